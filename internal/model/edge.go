@@ -1,0 +1,92 @@
+package model
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Edge is what holds for every host. It has no tenant data.
+type Edge struct {
+	Address   netip.Addr `json:"address"`
+	HTTPPort  uint16     `json:"httpPort"`
+	HTTPSPort uint16     `json:"httpsPort"`
+
+	// ProxyProtocol requires a PROXY header on both ports.
+	ProxyProtocol bool `json:"proxyProtocol,omitempty"`
+	// ProxyProtocolFrom, unless empty, lists the only peers that may connect with one.
+	ProxyProtocolFrom []netip.Prefix `json:"proxyProtocolFrom,omitempty"`
+	// Forwarded, unless nil, is what to believe of proxies in front.
+	Forwarded *Forwarded `json:"forwarded,omitempty"`
+
+	TLS TLSOptions `json:"tls"`
+	// HTTP2 offers h2 by ALPN.
+	HTTP2                bool   `json:"http2"`
+	MaxConcurrentStreams uint32 `json:"maxConcurrentStreams"`
+
+	IdleTimeout    time.Duration `json:"idleTimeout"`
+	HeadersTimeout time.Duration `json:"headersTimeout"`
+	// MaxRequests per connection; 0 is unlimited.
+	MaxRequests     uint32 `json:"maxRequests,omitempty"`
+	MaxHeadersKB    uint32 `json:"maxHeadersKB"`
+	KeepUnderscores bool   `json:"keepUnderscores,omitempty"`
+	RequestID       bool   `json:"requestID"`
+	AccessLog       bool   `json:"accessLog"`
+	RateLimitStatus int    `json:"rateLimitStatus"`
+
+	Gzip   *Compression `json:"gzip,omitempty"`
+	Brotli *Compression `json:"brotli,omitempty"`
+
+	Tracing *Tracing `json:"tracing,omitempty"`
+
+	// StreamIdleTimeout closes a silent TCP or UDP session.
+	StreamIdleTimeout time.Duration `json:"streamIdleTimeout"`
+}
+
+// SchemeForwarded reports whether a request on the HTTP port can have been HTTPS for the client.
+func (e *Edge) SchemeForwarded() bool {
+	return e.ProxyProtocol || e.Forwarded != nil && e.Forwarded.Scheme
+}
+
+// Forwarded says which peers may name the client in X-Forwarded-For.
+type Forwarded struct {
+	From []netip.Prefix `json:"from"`
+	// Scheme believes their X-Forwarded-Proto as well, on the HTTP port.
+	Scheme bool `json:"scheme,omitempty"`
+	// Append sends the backend the whole chain of addresses instead of the client's alone.
+	Append bool `json:"append,omitempty"`
+}
+
+// TLSVersion is "1.0" to "1.3". Empty leaves the choice to the proxy.
+type TLSVersion string
+
+// The versions that users may ask for.
+const (
+	TLS10 TLSVersion = "1.0"
+	TLS11 TLSVersion = "1.1"
+	TLS12 TLSVersion = "1.2"
+	TLS13 TLSVersion = "1.3"
+)
+
+// TLSOptions are the parameters of a handshake.
+type TLSOptions struct {
+	Min TLSVersion `json:"min,omitempty"`
+	Max TLSVersion `json:"max,omitempty"`
+	// Ciphers is a colon-separated list of names that BoringSSL knows; empty means the proxy's own.
+	Ciphers            string `json:"ciphers,omitempty"`
+	PreferClientCipher bool   `json:"preferClientCipher,omitempty"`
+}
+
+// Compression of responses.
+type Compression struct {
+	Level     uint32   `json:"level"`
+	MinLength uint32   `json:"minLength"`
+	Types     []string `json:"types,omitempty"`
+}
+
+// Tracing sends spans over OTLP.
+type Tracing struct {
+	Collector BackendID `json:"collector"`
+	Service   string    `json:"service"`
+	// Ratio of requests, 0 to 1, where a route does not say.
+	Ratio float64 `json:"ratio"`
+}

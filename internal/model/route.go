@@ -1,0 +1,209 @@
+package model
+
+import "time"
+
+// Route is one answer to the requests that it matches. Exactly one of Forward, Redirect and
+// Respond is set.
+type Route struct {
+	Source Source `json:"source,omitzero"`
+	// Path and PathType are as declared, and empty on a route that no rule declares.
+	Path     string `json:"path,omitempty"`
+	PathType string `json:"pathType,omitempty"`
+	// Service is the rule's Service, even when the route sends nothing there.
+	Service string `json:"service,omitempty"`
+	// Why says, for people, why the route exists when it is not simply the rule.
+	Why string `json:"why,omitempty"`
+
+	Match Match `json:"match,omitzero"`
+	// Captures is the regex, over the whole path, whose groups VarCapture names.
+	Captures string `json:"captures,omitempty"`
+
+	Guards Guards `json:"guards,omitzero"`
+	// MaxBody in bytes answers 413 to more; 0 is unlimited. Upgrades are exempt.
+	MaxBody uint64 `json:"maxBody,omitempty"`
+
+	Forward  *Forward  `json:"forward,omitempty"`
+	Redirect *Redirect `json:"redirect,omitempty"`
+	Respond  *Respond  `json:"respond,omitempty"`
+
+	Response HeaderEdits `json:"response,omitzero"`
+	// HSTS is the Strict-Transport-Security header on TLS connections.
+	HSTS       string      `json:"hsts,omitempty"`
+	ErrorPages *ErrorPages `json:"errorPages,omitempty"`
+
+	NoAccessLog bool   `json:"noAccessLog,omitempty"`
+	Trace       *Trace `json:"trace,omitempty"`
+}
+
+// Scheme is what the client used. Empty matches both.
+type Scheme string
+
+// The schemes.
+const (
+	HTTP  Scheme = "http"
+	HTTPS Scheme = "https"
+)
+
+// ClientCert is what a connection presented. Empty matches anything.
+type ClientCert string
+
+// The states of a client certificate.
+const (
+	CertAbsent    ClientCert = "absent"
+	CertUntrusted ClientCert = "untrusted"
+	CertTrusted   ClientCert = "trusted"
+)
+
+// Match holds when all of its parts do. Its regexes must match the whole value, and mean the same
+// to Go and to RE2.
+type Match struct {
+	// Regex is tried on the path without its query, after dot segments are resolved and escaped
+	// letters, digits and -._~ are decoded. Empty matches every path.
+	Regex   string        `json:"regex,omitempty"`
+	Scheme  Scheme        `json:"scheme,omitempty"`
+	Headers []HeaderMatch `json:"headers,omitempty"`
+	Cookie  *CookieMatch  `json:"cookie,omitempty"`
+	// Port is set when a route is only for connections to the HTTP port or to the HTTPS port,
+	// whatever a proxy in front says of the scheme.
+	Port       Scheme     `json:"port,omitempty"`
+	ClientCert ClientCert `json:"clientCert,omitempty"`
+}
+
+// HeaderMatch tests a header, or :authority, :method or :path (which has the query). A header that
+// is missing reads as empty.
+type HeaderMatch struct {
+	Name string `json:"name"`
+	// Regex is used unless it is empty, and Exact otherwise.
+	Regex  string `json:"regex,omitempty"`
+	Exact  string `json:"exact,omitempty"`
+	Invert bool   `json:"invert,omitempty"`
+}
+
+// CookieMatch tests a cookie for a value.
+type CookieMatch struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Redirect answers with a Location.
+type Redirect struct {
+	Status   int  `json:"status"`
+	Location Text `json:"location"`
+}
+
+// Respond answers from the proxy.
+type Respond struct {
+	Status int    `json:"status"`
+	Body   string `json:"body,omitempty"`
+}
+
+// Header is a name and a value.
+type Header struct {
+	Name  string `json:"name"`
+	Value Text   `json:"value,omitempty"`
+}
+
+// HeaderEdits are applied in the order of the fields. A value that comes out empty is not sent.
+type HeaderEdits struct {
+	Remove []string `json:"remove,omitempty"`
+	Set    []Header `json:"set,omitempty"`
+	Add    []Header `json:"add,omitempty"`
+}
+
+// ErrorPages has a backend answer in place of responses with certain statuses, for GET requests.
+type ErrorPages struct {
+	Statuses []int `json:"statuses"`
+	// LocalOnly leaves the answers of the route's own backend alone.
+	LocalOnly bool      `json:"localOnly,omitempty"`
+	Backend   BackendID `json:"backend"`
+	// Headers tell that backend about the route.
+	Headers []Header `json:"headers,omitempty"`
+}
+
+// Trace overrides the Edge's tracing.
+type Trace struct {
+	Ratio     *float64 `json:"ratio,omitempty"`
+	Operation string   `json:"operation,omitempty"`
+}
+
+// Forward sends the request to a backend.
+type Forward struct {
+	// Targets share the requests by weight.
+	Targets []Target `json:"targets"`
+	// Rewrite, unless empty, replaces the path. The query is kept.
+	Rewrite Text `json:"rewrite,omitempty"`
+	// Host, unless empty, replaces the Host header.
+	Host    Text        `json:"host,omitempty"`
+	Request HeaderEdits `json:"request,omitzero"`
+
+	// ReadTimeout is the longest wait for the backend; IdleTimeout, for either side.
+	ReadTimeout time.Duration `json:"readTimeout"`
+	IdleTimeout time.Duration `json:"idleTimeout"`
+	Retry       Retry         `json:"retry,omitzero"`
+	// Buffer reads the whole body, up to Route.MaxBody, before the backend is contacted.
+	Buffer bool `json:"buffer,omitempty"`
+	// KiBPerSecond limits the responses of the route, together; 0 is unlimited.
+	KiBPerSecond uint64 `json:"kibPerSecond,omitempty"`
+
+	// HashBy lists the variables that pick the pod.
+	HashBy   Text              `json:"hashBy,omitempty"`
+	Affinity *Affinity         `json:"affinity,omitempty"`
+	Mirror   *Mirror           `json:"mirror,omitempty"`
+	Rewrites *ResponseRewrites `json:"responseRewrites,omitempty"`
+}
+
+// Target is a backend and its share.
+type Target struct {
+	Backend BackendID `json:"backend"`
+	Weight  uint32    `json:"weight"`
+	Canary  bool      `json:"canary,omitempty"`
+}
+
+// Retry says when another pod is tried.
+type Retry struct {
+	// Retries after the first attempt. A failure to connect is always one's cause.
+	Retries uint32 `json:"retries,omitempty"`
+	// Reset and Statuses also retry a request that the backend may have acted on. They hold for
+	// idempotent methods, or for all with AnyMethod.
+	Reset     bool     `json:"reset,omitempty"`
+	Statuses  []uint32 `json:"statuses,omitempty"`
+	AnyMethod bool     `json:"anyMethod,omitempty"`
+}
+
+// Affinity keeps a client on one pod with a cookie.
+type Affinity struct {
+	// Persistent names the pod in the cookie; otherwise the cookie is hashed.
+	Persistent bool          `json:"persistent,omitempty"`
+	Name       string        `json:"name"`
+	Path       string        `json:"path"`
+	Domain     string        `json:"domain,omitempty"`
+	SameSite   string        `json:"sameSite,omitempty"`
+	MaxAge     time.Duration `json:"maxAge,omitempty"`
+	// Secure sets that attribute on the HTTP port too.
+	Secure bool `json:"secure,omitempty"`
+	// KeepTarget makes the cookie choose among Targets as well.
+	KeepTarget bool `json:"keepTarget,omitempty"`
+}
+
+// Mirror sends a copy of each request and ignores the answer.
+type Mirror struct {
+	Backend BackendID `json:"backend"`
+	Host    string    `json:"host"`
+}
+
+// ResponseRewrites change headers that depend on the backend's answer.
+type ResponseRewrites struct {
+	// Location replaces a prefix of the Location and Refresh headers.
+	Location *Replacement `json:"location,omitempty"`
+	// CookieDomain replaces a whole Domain attribute, and CookiePath a prefix of Path.
+	CookieDomain *Replacement `json:"cookieDomain,omitempty"`
+	CookiePath   *Replacement `json:"cookiePath,omitempty"`
+	// OnSuccess are constant headers, added to successes and redirects only.
+	OnSuccess []Header `json:"onSuccess,omitempty"`
+}
+
+// Replacement is literal text and what takes its place.
+type Replacement struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}

@@ -1,0 +1,110 @@
+// Package problem is the catalogue of everything that Lintel tells users about their objects.
+package problem
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/object"
+)
+
+// Code names a kind of problem. Scripts and alerts depend on it, so it is never renamed or reused.
+type Code string
+
+// Severity says what a problem does to traffic.
+type Severity string
+
+const (
+	// Error means that something the user asked for is not served.
+	Error Severity = "error"
+	// Warning means that it is served, but not quite as asked.
+	Warning Severity = "warning"
+	// Info means that nothing is lost. It raises no Event.
+	Info Severity = "info"
+)
+
+// Entry describes a code.
+type Entry struct {
+	Code     Code
+	Severity Severity
+	// Summary says what happened and what it does to traffic.
+	Summary string
+}
+
+var catalogue = map[Code]Entry{}
+
+func define(code Code, severity Severity, summary string) Code {
+	if _, taken := catalogue[code]; taken {
+		panic("problem code defined twice: " + code)
+	}
+	catalogue[code] = Entry{Code: code, Severity: severity, Summary: summary}
+	return code
+}
+
+// Catalogue lists every code, sorted.
+func Catalogue() []Entry {
+	return slices.SortedFunc(maps.Values(catalogue), func(a, b Entry) int { return cmp.Compare(a.Code, b.Code) })
+}
+
+// Known reports whether the catalogue has the code.
+func (c Code) Known() bool { return catalogue[c].Code != "" }
+
+// Problem is a user's mistake, or something that Lintel cannot do for them.
+type Problem struct {
+	Code     Code       `json:"code"`
+	Severity Severity   `json:"severity"`
+	Object   object.Ref `json:"object,omitzero"`
+	// Field is a path such as spec.rules[0].host or metadata.annotations[NAME].
+	Field string `json:"field,omitempty"`
+	// Value is what the field holds, unless that is secret.
+	Value   string `json:"value,omitempty"`
+	Message string `json:"message"`
+	Fix     string `json:"fix"`
+	// Absent is set when the only fault is that this other object does not exist.
+	Absent object.Ref `json:"absent,omitzero"`
+	// Closed is set when the problem makes paths answer 503 so that they are not left unguarded.
+	Closed bool `json:"closed,omitempty"`
+	// Waived is set when the operator has accepted the problem for this Ingress.
+	Waived bool   `json:"waived,omitempty"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+}
+
+// On completes a problem with its object and the catalogue's severity.
+func (p Problem) On(ref object.Ref) Problem {
+	p.Object, p.Severity = ref, catalogue[p.Code].Severity
+	if p.Closed {
+		p.Severity = Error
+	}
+	return p
+}
+
+// Text is the problem in one line, without its object and code, as an Event shows it.
+func (p Problem) Text() string {
+	var b strings.Builder
+	b.WriteString(p.Field)
+	if p.Value != "" {
+		fmt.Fprintf(&b, " %.200q", p.Value)
+	}
+	if b.Len() > 0 {
+		b.WriteString(": ")
+	}
+	b.WriteString(p.Message)
+	if p.Closed {
+		b.WriteString("; the paths it covers answer 503")
+	}
+	if p.Waived {
+		b.WriteString(" (waived by the operator)")
+	}
+	return strings.TrimSpace(b.String()) + ". Fix: " + p.Fix
+}
+
+// Compare gives problems a stable order.
+func Compare(a, b Problem) int {
+	return cmp.Or(a.Object.Compare(b.Object), cmp.Compare(a.File, b.File), cmp.Compare(a.Field, b.Field),
+		cmp.Compare(a.Code, b.Code), cmp.Compare(a.Value, b.Value), cmp.Compare(a.Message, b.Message),
+		cmp.Compare(a.Fix, b.Fix))
+}

@@ -1,0 +1,83 @@
+// Package settings holds the flags that affect translation, so that every command reads them alike.
+package settings
+
+import (
+	"net/netip"
+
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
+)
+
+// Layout is how hosts are arranged in Envoy.
+type Layout string
+
+// The layouts. Translation is the same for both.
+const (
+	Standard Layout = "standard"
+	Large    Layout = "large"
+)
+
+// Flags are the operator's choices. They win over the ConfigMap, so a nil pointer or an empty list
+// means that the flag was not given.
+type Flags struct {
+	Layout              Layout
+	HTTPPort, HTTPSPort uint16
+	// ListenAddress is where Envoy binds. An unspecified IPv6 address takes both families.
+	ListenAddress netip.Addr
+
+	IngressClasses  []string
+	NginxClasses    []string
+	WatchNamespaces []string
+	// WithoutClass serves Ingresses that name no class, as the first of IngressClasses.
+	WithoutClass bool
+
+	DefaultCertificate    object.Ref
+	DefaultBackendService object.Ref
+	ConfigMap             object.Ref
+	TCPServices           object.Ref
+	UDPServices           object.Ref
+
+	ExternalNames  bool
+	SSLPassthrough bool
+	ClusterDomain  string
+	// Loopback allows endpoints and auth servers on the proxy's own machine. It is set when the
+	// objects come from files.
+	Loopback bool
+
+	TrustedProxies   []netip.Prefix
+	ForwardedHeaders *bool
+	ProxyProtocol    *bool
+
+	// OTLPEndpoint is the host:port of a collector. It turns tracing on.
+	OTLPEndpoint     string
+	TraceSampleRatio *float64
+
+	HostOwners []HostOwner
+	Waivers    []Waiver
+}
+
+// HostOwner reserves hosts for namespaces. Pattern is a host, "*.suffix" for any depth, or "*" for
+// every host and for rules without one. The most specific pattern decides.
+type HostOwner struct {
+	Pattern    string
+	Namespaces []string
+}
+
+// Waiver lets an Ingress be served despite a problem that would close it.
+type Waiver struct {
+	Ingress object.Ref
+	Code    problem.Code
+}
+
+// Default is the value of every flag that is not given.
+func Default() Flags {
+	return Flags{
+		Layout:         Standard,
+		HTTPPort:       8080,
+		HTTPSPort:      8443,
+		ListenAddress:  netip.IPv4Unspecified(),
+		IngressClasses: []string{"envoy"},
+		NginxClasses:   []string{"nginx"},
+		ClusterDomain:  "cluster.local",
+	}
+}
