@@ -19,8 +19,9 @@ type Source interface {
 	// when it returns nil. An error means that Lintel cannot start.
 	Run(ctx context.Context, queue *Queue) error
 	// Fetch is told which Secrets and ConfigMaps are newly referenced, and which no longer are. It
-	// returns what Run has held back of the former. Later changes to them come through the queue.
-	Fetch(wanted, released []object.Ref) []object.Change
+	// returns what Run has held back of the former. What is not there when ctx ends, and every later
+	// change, comes through the queue.
+	Fetch(ctx context.Context, wanted, released []object.Ref) []object.Change
 }
 
 // Batch is all that happened since the last one.
