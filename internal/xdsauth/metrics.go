@@ -1,0 +1,23 @@
+package xdsauth
+
+import "github.com/prometheus/client_golang/prometheus"
+
+var (
+	expiryMetric = prometheus.NewDesc("lintel_xds_credential_expiry_timestamp_seconds",
+		"When the newest credential for Envoys expires.", nil, nil)
+	renewalMetric = prometheus.NewDesc("lintel_xds_credential_issue_timestamp_seconds",
+		"When the newest credential for Envoys was issued.", nil, nil)
+	refusedMetric = prometheus.NewDesc("lintel_xds_refused_connections_total",
+		"Connections to xDS that showed no current credential.", nil, nil)
+)
+
+// Describe implements prometheus.Collector.
+func (k *Keeper) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(k, out) }
+
+// Collect implements prometheus.Collector.
+func (k *Keeper) Collect(out chan<- prometheus.Metric) {
+	newest := k.door.keyring().newest()
+	out <- prometheus.MustNewConstMetric(expiryMetric, prometheus.GaugeValue, float64(newest.expires.Unix()))
+	out <- prometheus.MustNewConstMetric(renewalMetric, prometheus.GaugeValue, float64(newest.issued.Unix()))
+	out <- prometheus.MustNewConstMetric(refusedMetric, prometheus.CounterValue, float64(k.door.refused.Load()))
+}
