@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, err := lru.New[K, V](size)
+	if err != nil {
+		panic(err) // Only for a size below one.
+	}
+	return cache
+}
+
+// digest is a cache key of fixed size, which keeps no credential in memory.
+type digest [sha256.Size]byte
+
+func digestOf(parts ...string) digest {
+	var joined []byte
+	for _, part := range parts {
+		joined = append(binary.AppendUvarint(joined, uint64(len(part))), part...)
+	}
+	return sha256.Sum256(joined)
+}
+
+const maxPolicies = 4096
+
+// policies spares parsing the same JSON with every request.
+type policies[P any] struct {
+	parsed   *lru.Cache[digest, *P]
+	validate func(*P) error
+}
+
+func newPolicies[P any](validate func(*P) error) policies[P] {
+	return policies[P]{parsed: newCache[digest, *P](maxPolicies), validate: validate}
+}
+
+// get returns a policy that is shared, and so must not be changed, and its identity.
+func (p policies[P]) get(text string) (*P, digest, error) {
+	id := digestOf(text)
+	if policy, ok := p.parsed.Get(id); ok {
+		return policy, id, nil
+	}
+	policy := new(P)
+	err := json.Unmarshal([]byte(text), policy)
+	if err == nil {
+		err = p.validate(policy)
+	}
+	if err != nil {
+		return nil, id, fmt.Errorf("the route's policy is unusable, perhaps because the agent is older than the control plane: %w", err)
+	}
+	p.parsed.Add(id, policy)
+	return policy, id, nil
+}

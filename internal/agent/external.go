@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/rundir"
+)
+
+const (
+	// authTimeout is nginx's, whatever the Ingress's own timeouts are.
+	authTimeout  = 60 * time.Second
+	callsRunning = 256
+	callsWaiting = 1024
+	// The body is read only so that the connection can be used again.
+	maxBodyBytes = 64 << 10
+	maxBodyWait  = 50 * time.Millisecond
+)
+
+// external asks auth servers. It uses transports and no client, so it follows no redirect.
+type external struct {
+	// Each has its own pool, so a connection made under one rule never serves another.
+	egress, guarded, unguarded *http.Transport
+	gates                      *gates
+	verdicts                   *verdicts
+}
+
+func newExternal(dir rundir.Dir) *external {
+	return &external{
+		egress:    newTransport(dialSocket(dir.Egress())),
+		guarded:   newTransport((&net.Dialer{Control: refuseLocal}).DialContext),
+		unguarded: newTransport(new(net.Dialer).DialContext),
+		gates:     newGates(callsRunning, callsWaiting),
+		verdicts:  newVerdicts(time.Now),
+	}
+}
+
+func newTransport(dial dialFunc) *http.Transport {
+	return &http.Transport{
+		DialContext: dial,
+		// ingress-nginx checks no certificate here, and Ingresses rely on that.
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // see above
+		TLSHandshakeTimeout:    authTimeout,
+		DisableCompression:     true,
+		MaxIdleConns:           512,
+		MaxIdleConnsPerHost:    callsRunning,
+		IdleConnTimeout:        30 * time.Second,
+		MaxResponseHeaderBytes: 128 << 10,
+	}
+}
+
+func (e *external) close() {
+	for _, transport := range []*http.Transport{e.egress, e.guarded, e.unguarded} {
+		transport.CloseIdleConnections()
+	}
+}
+
+// refuseLocal sees the address after DNS, so a name cannot hide it.
+func refuseLocal(_, address string, _ syscall.RawConn) error {
+	target, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return err
+	}
+	if !target.Addr().Unmap().IsGlobalUnicast() {
+		return errors.New("an auth server may not have a loopback, link-local or multicast address")
+	}
+	return nil
+}
+
+func (e *external) check(ctx context.Context, c *check) (verdict, error) {
+	ext := c.policy.External
+	if ext == nil {
+		return verdict{}, nil
+	}
+	key, cacheable := cacheKey(c)
+	v, cached := e.verdicts.get(key)
+	if !cached {
+		status, header, err := e.call(ctx, c)
+		if err != nil {
+			return verdict{}, fmt.Errorf("asking the auth server: %w", err)
+		}
+		v = readAnswer(ext, status, header)
+		if cacheable {
+			e.verdicts.keep(key, v, lifetime(ext.Cache, status, header))
+		}
+	}
+	switch {
+	case v.status/100 == 2:
+		v.status = http.StatusOK
+	case v.status != http.StatusUnauthorized && v.status != http.StatusForbidden:
+		return v, fmt.Errorf("the auth server answered %d, and only 2xx, 401 and 403 are verdicts", v.status)
+	}
+	return v, nil
+}
+
+func (e *external) call(ctx context.Context, c *check) (int, http.Header, error) {
+	ctx, cancel := context.WithTimeout(ctx, authTimeout)
+	defer cancel()
+	req, err := newSubrequest(ctx, c.request, c.policy.External)
+	if err != nil {
+		return 0, nil, err
+	}
+	leave, err := e.gates.enter(ctx, c.policy.Owner)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer leave()
+	resp, err := e.transport(c.policy.External).RoundTrip(req)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode != http.StatusSwitchingProtocols { // Its body would ignore the context.
+		defer time.AfterFunc(maxBodyWait, cancel).Stop()
+		_, _ = io.CopyN(io.Discard, resp.Body, maxBodyBytes)
+	}
+	return resp.StatusCode, resp.Header, nil
+}
+
+func (e *external) transport(ext *model.ExternalAuth) *http.Transport {
+	switch {
+	case ext.Via != nil:
+		return e.egress
+	case ext.Loopback:
+		return e.unguarded
+	default:
+		return e.guarded
+	}
+}
+
+// readAnswer keeps only what the policy needs. The status is still the auth server's own.
+func readAnswer(ext *model.ExternalAuth, status int, header http.Header) verdict {
+	v := verdict{status: status, cookies: header.Values("Set-Cookie"), copied: http.Header{}}
+	if status == http.StatusUnauthorized {
+		v.challenges = header.Values("Www-Authenticate")
+	}
+	for _, h := range ext.Copy {
+		v.copied.Set(h.To, strings.Join(header.Values(h.From), ", "))
+	}
+	return v
+}

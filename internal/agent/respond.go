@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// respond tells Envoy what to do about the verdict.
+func (c *check) respond(v verdict) *authv3.CheckResponse {
+	if v.status == http.StatusOK {
+		return c.approval(v)
+	}
+	ext := c.policy.External
+	cookies := headerOptions("set-cookie", v.cookies...)
+	if v.status == http.StatusUnauthorized && ext != nil && len(ext.SignIn) > 0 {
+		return refusal(http.StatusFound, append(cookies, headerOptions("location", c.signInURL(ext))...))
+	}
+	var headers []*corev3.HeaderValueOption
+	if v.status == http.StatusUnauthorized {
+		headers = headerOptions("www-authenticate", v.challenges...)
+	}
+	if ext != nil && ext.AlwaysSetCookie {
+		headers = append(headers, cookies...)
+	}
+	return refusal(v.status, headers)
+}
+
+func (c *check) approval(v verdict) *authv3.CheckResponse {
+	ok := &authv3.OkHttpResponse{ResponseHeadersToAdd: headerOptions("set-cookie", v.cookies...)}
+	var owned []string
+	if c.policy.Basic != nil {
+		owned = append(owned, "authorization")
+	}
+	if c.policy.External != nil {
+		for _, header := range c.policy.External.Copy {
+			owned = append(owned, strings.ToLower(header.To))
+		}
+	}
+	slices.Sort(owned)
+	// The client's own copy never survives: it is either overwritten or removed.
+	for _, name := range slices.Compact(owned) {
+		if value := v.copied.Get(name); value != "" {
+			option := headerOptions(name, value)[0]
+			option.AppendAction = corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
+			ok.Headers = append(ok.Headers, option)
+		} else {
+			ok.HeadersToRemove = append(ok.HeadersToRemove, name)
+		}
+	}
+	return &authv3.CheckResponse{
+		Status:       status.New(codes.OK, "").Proto(),
+		HttpResponse: &authv3.CheckResponse_OkResponse{OkResponse: ok},
+	}
+}
+
+func refusal(code int, headers []*corev3.HeaderValueOption) *authv3.CheckResponse {
+	return &authv3.CheckResponse{
+		Status: status.New(codes.PermissionDenied, "").Proto(),
+		HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: &authv3.DeniedHttpResponse{
+			Status:  &typev3.HttpStatus{Code: typev3.StatusCode(code)}, //nolint:gosec // an HTTP status
+			Headers: headers,
+			Body:    fmt.Sprintf("%d %s\n", code, http.StatusText(code)),
+		}},
+	}
+}
+
+func headerOptions(name string, values ...string) []*corev3.HeaderValueOption {
+	options := make([]*corev3.HeaderValueOption, len(values))
+	for i, value := range values {
+		options[i] = &corev3.HeaderValueOption{Header: &corev3.HeaderValue{Key: name, Value: value}}
+	}
+	return options
+}
+
+// signInURL adds the way back, unless the URL as it was written has one. Judging the expanded URL
+// instead would let a client's own query stand in for it.
+func (c *check) signInURL(ext *model.ExternalAuth) string {
+	param := cmp.Or(ext.ReturnParam, "rd")
+	location := c.expand(ext.SignIn)
+	_, query, _ := strings.Cut(ext.SignIn.Expand(func(model.Part) string { return "x" }), "?")
+	written := slices.ContainsFunc(strings.Split(query, "&"), func(pair string) bool {
+		key, value, _ := strings.Cut(pair, "=")
+		return key == param && value != ""
+	})
+	if !written {
+		separator := "?"
+		if strings.Contains(location, "?") {
+			separator = "&"
+		}
+		location += separator + param + "=" + c.scheme() + "://" + c.authority + escape(c.uri, unreserved)
+	}
+	return escape(location, visible)
+}
