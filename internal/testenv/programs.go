@@ -45,7 +45,7 @@ func installHint(name string) string {
 		return "install the package iproute2"
 	case "nsenter":
 		return "install the package util-linux"
-	case "envoy", "etcd", "kube-apiserver", "kubectl", "helm", "traefik", "prometheus", "promtool":
+	case "envoy", "etcd", "kube-apiserver", "kubectl", "helm", "traefik", "helm3", "prometheus":
 		return "run `scripts/tools.sh " + name + "`"
 	}
 	return "install it with your package manager; docs/development.md lists what the tests need"
