@@ -46,8 +46,6 @@ type Protocol string
 // The protocols besides HTTP/1.1.
 const (
 	HTTP2 Protocol = "http2"
-	// Negotiated lets ALPN choose between HTTP/2 and HTTP/1.1. It needs TLS.
-	Negotiated Protocol = "negotiated"
 	// Opaque is TCP or UDP that the proxy does not read.
 	Opaque Protocol = "opaque"
 )
@@ -80,6 +78,8 @@ type Variant struct {
 	MaxHeadersKB uint32 `json:"maxHeadersKB,omitempty"`
 	// ClusterIP sends to the Service's address instead of its pods.
 	ClusterIP bool `json:"clusterIP,omitempty"`
+	// Canary marks the traffic in metrics.
+	Canary bool `json:"canary,omitempty"`
 	// SendProxyProtocol starts each connection with a version 1 PROXY header.
 	SendProxyProtocol bool `json:"sendProxyProtocol,omitempty"`
 }

@@ -18,7 +18,9 @@ type Route struct {
 	// Captures is the regex, over the whole path, whose groups VarCapture names.
 	Captures string `json:"captures,omitempty"`
 
-	Guards Guards `json:"guards,omitzero"`
+	// Early edits the request before the guards see it.
+	Early  HeaderEdits `json:"early,omitzero"`
+	Guards Guards      `json:"guards,omitzero"`
 	// MaxBody in bytes answers 413 to more; 0 is unlimited. Upgrades are exempt.
 	MaxBody uint64 `json:"maxBody,omitempty"`
 
@@ -157,6 +159,8 @@ type Target struct {
 	Backend BackendID `json:"backend"`
 	Weight  uint32    `json:"weight"`
 	Canary  bool      `json:"canary,omitempty"`
+	// Cookie, unless empty, is a Set-Cookie value that brings the client back to this target.
+	Cookie string `json:"cookie,omitempty"`
 }
 
 // Retry says when another pod is tried.
@@ -181,8 +185,6 @@ type Affinity struct {
 	MaxAge     time.Duration `json:"maxAge,omitempty"`
 	// Secure sets that attribute on the HTTP port too.
 	Secure bool `json:"secure,omitempty"`
-	// KeepTarget makes the cookie choose among Targets as well.
-	KeepTarget bool `json:"keepTarget,omitempty"`
 }
 
 // Mirror sends a copy of each request and ignores the answer.

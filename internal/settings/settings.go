@@ -78,6 +78,7 @@ func Default() Flags {
 		ListenAddress:  netip.IPv4Unspecified(),
 		IngressClasses: []string{"envoy"},
 		NginxClasses:   []string{"nginx"},
+		SSLPassthrough: true,
 		ClusterDomain:  "cluster.local",
 	}
 }

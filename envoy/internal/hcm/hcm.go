@@ -1,0 +1,141 @@
+// Package hcm builds the HTTP connection manager. It holds no tenant data, because a change to it
+// drains every connection.
+package hcm
+
+import (
+	"time"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	earlyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/early_header_mutation/header_mutation/v3"
+	casev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/header_formatters/preserve_case/v3"
+	xffv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/original_ip_detection/xff/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// Kind is the sort of connection that a manager serves.
+type Kind int
+
+const (
+	// Plain is the HTTP port, for any peer.
+	Plain Kind = iota
+	// Forwarded is the HTTP port, for the proxies in Edge.Forwarded.
+	Forwarded
+	// Secure is the HTTPS port.
+	Secure
+)
+
+// StatPrefix is shared by all chains, so that statistics do not grow with hosts.
+const StatPrefix = "ingress"
+
+// New is a connection manager that lacks only its route specifier.
+func New(edge *model.Edge, kind Kind) *hcmv3.HttpConnectionManager {
+	m := &hcmv3.HttpConnectionManager{
+		StatPrefix:                   StatPrefix,
+		HttpFilters:                  filters(edge, false),
+		AccessLog:                    accessLogs(edge),
+		Tracing:                      tracing(edge.Tracing),
+		LocalReplyConfig:             gatewayErrors(),
+		NormalizePath:                wrapperspb.Bool(true),
+		PathWithEscapedSlashesAction: hcmv3.HttpConnectionManager_KEEP_UNCHANGED,
+		StripTrailingHostDot:         true,
+		ServerHeaderTransformation:   hcmv3.HttpConnectionManager_PASS_THROUGH,
+		GenerateRequestId:            wrapperspb.Bool(edge.RequestID),
+		PreserveExternalRequestId:    true,
+		MaxRequestHeadersKb:          wrapperspb.UInt32(edge.MaxHeadersKB),
+		RequestHeadersTimeout:        durationpb.New(edge.HeadersTimeout),
+		StreamIdleTimeout:            durationpb.New(routing.DefaultIdleTimeout),
+		DrainTimeout:                 durationpb.New(5 * time.Second),
+	}
+	for _, token := range []string{"websocket", "spdy/3.1"} {
+		m.UpgradeConfigs = append(m.UpgradeConfigs, &hcmv3.HttpConnectionManager_UpgradeConfig{UpgradeType: token, Filters: filters(edge, true)})
+	}
+	protocols(m, edge)
+	trust(m, edge, kind)
+	return m
+}
+
+func protocols(m *hcmv3.HttpConnectionManager, edge *model.Edge) {
+	m.CommonHttpProtocolOptions = &corev3.HttpProtocolOptions{
+		IdleTimeout:                  durationpb.New(edge.IdleTimeout),
+		MaxHeadersCount:              wrapperspb.UInt32(1000),
+		HeadersWithUnderscoresAction: corev3.HttpProtocolOptions_DROP_HEADER,
+	}
+	if edge.KeepUnderscores {
+		m.CommonHttpProtocolOptions.HeadersWithUnderscoresAction = corev3.HttpProtocolOptions_ALLOW
+	}
+	if edge.MaxRequests > 0 {
+		m.CommonHttpProtocolOptions.MaxRequestsPerConnection = wrapperspb.UInt32(edge.MaxRequests)
+	}
+	m.HttpProtocolOptions = &corev3.Http1ProtocolOptions{
+		AcceptHttp_10:         true,
+		DefaultHostForHttp_10: "_",
+		AllowCustomMethods:    true,
+		HeaderKeyFormat:       KeepCase(),
+		// Some Java clients offer this upgrade on every request, and would get 403.
+		IgnoreHttp_11Upgrade: []*matcherv3.StringMatcher{{MatchPattern: &matcherv3.StringMatcher_Prefix{Prefix: "TLS/"}}},
+	}
+	m.Http2ProtocolOptions = &corev3.Http2ProtocolOptions{
+		MaxConcurrentStreams:        wrapperspb.UInt32(edge.MaxConcurrentStreams),
+		InitialStreamWindowSize:     wrapperspb.UInt32(64 << 10),
+		InitialConnectionWindowSize: wrapperspb.UInt32(1 << 20),
+	}
+}
+
+// KeepCase leaves HTTP/1.1 header names as they were spelt. Requests need it here, and responses
+// on the cluster.
+func KeepCase() *corev3.Http1ProtocolOptions_HeaderKeyFormat {
+	return &corev3.Http1ProtocolOptions_HeaderKeyFormat{HeaderFormat: &corev3.Http1ProtocolOptions_HeaderKeyFormat_StatefulFormatter{
+		StatefulFormatter: pack.Extension("preserve_case", &casev3.PreserveCaseFormatterConfig{
+			FormatterTypeOnEnvoyHeaders: casev3.PreserveCaseFormatterConfig_PROPER_CASE,
+		}),
+	}}
+}
+
+// trust settles whose word is taken for the client's address, scheme, host and port.
+func trust(m *hcmv3.HttpConnectionManager, edge *model.Edge, kind Kind) {
+	forwarded := edge.Forwarded
+	skipAppend := forwarded == nil || !forwarded.Append
+	believed := kind == Forwarded && forwarded.Scheme
+	remove := []string{"proxy", "x-original-forwarded-for", "x-original-forwarded-host", routing.ErrorBackendHeader}
+	set := []*corev3.HeaderValueOption{
+		pack.SetHeader("X-Original-Forwarded-For", "%REQ(x-forwarded-for)%"),
+		pack.SetHeader("X-Original-Forwarded-Host", "%REQ(x-forwarded-host)%"),
+	}
+	scheme, port := "http", "80"
+	switch {
+	case kind == Secure:
+		scheme, port = "https", "443"
+	case believed:
+		port = "%CEL('x-forwarded-proto' in request.headers && request.headers['x-forwarded-proto'] == 'https' ? '443' : '80')%"
+	case edge.ProxyProtocol:
+		// A load balancer that ends TLS says so by the port that the client dialled.
+		m.ForwardProtoConfig = &hcmv3.ForwardProtoConfig{HttpsDestinationPorts: []uint32{443}}
+		port = "%CEL(destination.port == 443 ? '443' : '80')%"
+	}
+	action := corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
+	if believed {
+		action = corev3.HeaderValueOption_ADD_IF_ABSENT
+	}
+	set = append(set, pack.Header("X-Forwarded-Host", "%REQ(:authority)%", action), pack.Header("X-Forwarded-Port", port, action))
+
+	if forwarded == nil || kind == Plain {
+		m.UseRemoteAddress, m.SkipXffAppend = wrapperspb.Bool(true), skipAppend
+	} else {
+		m.OriginalIpDetectionExtensions = []*corev3.TypedExtensionConfig{pack.Extension("xff", &xffv3.XffConfig{
+			XffTrustedCidrs: &xffv3.XffTrustedCidrs{Cidrs: pack.CIDRs(forwarded.From)},
+			SkipXffAppend:   wrapperspb.Bool(skipAppend),
+		})}
+		// With address detection, Envoy believes this header from any peer.
+		set = append(set, pack.Header("X-Forwarded-Proto", scheme, action))
+	}
+	m.EarlyHeaderMutationExtensions = []*corev3.TypedExtensionConfig{
+		pack.Extension("forwarded", &earlyv3.HeaderMutation{Mutations: routing.Mutations(remove, set)}),
+	}
+}

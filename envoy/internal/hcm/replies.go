@@ -1,0 +1,42 @@
+package hcm
+
+import (
+	"net/http"
+
+	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+)
+
+// gatewayErrors keeps 503 for a backend with no pods, as under nginx: a pod that refuses or resets
+// gives 502, and one that does not answer a connection in time gives 504.
+func gatewayErrors() *hcmv3.LocalReplyConfig {
+	// No connect timeout is under a second, and a refusal is immediate. Asking for the cause itself
+	// would take a CEL expression, compiled again for every chain.
+	slow := &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_DurationFilter{
+		DurationFilter: &accesslogv3.DurationFilter{Comparison: &accesslogv3.ComparisonFilter{
+			Op: accesslogv3.ComparisonFilter_GE, Value: &corev3.RuntimeUInt32{DefaultValue: 950},
+		}},
+	}}
+	timedOut := &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_AndFilter{
+		AndFilter: &accesslogv3.AndFilter{Filters: []*accesslogv3.AccessLogFilter{flagged("UF"), slow}},
+	}}
+	return &hcmv3.LocalReplyConfig{Mappers: []*hcmv3.ResponseMapper{
+		reply(timedOut, http.StatusGatewayTimeout),
+		reply(flagged("UF", "UC", "UR"), http.StatusBadGateway),
+	}}
+}
+
+// reply also replaces Envoy's own text, which can quote pod addresses and TLS errors.
+func reply(when *accesslogv3.AccessLogFilter, status int) *hcmv3.ResponseMapper {
+	return &hcmv3.ResponseMapper{Filter: when, StatusCode: wrapperspb.UInt32(uint32(status)), Body: pack.Inline(http.StatusText(status) + "\n")}
+}
+
+func flagged(flags ...string) *accesslogv3.AccessLogFilter {
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_ResponseFlagFilter{
+		ResponseFlagFilter: &accesslogv3.ResponseFlagFilter{Flags: flags},
+	}}
+}

@@ -1,0 +1,109 @@
+package hcm
+
+import (
+	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	tracev3 "github.com/envoyproxy/go-control-plane/envoy/config/trace/v3"
+	statsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stats/v3"
+	streamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stream/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+func routeLabel(key string) string { return "%METADATA(ROUTE:" + routing.Namespace + ":" + key + ")%" }
+
+func accessLogs(edge *model.Edge) []*accesslogv3.AccessLog {
+	logs := []*accesslogv3.AccessLog{accessLog("metrics", metrics())}
+	if edge.AccessLog {
+		log := accessLog("stdout", jsonLog())
+		log.Filter = unlessQuiet()
+		logs = append(logs, log)
+	}
+	return logs
+}
+
+func accessLog(name string, config proto.Message) *accesslogv3.AccessLog {
+	return &accesslogv3.AccessLog{Name: name, ConfigType: &accesslogv3.AccessLog_TypedConfig{TypedConfig: pack.Any(config)}}
+}
+
+func jsonLog() *streamv3.StdoutAccessLog {
+	text := structpb.NewStringValue
+	fields := map[string]*structpb.Value{
+		"time":        text("%START_TIME%"),
+		"client":      text("%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"),
+		"method":      text("%REQ(:method)%"),
+		"host":        text("%REQ(x-forwarded-host?:authority)%"),
+		"path":        text("%REQ(x-envoy-original-path?:path)%"),
+		"protocol":    text("%PROTOCOL%"),
+		"status":      text("%RESPONSE_CODE%"),
+		"flags":       text("%RESPONSE_FLAGS%"),
+		"details":     text("%RESPONSE_CODE_DETAILS%"),
+		"bytes_in":    text("%BYTES_RECEIVED%"),
+		"bytes_out":   text("%BYTES_SENT%"),
+		"duration_ms": text("%DURATION%"),
+		"upstream":    text("%UPSTREAM_HOST%"),
+		"request_id":  text("%REQ(x-request-id)%"),
+		"user_agent":  text("%REQ(user-agent)%"),
+		"namespace":   text(routeLabel(routing.NamespaceKey)),
+		"ingress":     text(routeLabel(routing.IngressKey)),
+		"service":     text(routeLabel(routing.ServiceKey)),
+	}
+	return &streamv3.StdoutAccessLog{AccessLogFormat: &streamv3.StdoutAccessLog_LogFormat{LogFormat: &corev3.SubstitutionFormatString{
+		Format: &corev3.SubstitutionFormatString_JsonFormat{JsonFormat: &structpb.Struct{Fields: fields}},
+	}}}
+}
+
+func unlessQuiet() *accesslogv3.AccessLogFilter {
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_MetadataFilter{MetadataFilter: &accesslogv3.MetadataFilter{
+		MatchIfKeyNotFound: wrapperspb.Bool(true),
+		Matcher: &matcherv3.MetadataMatcher{
+			Filter: routing.Namespace,
+			Path:   []*matcherv3.MetadataMatcher_PathSegment{{Segment: &matcherv3.MetadataMatcher_PathSegment_Key{Key: routing.QuietKey}}},
+			Value:  &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_StringMatch{StringMatch: pack.Exact("false")}},
+		},
+	}}}
+}
+
+// metrics are made by an Ingress's first request and evicted when it falls idle, so they cost
+// nothing for the hosts that nobody visits.
+func metrics() *statsv3.Config {
+	tags := []*statsv3.Config_Tag{
+		{Name: "namespace", ValueFormat: routeLabel(routing.NamespaceKey)},
+		{Name: "ingress", ValueFormat: routeLabel(routing.IngressKey)},
+		{Name: "service", ValueFormat: routeLabel(routing.ServiceKey)},
+		{Name: "canary", ValueFormat: "%METADATA(CLUSTER:" + routing.Namespace + ":" + routing.CanaryKey + ")%"},
+	}
+	status := &statsv3.Config_Tag{Name: "status", ValueFormat: "%RESPONSE_CODE%"}
+	return &statsv3.Config{
+		// Sharing keeps the counts across chains, and across a change of the manager.
+		StatsScope: &typev3.Scope{Prefix: "lintel", SharingName: "lintel", EnableEviction: true},
+		Counters: []*statsv3.Config_Counter{{
+			Stat:       &statsv3.Config_Stat{Name: "requests_total", Tags: append([]*statsv3.Config_Tag{status}, tags...)},
+			ValueFixed: wrapperspb.UInt64(1),
+		}},
+		Histograms: []*statsv3.Config_Histogram{{
+			Stat:        &statsv3.Config_Stat{Name: "request_duration_milliseconds", Tags: tags},
+			Unit:        statsv3.Config_Histogram_Milliseconds,
+			ValueFormat: "%DURATION%",
+		}},
+	}
+}
+
+func tracing(t *model.Tracing) *hcmv3.HttpConnectionManager_Tracing {
+	if t == nil {
+		return nil
+	}
+	exporter := &tracev3.OpenTelemetryConfig{GrpcService: grpcService(t.Collector.Name()), ServiceName: t.Service}
+	return &hcmv3.HttpConnectionManager_Tracing{
+		RandomSampling: &typev3.Percent{Value: t.Ratio * 100},
+		Provider:       &tracev3.Tracing_Http{Name: "otlp", ConfigType: &tracev3.Tracing_Http_TypedConfig{TypedConfig: pack.Any(exporter)}},
+	}
+}

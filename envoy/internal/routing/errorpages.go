@@ -1,0 +1,93 @@
+package routing
+
+import (
+	"strconv"
+	"strings"
+
+	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
+	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	customv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/custom_response/v3"
+	redirectv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/custom_response/redirect_policy/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+)
+
+type predicate = xdsmatcherv3.Matcher_MatcherList_Predicate
+
+// errorPages sends the request round again, to a private host that passes it to the error backend.
+func (b *builder) errorPages() {
+	pages := b.in.ErrorPages
+	if pages == nil {
+		return
+	}
+	// The second round has another path, so the first must be noted now.
+	b.early = append(b.early, pack.SetHeader("X-Original-URI", "%REQ(:path)%"))
+	policy := &redirectv3.RedirectPolicy{
+		RedirectActionSpecifier: &redirectv3.RedirectPolicy_Uri{Uri: string(b.port) + "://" + errorHost + "/"},
+		RequestHeadersToAdd: []*corev3.HeaderValueOption{
+			pack.SetHeader(ErrorBackendHeader, escape(pages.Backend.Name())),
+			pack.SetHeader("X-Code", "%RESPONSE_CODE%"),
+		},
+	}
+	for _, h := range pages.Headers {
+		policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, pack.SetHeader(h.Name, b.format(h.Value)))
+	}
+	statuses := make([]string, len(pages.Statuses))
+	for i, status := range pages.Statuses {
+		statuses[i] = strconv.Itoa(status)
+	}
+	// An answer that is replaced while a request body is unread hangs, so only GET qualifies.
+	conditions := []*predicate{
+		inputMatches(&matcherv3.HttpRequestHeaderMatchInput{HeaderName: ":method"}, "GET"),
+		inputMatches(&matcherv3.HttpResponseStatusCodeMatchInput{}, strings.Join(statuses, "|")),
+	}
+	if pages.LocalOnly {
+		conditions = append(conditions, inputMatches(&matcherv3.HttpResponseLocalReplyMatchInput{}, "true"))
+	}
+	b.enable(ErrorPagesFilter, &customv3.CustomResponse{CustomResponseMatcher: &xdsmatcherv3.Matcher{
+		MatcherType: &xdsmatcherv3.Matcher_MatcherList_{MatcherList: &xdsmatcherv3.Matcher_MatcherList{
+			Matchers: []*xdsmatcherv3.Matcher_MatcherList_FieldMatcher{{
+				Predicate: &predicate{MatchType: &xdsmatcherv3.Matcher_MatcherList_Predicate_AndMatcher{
+					AndMatcher: &xdsmatcherv3.Matcher_MatcherList_Predicate_PredicateList{Predicate: conditions},
+				}},
+				OnMatch: &xdsmatcherv3.Matcher_OnMatch{OnMatch: &xdsmatcherv3.Matcher_OnMatch_Action{
+					Action: &xdscorev3.TypedExtensionConfig{Name: "page", TypedConfig: pack.Any(policy)},
+				}},
+			}},
+		}},
+	}})
+}
+
+func inputMatches(input proto.Message, regex string) *predicate {
+	return &predicate{MatchType: &xdsmatcherv3.Matcher_MatcherList_Predicate_SinglePredicate_{
+		SinglePredicate: &xdsmatcherv3.Matcher_MatcherList_Predicate_SinglePredicate{
+			Input: &xdscorev3.TypedExtensionConfig{Name: "input", TypedConfig: pack.Any(input)},
+			Matcher: &xdsmatcherv3.Matcher_MatcherList_Predicate_SinglePredicate_ValueMatch{ValueMatch: &xdsmatcherv3.StringMatcher{
+				MatchPattern: &xdsmatcherv3.StringMatcher_SafeRegex{SafeRegex: &xdsmatcherv3.RegexMatcher{
+					EngineType: &xdsmatcherv3.RegexMatcher_GoogleRe2{GoogleRe2: &xdsmatcherv3.RegexMatcher_GoogleRE2{}},
+					Regex:      regex,
+				}},
+			}},
+		},
+	}}
+}
+
+func errorPagesHost() *routev3.VirtualHost {
+	return &routev3.VirtualHost{Name: errorHost, Domains: []string{errorHost}, Routes: []*routev3.Route{{
+		Match: &routev3.RouteMatch{
+			PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"},
+			Headers: []*routev3.HeaderMatcher{{
+				Name: ErrorBackendHeader, HeaderMatchSpecifier: &routev3.HeaderMatcher_PresentMatch{PresentMatch: true},
+			}},
+		},
+		RequestHeadersToRemove: []string{ErrorBackendHeader},
+		Action: &routev3.Route_Route{Route: &routev3.RouteAction{
+			ClusterSpecifier:     &routev3.RouteAction_ClusterHeader{ClusterHeader: ErrorBackendHeader},
+			HostRewriteSpecifier: &routev3.RouteAction_HostRewriteHeader{HostRewriteHeader: "x-forwarded-host"},
+		}},
+	}}}
+}

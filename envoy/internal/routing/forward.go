@@ -1,0 +1,155 @@
+package routing
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	bandwidthv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/bandwidth_limit/v3"
+	bufferv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/buffer/v3"
+	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
+	previousv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+func (b *builder) forward(f *model.Forward) {
+	// A zero timeout lifts Envoy's limit of 15 s on the whole exchange.
+	action := &routev3.RouteAction{Timeout: durationpb.New(0)}
+	b.out.Action = &routev3.Route_Route{Route: action}
+	b.out.RequestHeadersToRemove, b.out.RequestHeadersToAdd = b.edits(f.Request)
+	if f.IdleTimeout != DefaultIdleTimeout {
+		action.IdleTimeout = durationpb.New(f.IdleTimeout)
+	}
+	targets(action, f.Targets)
+	b.rewrite(action, f)
+	b.balance(action, f)
+	if m := f.Mirror; m != nil {
+		action.RequestMirrorPolicies = []*routev3.RouteAction_RequestMirrorPolicy{{
+			Cluster: m.Backend.Name(), HostRewriteLiteral: m.Host, DisableShadowHostSuffixAppend: true,
+		}}
+	}
+	if f.Buffer {
+		b.enable(BufferFilter, &bufferv3.BufferPerRoute{Override: &bufferv3.BufferPerRoute_Buffer{
+			Buffer: &bufferv3.Buffer{MaxRequestBytes: wrapperspb.UInt32(uint32(b.in.MaxBody))},
+		}})
+	}
+	if f.KiBPerSecond > 0 {
+		b.enable(BandwidthFilter, &bandwidthv3.BandwidthLimit{
+			StatPrefix: BandwidthFilter, EnableMode: bandwidthv3.BandwidthLimit_RESPONSE, LimitKbps: wrapperspb.UInt64(f.KiBPerSecond),
+		})
+	}
+	if f.Rewrites != nil {
+		b.enable(RewritesFilter, &luav3.LuaPerRoute{FilterContext: scriptInput(f.Rewrites)})
+	}
+}
+
+func targets(action *routev3.RouteAction, targets []model.Target) {
+	if len(targets) == 1 && targets[0].Cookie == "" {
+		action.ClusterSpecifier = &routev3.RouteAction_Cluster{Cluster: targets[0].Backend.Name()}
+		return
+	}
+	weighted := &routev3.WeightedCluster{}
+	for _, t := range targets {
+		cluster := &routev3.WeightedCluster_ClusterWeight{Name: t.Backend.Name(), Weight: wrapperspb.UInt32(t.Weight)}
+		if t.Cookie != "" {
+			cluster.ResponseHeadersToAdd = []*corev3.HeaderValueOption{
+				pack.Header("Set-Cookie", escape(t.Cookie), corev3.HeaderValueOption_APPEND_IF_EXISTS_OR_ADD),
+			}
+		}
+		weighted.Clusters = append(weighted.Clusters, cluster)
+	}
+	action.ClusterSpecifier = &routev3.RouteAction_WeightedClusters{WeightedClusters: weighted}
+}
+
+func (b *builder) rewrite(action *routev3.RouteAction, f *model.Forward) {
+	if host, constant := f.Host.Constant(); !constant {
+		action.HostRewriteSpecifier = &routev3.RouteAction_HostRewrite{HostRewrite: b.format(f.Host)}
+	} else if host != "" {
+		action.HostRewriteSpecifier = &routev3.RouteAction_HostRewriteLiteral{HostRewriteLiteral: host}
+	}
+	if len(f.Rewrite) == 0 {
+		return
+	}
+	if b.in.Captures == "" || slices.ContainsFunc(f.Rewrite, func(p model.Part) bool { return p.Variable != "" && p.Variable != model.VarCapture }) {
+		action.PathRewrite = b.format(f.Rewrite)
+		return
+	}
+	var substitution strings.Builder
+	for _, p := range f.Rewrite {
+		substitution.WriteString(strings.ReplaceAll(p.Literal, `\`, `\\`))
+		if p.Variable == model.VarCapture {
+			substitution.WriteString(`\` + strconv.Itoa(p.Group))
+		}
+	}
+	action.RegexRewrite = substitute(b.in.Captures, substitution.String())
+}
+
+// scriptInput is the data that the constant Lua script works from.
+func scriptInput(r *model.ResponseRewrites) *structpb.Struct {
+	pair := func(a, b string) *structpb.Value {
+		return structpb.NewListValue(&structpb.ListValue{Values: []*structpb.Value{structpb.NewStringValue(a), structpb.NewStringValue(b)}})
+	}
+	fields := map[string]*structpb.Value{}
+	for key, replacement := range map[string]*model.Replacement{"location": r.Location, "domain": r.CookieDomain, "path": r.CookiePath} {
+		if replacement != nil {
+			fields[key] = pair(replacement.From, replacement.To)
+		}
+	}
+	if len(r.OnSuccess) > 0 {
+		headers := &structpb.ListValue{}
+		for _, h := range r.OnSuccess {
+			value, _ := h.Value.Constant()
+			headers.Values = append(headers.Values, pair(h.Name, value))
+		}
+		fields["success"] = structpb.NewListValue(headers)
+	}
+	return &structpb.Struct{Fields: fields}
+}
+
+// withRetries gives idempotent methods a route of their own when they may be retried for more
+// causes: a policy that is limited by method would deny a POST its retry on a refused connection.
+func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
+	wider := f.Retry.Retries > 0 && (f.Retry.Reset || len(f.Retry.Statuses) > 0)
+	if !wider || f.Retry.AnyMethod {
+		route.GetRoute().RetryPolicy = retryPolicy(f, wider)
+		return []*routev3.Route{route}
+	}
+	twin := proto.CloneOf(route)
+	twin.Match.Headers = append(twin.Match.Headers, idempotent()...)
+	twin.GetRoute().RetryPolicy = retryPolicy(f, true)
+	route.GetRoute().RetryPolicy = retryPolicy(f, false)
+	return []*routev3.Route{twin, route}
+}
+
+var anotherPod = []*routev3.RetryPolicy_RetryHostPredicate{{
+	Name:       "previous",
+	ConfigType: &routev3.RetryPolicy_RetryHostPredicate_TypedConfig{TypedConfig: pack.Any(&previousv3.PreviousHostsPredicate{})},
+}}
+
+func retryPolicy(f *model.Forward, wider bool) *routev3.RetryPolicy {
+	policy := &routev3.RetryPolicy{NumRetries: wrapperspb.UInt32(f.Retry.Retries)}
+	if f.ReadTimeout < f.IdleTimeout {
+		policy.PerTryIdleTimeout = durationpb.New(f.ReadTimeout)
+	}
+	if f.Retry.Retries == 0 {
+		return policy
+	}
+	policy.RetryOn = "connect-failure,refused-stream,reset-before-request"
+	policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = anotherPod, 5
+	if wider && f.Retry.Reset {
+		policy.RetryOn += ",reset"
+	}
+	if wider && len(f.Retry.Statuses) > 0 {
+		policy.RetryOn += ",retriable-status-codes"
+		policy.RetriableStatusCodes = f.Retry.Statuses
+	}
+	return policy
+}

@@ -1,0 +1,61 @@
+package routing
+
+import (
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+func matchesAll(m model.Match) bool {
+	return m.Regex == "" && m.Scheme == "" && len(m.Headers) == 0 && m.Cookie == nil && m.ClientCert == ""
+}
+
+func routeMatch(m model.Match) *routev3.RouteMatch {
+	match := &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"}}
+	if m.Regex != "" {
+		match.PathSpecifier = &routev3.RouteMatch_SafeRegex{SafeRegex: &matcherv3.RegexMatcher{Regex: m.Regex}}
+	}
+	if m.Scheme != "" {
+		// Whatever a proxy in front calls anything but https is taken for http.
+		secure := model.HeaderMatch{Name: "x-forwarded-proto", Exact: "https", Invert: m.Scheme == model.HTTP}
+		match.Headers = append(match.Headers, headerMatch(secure))
+	}
+	for _, h := range m.Headers {
+		match.Headers = append(match.Headers, headerMatch(h))
+	}
+	if m.Cookie != nil {
+		match.Cookies = []*routev3.CookieMatcher{{Name: m.Cookie.Name, StringMatch: pack.Exact(m.Cookie.Value)}}
+	}
+	if m.ClientCert != "" {
+		match.TlsContext = &routev3.RouteMatch_TlsContextMatchOptions{Presented: wrapperspb.Bool(m.ClientCert != model.CertAbsent)}
+		if m.ClientCert != model.CertAbsent {
+			match.TlsContext.Validated = wrapperspb.Bool(m.ClientCert == model.CertTrusted)
+		}
+	}
+	return match
+}
+
+func headerMatch(h model.HeaderMatch) *routev3.HeaderMatcher {
+	value := pack.Exact(h.Exact)
+	if h.Regex != "" {
+		value = pack.Regex(h.Regex)
+	}
+	return &routev3.HeaderMatcher{
+		Name:                      h.Name,
+		HeaderMatchSpecifier:      &routev3.HeaderMatcher_StringMatch{StringMatch: value},
+		InvertMatch:               h.Invert,
+		TreatMissingHeaderAsEmpty: h.Name[0] != ':',
+	}
+}
+
+// idempotent matches the methods that may be sent twice, without the cost of a regex on every route.
+func idempotent() []*routev3.HeaderMatcher {
+	var matchers []*routev3.HeaderMatcher
+	for _, method := range []string{"POST", "PATCH", "LOCK"} {
+		matchers = append(matchers, headerMatch(model.HeaderMatch{Name: ":method", Exact: method, Invert: true}))
+	}
+	return matchers
+}

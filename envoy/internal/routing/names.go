@@ -1,0 +1,46 @@
+// Package routing renders a host's routes. It decides nothing: where one model route becomes two,
+// it is only because Envoy cannot say the same in one.
+package routing
+
+import "time"
+
+// The HTTP filters. All are off until a route has an entry under the filter's name, and Envoy
+// ignores a misspelt name without a word, so the connection manager uses these same constants.
+const (
+	ErrorPagesFilter = "errors"
+	EarlyFilter      = "early"
+	VariablesFilter  = "variables"
+	BodyLimitFilter  = "body"
+	RateLimitFilter  = "rate"
+	AddressFilter    = "addresses"
+	AuthFilter       = "auth"
+	SessionFilter    = "session"
+	BandwidthFilter  = "bandwidth"
+	BufferFilter     = "buffer"
+	RewritesFilter   = "rewrites"
+)
+
+// Namespace holds our route, cluster and dynamic metadata, under these keys.
+const (
+	Namespace    = "lintel"
+	NamespaceKey = "namespace"
+	IngressKey   = "ingress"
+	ServiceKey   = "service"
+	// CanaryKey is on a canary's cluster.
+	CanaryKey = "canary"
+	// QuietKey is dynamic metadata on requests that are not to be logged.
+	QuietKey = "quiet"
+)
+
+// ErrorBackendHeader names the cluster of an error page. The connection manager removes a client's.
+const ErrorBackendHeader = "x-lintel-error-backend"
+
+// DefaultIdleTimeout is the connection manager's, so most routes need not state one.
+const DefaultIdleTimeout = 60 * time.Second
+
+const (
+	// errorHost cannot be an Ingress's host, as those have no underscore.
+	errorHost     = "errors._lintel"
+	pathHeader    = "x-lintel-path"
+	subjectHeader = "x-lintel-subject"
+)

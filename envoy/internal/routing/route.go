@@ -1,0 +1,123 @@
+package routing
+
+import (
+	"net/http"
+	"strings"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
+)
+
+// builder renders one route.
+type builder struct {
+	in        *model.Route
+	out       *routev3.Route
+	port      model.Scheme
+	variables []variable
+	// early holds the format strings of headers that later filters need.
+	early []*corev3.HeaderValueOption
+}
+
+func render(r *model.Route, match model.Match, port model.Scheme) []*routev3.Route {
+	b := &builder{in: r, port: port, out: &routev3.Route{Match: routeMatch(match), Metadata: labels(r)}}
+	b.out.ResponseHeadersToRemove, b.out.ResponseHeadersToAdd = b.edits(r.Response)
+	if r.HSTS != "" && port == model.HTTPS {
+		b.out.ResponseHeadersToAdd = append(b.out.ResponseHeadersToAdd, pack.SetHeader("Strict-Transport-Security", escape(r.HSTS)))
+	}
+	switch {
+	case r.Forward != nil:
+		b.forward(r.Forward)
+	case r.Redirect != nil:
+		b.redirect(r.Redirect)
+	default:
+		b.out.Action = respond(r.Respond.Status, r.Respond.Body)
+	}
+	b.guards()
+	b.errorPages()
+	b.trace()
+	b.earlyFilters()
+	if r.Forward != nil {
+		return withRetries(b.out, r.Forward)
+	}
+	return []*routev3.Route{b.out}
+}
+
+func (b *builder) enable(filter string, config proto.Message) {
+	if b.out.TypedPerFilterConfig == nil {
+		b.out.TypedPerFilterConfig = map[string]*anypb.Any{}
+	}
+	b.out.TypedPerFilterConfig[filter] = pack.Any(config)
+}
+
+// labels name the route in access logs and metrics.
+func labels(r *model.Route) *corev3.Metadata {
+	if r.Source.Object.Kind != object.Ingress {
+		return nil
+	}
+	fields := map[string]*structpb.Value{
+		NamespaceKey: structpb.NewStringValue(r.Source.Object.Namespace),
+		IngressKey:   structpb.NewStringValue(r.Source.Object.Name),
+	}
+	if r.Service != "" {
+		fields[ServiceKey] = structpb.NewStringValue(r.Service)
+	}
+	return &corev3.Metadata{FilterMetadata: map[string]*structpb.Struct{Namespace: {Fields: fields}}}
+}
+
+func respond(status int, body string) *routev3.Route_DirectResponse {
+	action := &routev3.DirectResponseAction{Status: uint32(status)}
+	if body != "" {
+		action.Body = pack.Inline(body)
+	}
+	return &routev3.Route_DirectResponse{DirectResponse: action}
+}
+
+func (b *builder) redirect(r *model.Redirect) {
+	// Most hosts have this redirect, and Envoy loads its own action faster than a format string.
+	if host, ok := secureTwin(r.Location); ok && r.Status == http.StatusPermanentRedirect {
+		b.out.Action = &routev3.Route_Redirect{Redirect: &routev3.RedirectAction{
+			SchemeRewriteSpecifier: &routev3.RedirectAction_HttpsRedirect{HttpsRedirect: true},
+			HostRedirect:           host,
+			ResponseCode:           routev3.RedirectAction_PERMANENT_REDIRECT,
+		}}
+		return
+	}
+	b.out.Action = respond(r.Status, "")
+	b.out.ResponseHeadersToAdd = append(b.out.ResponseHeadersToAdd, pack.SetHeader("Location", b.format(r.Location)))
+}
+
+// secureTwin recognises https://HOST followed by the request's own URI.
+func secureTwin(location model.Text) (host string, ok bool) {
+	last := len(location) - 1
+	if last < 1 || location[last].Variable != model.VarURI {
+		return "", false
+	}
+	prefix, constant := location[:last].Constant()
+	host, ok = strings.CutPrefix(prefix, "https://")
+	return host, constant && ok && host != "" && !strings.ContainsAny(host, "/?#:")
+}
+
+func (b *builder) trace() {
+	t := b.in.Trace
+	if t == nil {
+		return
+	}
+	if t.Operation != "" {
+		b.out.Decorator = &routev3.Decorator{Operation: t.Operation}
+	}
+	if t.Ratio != nil {
+		share := &typev3.FractionalPercent{Numerator: uint32(*t.Ratio * 1e6), Denominator: typev3.FractionalPercent_MILLION}
+		b.out.Tracing = &routev3.Tracing{RandomSampling: share}
+		if *t.Ratio == 0 {
+			b.out.Tracing.OverallSampling = share
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package routing
+
+import (
+	"net/http"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+const clientAddress = "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
+
+// Table is what all hosts of a route table share.
+func Table(name string, _ model.Scheme, edge *model.Edge) *routev3.RouteConfiguration {
+	table := &routev3.RouteConfiguration{
+		Name:                            name,
+		IgnorePortInHostMatching:        true,
+		MostSpecificHeaderMutationsWins: true,
+		VirtualHosts:                    []*routev3.VirtualHost{errorPagesHost()},
+		RequestHeadersToRemove:          []string{"x-envoy-external-address"},
+		RequestHeadersToAdd: []*corev3.HeaderValueOption{
+			pack.SetHeader("X-Real-IP", clientAddress),
+			pack.SetHeader("X-Forwarded-Scheme", "%REQ(x-forwarded-proto)%"),
+			pack.SetHeader("X-Scheme", "%REQ(x-forwarded-proto)%"),
+		},
+		ResponseHeadersToAdd: []*corev3.HeaderValueOption{pack.Header("Server", "envoy", corev3.HeaderValueOption_ADD_IF_ABSENT)},
+	}
+	if edge.Forwarded == nil || !edge.Forwarded.Append {
+		table.RequestHeadersToAdd = append(table.RequestHeadersToAdd, pack.SetHeader("X-Forwarded-For", clientAddress))
+	}
+	return table
+}
+
+// VirtualHost is a host as the table of one port has it.
+func VirtualHost(host string, routes []model.Route, port model.Scheme, edge *model.Edge) *routev3.VirtualHost {
+	vhost := &routev3.VirtualHost{Name: host, Domains: []string{host}}
+	askScheme := port == model.HTTP && edge.SchemeForwarded()
+	for i := range routes {
+		r := &routes[i]
+		match := r.Match
+		if match.Port != "" && match.Port != port || !askScheme && match.Scheme != "" && match.Scheme != port {
+			continue
+		}
+		if !askScheme {
+			match.Scheme = ""
+		}
+		vhost.Routes = append(vhost.Routes, render(r, match, port)...)
+		if matchesAll(match) {
+			break
+		}
+	}
+	return vhost
+}
+
+// Misdirected tells a client that the connection is not for the host that it asked for.
+func Misdirected() *routev3.VirtualHost {
+	return &routev3.VirtualHost{Name: "*", Domains: []string{"*"}, Routes: []*routev3.Route{{
+		Match:  routeMatch(model.Match{}),
+		Action: respond(http.StatusMisdirectedRequest, ""),
+	}}}
+}

@@ -1,0 +1,160 @@
+package routing
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	headermutationv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
+	tometadatav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_to_metadata/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// variable is a part of the request that no format string can name. A filter cuts it out of a
+// header or cookie with a regex, which keeps tenants' patterns out of format strings and scripts.
+type variable struct{ header, cookie, pattern, substitution string }
+
+var operators = map[model.Variable]string{
+	model.VarAuthority:   "%REQ(:authority)%",
+	model.VarScheme:      "%REQ(x-forwarded-proto)%",
+	model.VarMethod:      "%REQ(:method)%",
+	model.VarURI:         "%REQ(:path)%",
+	model.VarPath:        "%PATH(NQ:PATH)%",
+	model.VarClient:      clientAddress,
+	model.VarRequestID:   "%REQ(x-request-id)%",
+	model.VarCertSubject: "%DOWNSTREAM_PEER_SUBJECT%",
+	model.VarCertIssuer:  "%DOWNSTREAM_PEER_ISSUER%",
+	model.VarCertPEM:     "%DOWNSTREAM_PEER_CERT%",
+}
+
+var extracted = map[model.Variable]variable{
+	model.VarHostname:    {header: ":authority", pattern: `:[0-9]*$`},
+	model.VarTrimmedURI:  {header: ":path", pattern: `/$`},
+	model.VarQuery:       {header: ":path", pattern: `^[^?]*\??`},
+	model.VarQuerySuffix: {header: ":path", pattern: `^[^?]*`},
+}
+
+func escape(literal string) string { return strings.ReplaceAll(literal, "%", "%%") }
+
+// format turns a Text into Envoy's format string.
+func (b *builder) format(t model.Text) string {
+	var s strings.Builder
+	for _, p := range t {
+		s.WriteString(b.operator(p))
+	}
+	return s.String()
+}
+
+func (b *builder) operator(p model.Part) string {
+	switch p.Variable {
+	case "":
+		return escape(p.Literal)
+	case model.VarHeader:
+		return "%REQ(" + p.Name + ")%"
+	case model.VarCookie:
+		return b.extract(variable{cookie: p.Name})
+	case model.VarArgument:
+		return b.extract(variable{header: ":path", substitution: `\1`,
+			pattern: `^[^?]*(?:\?(?:[^&]*&)*?` + regexp.QuoteMeta(p.Name) + `=([^&]*))?.*$`})
+	case model.VarCapture:
+		return b.extract(variable{header: pathHeader, pattern: b.in.Captures, substitution: `\` + strconv.Itoa(p.Group)})
+	default:
+		if v, ok := extracted[p.Variable]; ok {
+			return b.extract(v)
+		}
+		return operators[p.Variable]
+	}
+}
+
+func (b *builder) extract(v variable) string {
+	i := slices.Index(b.variables, v)
+	if i < 0 {
+		i = len(b.variables)
+		b.variables = append(b.variables, v)
+	}
+	return "%DYNAMIC_METADATA(" + Namespace + ":" + variableKey(i) + ")%"
+}
+
+func variableKey(i int) string { return "v" + strconv.Itoa(i) }
+
+func substitute(pattern, substitution string) *matcherv3.RegexMatchAndSubstitute {
+	return &matcherv3.RegexMatchAndSubstitute{Pattern: &matcherv3.RegexMatcher{Regex: pattern}, Substitution: substitution}
+}
+
+func (b *builder) edits(e model.HeaderEdits) (remove []string, add []*corev3.HeaderValueOption) {
+	remove = slices.Clone(e.Remove)
+	for _, h := range e.Set {
+		// Overwriting with an empty value would leave the client's copy in place.
+		self := model.Part{Variable: model.VarHeader, Name: strings.ToLower(h.Name)}
+		if !slices.ContainsFunc(h.Value, neverEmpty) && !slices.Contains(h.Value, self) {
+			remove = append(remove, h.Name)
+		}
+		add = append(add, pack.SetHeader(h.Name, b.format(h.Value)))
+	}
+	for _, h := range e.Add {
+		add = append(add, pack.Header(h.Name, b.format(h.Value), corev3.HeaderValueOption_APPEND_IF_EXISTS_OR_ADD))
+	}
+	return remove, add
+}
+
+func neverEmpty(p model.Part) bool {
+	// A request id can be empty, but only if the client sent none to leave in place.
+	always := []model.Variable{model.VarAuthority, model.VarScheme, model.VarMethod, model.VarURI, model.VarPath, model.VarClient, model.VarRequestID}
+	return p.Literal != "" || slices.Contains(always, p.Variable)
+}
+
+// lend gives later filters a header that the backend does not see.
+func (b *builder) lend(name, format string) {
+	b.early = append(b.early, pack.SetHeader(name, format))
+	b.out.RequestHeadersToRemove = append(b.out.RequestHeadersToRemove, name)
+}
+
+// earlyFilters runs last, once the rest of the route has said what it needs of them.
+func (b *builder) earlyFilters() {
+	remove, add := b.edits(b.in.Early)
+	if slices.ContainsFunc(b.variables, func(v variable) bool { return v.header == pathHeader }) {
+		b.lend(pathHeader, operators[model.VarPath])
+	}
+	for _, h := range b.early {
+		remove, add = append(remove, h.GetHeader().GetKey()), append(add, h)
+	}
+	if len(remove)+len(add) > 0 {
+		b.enable(EarlyFilter, &headermutationv3.HeaderMutationPerRoute{
+			Mutations: &headermutationv3.Mutations{RequestMutations: Mutations(remove, add)},
+		})
+	}
+
+	var rules []*tometadatav3.Config_Rule
+	for i, v := range b.variables {
+		value := &tometadatav3.Config_KeyValuePair{MetadataNamespace: Namespace, Key: variableKey(i)}
+		if v.pattern != "" {
+			value.RegexValueRewrite = substitute(v.pattern, v.substitution)
+		}
+		rules = append(rules, &tometadatav3.Config_Rule{Header: v.header, Cookie: v.cookie, OnHeaderPresent: value})
+	}
+	if b.in.NoAccessLog {
+		rules = append(rules, &tometadatav3.Config_Rule{Header: ":method",
+			OnHeaderPresent: &tometadatav3.Config_KeyValuePair{MetadataNamespace: Namespace, Key: QuietKey, Value: "true"}})
+	}
+	if len(rules) > 0 {
+		b.enable(VariablesFilter, &tometadatav3.Config{RequestRules: rules})
+	}
+}
+
+// Mutations removes some headers and then adds others.
+func Mutations(remove []string, add []*corev3.HeaderValueOption) []*mutationv3.HeaderMutation {
+	var mutations []*mutationv3.HeaderMutation
+	for _, name := range remove {
+		mutations = append(mutations, &mutationv3.HeaderMutation{Action: &mutationv3.HeaderMutation_Remove{Remove: name}})
+	}
+	for _, h := range add {
+		mutations = append(mutations, &mutationv3.HeaderMutation{Action: &mutationv3.HeaderMutation_Append{Append: h}})
+	}
+	return mutations
+}
