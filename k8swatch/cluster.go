@@ -1,0 +1,183 @@
+// Package k8swatch reads objects from a cluster or from files, and writes Ingress status and Events
+// back to a cluster.
+package k8swatch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/lintel-ingress/lintel/internal/metrics"
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/source"
+)
+
+const checkAPIServer = "check that the API server is reachable and that Lintel's RBAC is intact (controlplane doctor)"
+
+// Cluster is a source.Source that follows a cluster.
+type Cluster struct {
+	options Options
+	config  *rest.Config
+	reader  *reader
+	log     *zap.Logger
+	metrics *metrics.Metrics
+
+	// These are set by Run, before it marks the queue synced.
+	demand    *demand
+	followers []*follower
+	status    *statusWriter
+	events    *eventWriter
+}
+
+// NewCluster prepares the clients. It sends no request.
+func NewCluster(config *rest.Config, options Options, log *zap.Logger, m *metrics.Metrics) (*Cluster, error) {
+	r, err := newReader(config, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{options: options, config: config, reader: r, log: log, metrics: m}, nil
+}
+
+// OwnSecrets is a client for the Secrets of the installation's namespace.
+func (c *Cluster) OwnSecrets() corev1client.SecretInterface {
+	return c.reader.client.CoreV1().Secrets(c.options.Namespace)
+}
+
+// Run follows the cluster and, while this replica leads, writes to it.
+func (c *Cluster) Run(ctx context.Context, queue *source.Queue) error {
+	var group sync.WaitGroup
+	defer group.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	if err := c.startWriters(ctx, &group, queue); err != nil {
+		return err
+	}
+	c.demand = newDemand(c.reader.get, queue, c.options.namedConfigMaps(), c.log)
+	group.Go(func() { c.demand.run(ctx) })
+	refused := make(chan error, 1)
+	for _, f := range c.reader.feeds {
+		follower := &follower{feed: f, deliver: c.receiver(f, queue), health: c.monitor(f, queue, refused), synced: make(chan struct{})}
+		c.followers = append(c.followers, follower)
+		group.Go(func() { follower.run(ctx) })
+	}
+	for _, f := range c.followers {
+		select {
+		case <-f.synced:
+		case err := <-refused:
+			return err
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	found := c.demand.fetch(ctx, c.demand.named, nil)
+	if err := requireNamed(c.demand.named, found); err != nil && ctx.Err() == nil {
+		return err
+	}
+	if ctx.Err() == nil {
+		queue.MarkSynced()
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func (c *Cluster) startWriters(ctx context.Context, group *sync.WaitGroup, queue *source.Queue) error {
+	leader, err := newElection(c)
+	if err != nil {
+		return err
+	}
+	statusClient, err := newClient(c.config, statusPerSecond)
+	if err != nil {
+		return err
+	}
+	eventClient, err := newClient(c.config, eventsPerSecond)
+	if err != nil {
+		return err
+	}
+	c.status = newStatusWriter(c, statusClient.NetworkingV1(), queue, leader.leading.Load)
+	c.events = newEventWriter(c, eventClient.CoreV1(), leader.leading.Load)
+	group.Go(func() { c.status.run(ctx) })
+	group.Go(func() { c.events.run(ctx) })
+	group.Go(func() { leader.run(ctx, func() { c.status.reviewAll(); c.events.reviewAll() }) })
+	return nil
+}
+
+func (c *Cluster) receiver(f feed, queue *source.Queue) func(...object.Change) {
+	switch {
+	case f.bare:
+		return c.demand.sawBare
+	case f.kind == object.Secret:
+		return c.demand.sawWhole
+	default:
+		return queue.Put
+	}
+}
+
+// monitor reports a feed's outages. A refusal also goes to refused, which only start-up reads.
+func (c *Cluster) monitor(f feed, queue *source.Queue, refused chan<- error) func(error) {
+	broken := false
+	return func(err error) {
+		if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+			select {
+			case refused <- fmt.Errorf("watch %s: %w", f, err):
+			default:
+			}
+		}
+		// An expired version is routine: the reflector lists again.
+		if apierrors.IsResourceExpired(err) || broken == (err != nil) {
+			return
+		}
+		if broken = err != nil; !broken {
+			c.log.Info("the watch is back", zap.Stringer("watch", f))
+			c.metrics.BrokenWatches.Dec()
+			queue.SetProblems(f.String())
+			return
+		}
+		c.log.Warn("the watch is broken; retrying", zap.Stringer("watch", f), zap.Error(err))
+		c.metrics.BrokenWatches.Inc()
+		queue.SetProblems(f.String(), problem.Problem{
+			Code: problem.WatchBroken, Message: fmt.Sprintf("cannot watch %s: %v", f, err), Fix: checkAPIServer,
+		}.On(object.Ref{}))
+	}
+}
+
+func requireNamed(named []object.Ref, found []object.Change) error {
+	for _, ref := range named {
+		if !slices.ContainsFunc(found, func(c object.Change) bool { return c.Ref == ref }) {
+			return fmt.Errorf("%s does not exist: create it (kubectl create configmap -n %s %s) or correct the flag that names it",
+				ref, ref.Namespace, ref.Name)
+		}
+	}
+	return nil
+}
+
+// Fetch reads the Secrets and ConfigMaps that are watched as bare metadata.
+func (c *Cluster) Fetch(ctx context.Context, wanted, released []object.Ref) []object.Change {
+	return c.demand.fetch(ctx, wanted, released)
+}
+
+// Report queues the status and Events that follow from a batch. It does not wait for them.
+func (c *Cluster) Report(outcome source.Outcome) {
+	c.status.observe(outcome)
+	c.events.observe(outcome)
+}
+
+// uid is empty for an object that does not exist.
+func (c *Cluster) uid(ref object.Ref) types.UID {
+	for _, f := range c.followers {
+		if f.covers(ref) {
+			if uid := f.uid(ref); uid != "" {
+				return uid
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,100 @@
+package k8swatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/settings"
+)
+
+// Loaded is a cluster as it was read once.
+type Loaded struct {
+	// Changes has every object but those that Fetch reads.
+	Changes []object.Change
+
+	get func([]object.Ref) ([]object.Change, error)
+	err error
+}
+
+// Load reads what serve would watch with the same flags. It needs only get and list.
+func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Loaded, error) {
+	options := Options{Flags: flags}
+	r, err := newReader(config, options)
+	if err != nil {
+		return nil, err
+	}
+	lists := make([][]object.Change, len(r.feeds))
+	group, listCtx := errgroup.WithContext(ctx)
+	for i, f := range r.feeds {
+		group.Go(func() error {
+			list, err := f.list(listCtx)
+			if err != nil {
+				return fmt.Errorf("list %s: %w", f, err)
+			}
+			return meta.EachListItem(list, func(item runtime.Object) error {
+				o := item.(kubeObject)
+				lists[i] = append(lists[i], object.Change{Ref: f.ref(o), Object: o})
+				return nil
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	heldBack := map[object.Ref]bool{}
+	l := &Loaded{get: func(refs []object.Ref) ([]object.Change, error) {
+		return r.getAll(ctx, slices.DeleteFunc(slices.Clone(refs), func(ref object.Ref) bool { return !heldBack[ref] }))
+	}}
+	for i, f := range r.feeds {
+		for _, change := range lists[i] {
+			if f.bare {
+				heldBack[change.Ref] = true
+			} else {
+				l.Changes = append(l.Changes, change)
+			}
+		}
+	}
+	named := l.Fetch(options.namedConfigMaps(), nil)
+	l.Changes = append(l.Changes, named...)
+	if err := cmp.Or(l.err, requireNamed(options.namedConfigMaps(), named)); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Fetch reads the Secrets and ConfigMaps that translation turns out to need.
+func (l *Loaded) Fetch(wanted, _ []object.Ref) []object.Change {
+	changes, err := l.get(wanted)
+	l.err = cmp.Or(l.err, err)
+	return changes
+}
+
+// Err is the first failure of Fetch. After one, translation has taken an object for missing.
+func (l *Loaded) Err() error { return l.err }
+
+func (r *reader) getAll(ctx context.Context, refs []object.Ref) ([]object.Change, error) {
+	changes := make([]object.Change, len(refs))
+	var group errgroup.Group
+	group.SetLimit(fetchWorkers)
+	for i, ref := range refs {
+		group.Go(func() error {
+			o, err := r.get(ctx, ref)
+			if err != nil {
+				return fmt.Errorf("read %s: %w", ref, err)
+			}
+			changes[i] = object.Change{Ref: ref, Object: o}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(changes, func(c object.Change) bool { return c.Object == nil }), err
+}
