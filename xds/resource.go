@@ -1,0 +1,151 @@
+package xds
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// Digest is a hash of content, long enough that no tenant can forge a collision.
+type Digest [16]byte
+
+func (d Digest) String() string { return hex.EncodeToString(d[:]) }
+
+func digestOf(data []byte) Digest {
+	sum := sha256.Sum256(data)
+	return Digest(sum[:len(Digest{})])
+}
+
+// parseDigest reads a version that a proxy reports. One that is not ours matches no resource.
+func parseDigest(text string) Digest {
+	if data, err := hex.DecodeString(text); err == nil && len(data) == len(Digest{}) {
+		return Digest(data)
+	}
+	return Digest{}
+}
+
+// Part is a piece of a large resource that can be tried alone, such as one host of a route table.
+type Part struct {
+	name   string
+	data   []byte
+	digest Digest
+	split  func() []*Part
+}
+
+// NewPart takes encoded fields of the resource's message. split, unless nil, gives smaller parts
+// that can each stand in this one's place. It is called from any goroutine, after a rejection.
+func NewPart(name string, data []byte, split func() []*Part) *Part {
+	return &Part{name: name, data: data, digest: digestOf(data), split: split}
+}
+
+// Name is the name given to NewPart.
+func (p *Part) Name() string { return p.name }
+
+// Digest identifies the part's content.
+func (p *Part) Digest() Digest { return p.digest }
+
+// Spec describes a resource. A snapshot holds only resources that a proxy ends up asking for.
+type Spec struct {
+	Key
+	// Head is the encoded message without its name, which is field 1 in every type, and without
+	// its Parts. Leaving the name out lets the same bytes be tried under another.
+	Head  []byte
+	Parts []*Part
+	// TrialHead takes the place of Head while the Parts of a listener are tried. It binds no port.
+	TrialHead []byte
+	// Certificate marks a Secret that goes under its own name only after a trial.
+	Certificate bool
+	// Urgent puts a Route or a Listener ahead of others that change with it.
+	Urgent bool
+	// After names a listener that the proxy must accept before this one.
+	After string
+	// Scoped marks a listener that may subscribe to scopes afresh.
+	Scoped bool
+	// Burden is the share of a proxy's memory that this listener holds while it drains.
+	Burden float64
+}
+
+// Resource is an immutable Envoy resource, encoded once for every proxy.
+type Resource struct {
+	Key
+	// Digest is the version. It does not depend on the name.
+	Digest Digest
+
+	// A response is made of each resource's envelope and body, as they are.
+	envelope, body []byte
+	parts          []*Part
+	trialHead      []byte
+
+	certificate, urgent, scoped bool
+	after                       string
+	burden                      float64
+}
+
+// NewResource encodes a resource. It keeps the slices of the Spec.
+func NewResource(s Spec) *Resource {
+	r := &Resource{
+		Key: s.Key, body: s.Head, parts: s.Parts, trialHead: s.TrialHead,
+		certificate: s.Certificate, urgent: s.Urgent, scoped: s.Scoped, after: s.After, burden: s.Burden,
+	}
+	r.Digest = digestOf(s.Head)
+	if len(s.Parts) > 0 {
+		r.join(s.Head)
+	}
+	if r.trialHead == nil {
+		r.trialHead = r.body[:len(s.Head)]
+	}
+	r.envelope = envelope(r.Key, r.Digest, len(r.body))
+	return r
+}
+
+// join appends the parts to the head, and derives the digest from theirs.
+func (r *Resource) join(head []byte) {
+	size := len(head)
+	digests := append(make([]byte, 0, (1+len(r.parts))*len(Digest{})), r.Digest[:]...)
+	for _, p := range r.parts {
+		size += len(p.data)
+		digests = append(digests, p.digest[:]...)
+	}
+	r.body = append(make([]byte, 0, size), head...)
+	for _, p := range r.parts {
+		r.body = append(r.body, p.data...)
+	}
+	r.Digest = digestOf(digests)
+}
+
+// Message is the whole encoded message.
+func (r *Resource) Message() []byte { return append(appendString(nil, nameField, r.Name), r.body...) }
+
+// renamed is the same content under another name.
+func (r *Resource) renamed(name string) *Resource {
+	if name == r.Name {
+		return r
+	}
+	key := Key{r.Type, name}
+	return &Resource{Key: key, Digest: r.Digest, body: r.body, envelope: envelope(key, r.Digest, len(r.body))}
+}
+
+// Field numbers of DeltaDiscoveryResponse, its Resource, Any, and the message within.
+const (
+	resourcesField, typeURLField, nonceField, removedField = 2, 4, 5, 6
+	versionField, resourceField, resourceNameField         = 1, 2, 3
+	anyURLField, anyValueField                             = 1, 2
+	nameField                                              = 1
+)
+
+// envelope is all of one entry of DeltaDiscoveryResponse.resources that precedes the body.
+func envelope(key Key, version Digest, bodySize int) []byte {
+	nest := func(before []byte, field protowire.Number, inner []byte) []byte {
+		before = protowire.AppendTag(before, field, protowire.BytesType)
+		return append(protowire.AppendVarint(before, uint64(len(inner)+bodySize)), inner...)
+	}
+	message := appendString(nil, nameField, key.Name)
+	packed := nest(appendString(nil, anyURLField, key.Type.URL()), anyValueField, message)
+	labels := appendString(appendString(nil, versionField, version.String()), resourceNameField, key.Name)
+	return nest(nil, resourcesField, nest(labels, resourceField, packed))
+}
+
+func appendString(data []byte, field protowire.Number, value string) []byte {
+	return protowire.AppendString(protowire.AppendTag(data, field, protowire.BytesType), value)
+}
