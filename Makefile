@@ -1,3 +1,4 @@
+SHELL := bash
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # The image is built without cgo too, so everything but the race detector shares one compile cache.
 export CGO_ENABLED := 0

@@ -38,9 +38,17 @@ func (a *App) Meta(name string) meta.ObjectMeta {
 // Apply creates or replaces objects.
 func (a *App) Apply(objects ...apiserver.Object) {
 	a.t.Helper()
+	testenv.Must(a.t, a.Put(objects...))
+}
+
+// Put is Apply for goroutines other than the test's: it returns the first error.
+func (a *App) Put(objects ...apiserver.Object) error {
 	for _, object := range objects {
-		testenv.Must(a.t, a.Stack.store.Apply(object))
+		if err := a.Stack.store.Apply(object); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // Delete deletes objects.
@@ -54,12 +62,16 @@ func (a *App) Delete(objects ...apiserver.Object) {
 // TLSSecret applies a Secret of type kubernetes.io/tls.
 func (a *App) TLSSecret(name string, c *testenv.Certificate) *core.Secret {
 	a.t.Helper()
-	secret := &core.Secret{
+	secret := a.tlsSecret(name, c)
+	a.Apply(secret)
+	return secret
+}
+
+func (a *App) tlsSecret(name string, c *testenv.Certificate) *core.Secret {
+	return &core.Secret{
 		ObjectMeta: a.Meta(name), Type: core.SecretTypeTLS,
 		Data: map[string][]byte{core.TLSCertKey: c.CertPEM, core.TLSPrivateKeyKey: c.KeyPEM},
 	}
-	a.Apply(secret)
-	return secret
 }
 
 // Secret applies an Opaque Secret.
