@@ -82,7 +82,7 @@ func listen(ctx context.Context, dir rundir.Dir) (net.Listener, error) {
 		return nil, fmt.Errorf("--run-dir must be writable, and short enough for a socket's path of about 100 bytes: %w", err)
 	}
 	// Envoy may run as another user of the same group.
-	if err := os.Chmod(path, 0o660); err != nil { //nolint:gosec // see above
+	if err := os.Chmod(path, 0o660); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil

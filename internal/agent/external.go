@@ -49,7 +49,7 @@ func newTransport(dial dialFunc) *http.Transport {
 	return &http.Transport{
 		DialContext: dial,
 		// ingress-nginx checks no certificate here, and Ingresses rely on that.
-		TLSClientConfig:        &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // see above
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: true},
 		TLSHandshakeTimeout:    authTimeout,
 		DisableCompression:     true,
 		MaxIdleConns:           512,

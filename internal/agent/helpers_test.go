@@ -33,7 +33,7 @@ func basic(credentials string) string {
 // shortDir stands in for t.TempDir, whose paths can be too long for a socket.
 func shortDir(t *testing.T) rundir.Dir {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "agent") //nolint:usetesting // see above
+	dir, err := os.MkdirTemp("", "agent")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,7 +93,7 @@ func ask(t *testing.T, a *authorizer, policy model.Auth, headers ...string) outc
 
 func send(ctx context.Context, t *testing.T, a *authorizer, req *authv3.CheckRequest) outcome {
 	t.Helper()
-	resp, err := a.Check(metadata.NewIncomingContext(ctx, metadata.Pairs(rundir.ClientKey, client, certSubjectKey, "CN=api")), req)
+	resp, err := a.Check(metadata.NewIncomingContext(ctx, metadata.Pairs(rundir.ClientKey, client, rundir.CertSubjectKey, "CN=api")), req)
 	if err != nil {
 		t.Errorf("Check: %v", err)
 		return outcome{}
@@ -104,7 +104,7 @@ func send(ctx context.Context, t *testing.T, a *authorizer, req *authv3.CheckReq
 func outcomeOf(resp *authv3.CheckResponse) outcome {
 	lines := func(options []*corev3.HeaderValueOption) (lines []string) {
 		for _, o := range options {
-			lines = append(lines, o.GetHeader().GetKey()+": "+o.GetHeader().GetValue()+string(o.GetHeader().GetRawValue()))
+			lines = append(lines, o.GetHeader().GetKey()+": "+o.GetHeader().GetValue())
 		}
 		return lines
 	}

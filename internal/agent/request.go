@@ -14,12 +14,6 @@ import (
 	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
-const (
-	certSubjectKey = "x-lintel-cert-subject"
-	certIssuerKey  = "x-lintel-cert-issuer"
-	certPEMKey     = "x-lintel-cert-pem"
-)
-
 // request is a client's request, as Envoy describes it.
 type request struct {
 	method, authority, uri string
@@ -79,9 +73,9 @@ var variables = map[model.Variable]func(r *request, name string) string{
 	model.VarHeader:      (*request).field,
 	model.VarCookie:      func(r *request, name string) string { return pairValue(r.field("cookie"), ";", name) },
 	model.VarArgument:    func(r *request, name string) string { return pairValue(r.query(), "&", name) },
-	model.VarCertSubject: func(r *request, _ string) string { return r.fact(certSubjectKey) },
-	model.VarCertIssuer:  func(r *request, _ string) string { return r.fact(certIssuerKey) },
-	model.VarCertPEM:     func(r *request, _ string) string { return r.fact(certPEMKey) },
+	model.VarCertSubject: func(r *request, _ string) string { return r.fact(rundir.CertSubjectKey) },
+	model.VarCertIssuer:  func(r *request, _ string) string { return r.fact(rundir.CertIssuerKey) },
+	model.VarCertPEM:     func(r *request, _ string) string { return r.fact(rundir.CertPEMKey) },
 }
 
 func (r *request) query() string {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
@@ -68,7 +69,7 @@ func refusal(code int, headers []*corev3.HeaderValueOption) *authv3.CheckRespons
 	return &authv3.CheckResponse{
 		Status: status.New(codes.PermissionDenied, "").Proto(),
 		HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: &authv3.DeniedHttpResponse{
-			Status:  &typev3.HttpStatus{Code: typev3.StatusCode(code)}, //nolint:gosec // an HTTP status
+			Status:  &typev3.HttpStatus{Code: typev3.StatusCode(code)},
 			Headers: headers,
 			Body:    fmt.Sprintf("%d %s\n", code, http.StatusText(code)),
 		}},
@@ -78,6 +79,10 @@ func refusal(code int, headers []*corev3.HeaderValueOption) *authv3.CheckRespons
 func headerOptions(name string, values ...string) []*corev3.HeaderValueOption {
 	options := make([]*corev3.HeaderValueOption, len(values))
 	for i, value := range values {
+		if !utf8.ValidString(value) {
+			// Envoy ignores raw_value here. Replacing the bytes could give two users one name.
+			value = escape(value, func(c byte) bool { return c < utf8.RuneSelf })
+		}
 		options[i] = &corev3.HeaderValueOption{Header: &corev3.HeaderValue{Key: name, Value: value}}
 	}
 	return options
