@@ -3,9 +3,8 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # The image is built without cgo too, so everything but the race detector shares one compile cache.
 export CGO_ENABLED := 0
 
-# Tests mostly wait for other programs, so more of them run at once than there are cores. They
-# are never cached, because Go can't see what those programs read.
-TEST := go test -count=1 -vet=off -parallel 8
+# Results are never cached, because Go can't see what the programs under test read.
+TEST := go test -count=1 -vet=off
 RACE := CGO_ENABLED=1 $(TEST) -race
 
 .PHONY: help build test unit e2e soak lint generate drift demo bench tools

@@ -54,8 +54,8 @@ func TestSteadyReconnectionResendsNothing(t *testing.T) {
 		stack.ControlPlane.Kill()
 		stack.ControlPlane.Resume()
 		stack.AwaitCurrent(t)
-		if pushes := stack.ControlPlane.Metric(t, "lintel_xds_pushes_total"); pushes != 0 {
-			t.Errorf("the new replica sent %.0f responses, want none", pushes)
+		if sent := stack.ControlPlane.Metric(t, "lintel_xds_pushed_resources_total"); sent != 0 {
+			t.Errorf("the new replica sent %.0f resources, want none", sent)
 		}
 		if after := stack.Proxies[0].Stat(t, applied); before == 0 || after != before {
 			t.Errorf("Envoy's count of changed clusters and listeners went from %d to %d", before, after)
@@ -64,6 +64,9 @@ func TestSteadyReconnectionResendsNothing(t *testing.T) {
 		site := crowd.Site(0)
 		site.Apply(site.Certificate("renewed"))
 		site.Await(site.Request(), h.Want{Service: site.Name, Cert: "renewed"})
+		if stack.ControlPlane.Metric(t, "lintel_xds_pushed_resources_total") == 0 {
+			t.Error("the count of sent resources missed a renewal")
+		}
 	})
 }
 

@@ -4,12 +4,14 @@ package harness
 
 import (
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
@@ -23,6 +25,10 @@ func Main(run func() int) {
 	var scope testenv.Scope
 	if Binary() == "" && scope.Try(func() { build(&scope) }) != nil {
 		os.Exit(1)
+	}
+	// Tests mostly wait for other programs, so by default more run at once than there are cores.
+	if testing.Testing() {
+		testenv.Must(&scope, flag.Set("test.parallel", "16"))
 	}
 	testenv.Main(run)
 }

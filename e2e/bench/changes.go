@@ -1,0 +1,167 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
+	"github.com/lintel-ingress/lintel/internal/settings"
+	"github.com/lintel-ingress/lintel/internal/testenv"
+	"github.com/lintel-ingress/lintel/internal/testenv/apiserver"
+)
+
+const bystanders = 2
+
+// change is one write to the API server, and how to tell from an answer that it is live.
+type change struct {
+	site  h.Site
+	write func(apiserver.Object) error
+	what  apiserver.Object
+	live  func(h.Response) bool
+	isNew bool
+}
+
+// changeKinds make everything that a change needs, short of its one write.
+var changeKinds = []struct {
+	name    string
+	prepare func(existing, absent h.Site) change
+}{
+	{"New host", func(_, s h.Site) change {
+		s.Apply(s.Service(s.Name), s.Pods(s.Name), s.Certificate(s.Name))
+		return change{s, s.Stack.Cluster.Create, s.Route(s.Name).Ingress, matches(s.Want()), true}
+	}},
+	{"Backend switch", func(s, _ h.Site) change {
+		next := s.Name + "-next"
+		s.Apply(s.Service(next), s.Pods(next))
+		return change{s, s.Stack.Cluster.Replace, s.Route(next).Ingress, matches(h.Want{Service: next}), false}
+	}},
+	{"Moved pods", func(s, _ h.Site) change {
+		slice := s.Pods(s.Name)
+		return change{s, s.Stack.Cluster.Replace, slice, func(r h.Response) bool {
+			return r.Echo.Pod == slice.Endpoints[0].Addresses[0] || r.Echo.Pod == slice.Endpoints[1].Addresses[0]
+		}, false}
+	}},
+	{"Renewed certificate", func(s, _ h.Site) change {
+		return change{s, s.Stack.Cluster.Replace, s.Certificate("renewed"), matches(h.Want{Cert: "renewed"}), false}
+	}},
+}
+
+func matches(want h.Want) func(h.Response) bool {
+	return func(r h.Response) bool { return want.Match(r) == nil }
+}
+
+// run is the figures of one subject at one size.
+type run struct {
+	subject string
+	hosts   int
+	// kinds are in the order of changeKinds.
+	kinds                 []cost
+	coldStart             time.Duration
+	controllerMB, proxyMB float64
+	errors, closed        int
+}
+
+// cost is in milliseconds. All but worst are medians.
+type cost struct{ latency, worst, controllerCPU, proxyCPU float64 }
+
+func benchChanges(o options) (ok bool) {
+	var runs []run
+	ok = true
+	for _, hosts := range o.hosts {
+		for _, name := range o.subjects {
+			ok = inScope(fmt.Sprintf("%s with %d hosts", name, hosts), func(t testenv.TB) {
+				r := run{subject: name, hosts: hosts}
+				r.measure(t, o.rounds)
+				runs = append(runs, r)
+			}) && ok
+		}
+	}
+	printChanges(runs)
+	return ok
+}
+
+func (r *run) measure(t testenv.TB, rounds int) {
+	stack := h.New(t, h.Options{Layout: settings.Layout(r.subject), Cluster: apiserver.Start(t), DrainTime: time.Minute, Workers: 2})
+	crowd := stack.Crowd(t, 50)
+	crowd.Each(0, r.hosts, h.Site.Create)
+	s := r.start(t, stack, crowd)
+
+	// Work that is put off until a host's first visit is done before anything is timed.
+	var wrong atomic.Int64
+	crowd.Each(0, r.hosts, func(site h.Site) error {
+		if site.Served() != nil {
+			wrong.Add(1)
+		}
+		return nil
+	})
+	load := h.NewLoad(t, 50*time.Millisecond)
+	for i := range bystanders {
+		site := crowd.Site(r.hosts - 1 - i)
+		load.Hold(stack.Client, site.Request(), site.Want())
+	}
+	for k, kind := range changeKinds {
+		var changes []change
+		for i := range rounds {
+			changes = append(changes, kind.prepare(crowd.Site(k*rounds+i), crowd.Site(r.hosts+i)))
+		}
+		r.kinds = append(r.kinds, r.apply(t, s, changes))
+	}
+	tally := load.Stop()
+	r.errors += int(wrong.Load()) + len(tally.Failed)
+	r.closed, r.controllerMB = len(tally.Closed), s.controller.PeakMB()
+	if s.proxy != nil {
+		r.proxyMB = s.proxy.PeakMB()
+	}
+}
+
+func (r *run) start(t testenv.TB, stack *h.Stack, crowd *h.Crowd) (s subject) {
+	began := time.Now()
+	if r.subject == traefik {
+		s = startTraefik(t, stack)
+	} else {
+		s = startLintel(stack)
+	}
+	for _, n := range []int{r.hosts - 1, r.hosts / 2, 0} {
+		poll(t, began, crowd.Site(n).Served)
+	}
+	r.coldStart = time.Since(began)
+	s.awaitIdle()
+	return s
+}
+
+// apply makes the changes one at a time, each to an idle subject.
+func (r *run) apply(t testenv.TB, s subject, changes []change) cost {
+	var latency, controller, proxy []float64
+	s.awaitIdle()
+	for _, c := range changes {
+		controllerBefore, proxyBefore, began := s.controller.CPU(), s.proxyCPU(), time.Now()
+		testenv.Must(t, c.write(c.what))
+		poll(t, began, func() error {
+			got, err := c.site.Stack.Do(c.site.Request())
+			if err == nil && c.live(got) {
+				return nil
+			}
+			if got.Status >= 500 || !c.isNew && got.Status != 200 {
+				r.errors++
+			}
+			return fmt.Errorf("a change to %s is not live: status %d, error %v", c.site.Name, got.Status, err) //nolint:errorlint // err may be nil.
+		})
+		latency = append(latency, milliseconds(time.Since(began)))
+		s.awaitIdle()
+		controller = append(controller, milliseconds(s.controller.CPU()-controllerBefore))
+		proxy = append(proxy, milliseconds(s.proxyCPU()-proxyBefore))
+	}
+	return cost{median(latency), slices.Max(latency), median(controller), median(proxy)}
+}
+
+// poll pauses for 4% of the time so far, which bounds both its error and the load that it adds.
+func poll(t testenv.TB, began time.Time, try func() error) {
+	for err := try(); err != nil; err = try() {
+		if time.Since(began) > 10*time.Minute {
+			t.Fatalf("%v", err)
+		}
+		time.Sleep(max(time.Since(began)/25, 500*time.Microsecond))
+	}
+}

@@ -1,0 +1,108 @@
+// Command bench measures Lintel beside Traefik and a static Envoy, and prints Markdown tables.
+// docs/performance.md has the method.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
+	"github.com/lintel-ingress/lintel/internal/settings"
+	"github.com/lintel-ingress/lintel/internal/testenv"
+)
+
+// The subjects that are not layouts of Lintel.
+const (
+	traefik     = "traefik"
+	staticEnvoy = "static Envoy"
+)
+
+var (
+	allParts    = []string{"changes", "fleet", "requests"}
+	allSubjects = []string{string(settings.Standard), string(settings.Large), traefik}
+)
+
+type options struct {
+	parts, subjects []string
+	hosts           []int
+	rounds          int
+	requestHosts    int
+	duration        time.Duration
+}
+
+func main() {
+	var o options
+	pflag.StringSliceVar(&o.parts, "parts", allParts, "what to measure")
+	pflag.StringSliceVar(&o.subjects, "subjects", allSubjects, "whom to measure")
+	pflag.IntVar(&o.rounds, "rounds", 7, "changes of each kind, and rounds of requests")
+	pflag.IntSliceVar(&o.hosts, "hosts", []int{1000, 5000, 10000}, "changes: the sizes of the cluster")
+	pflag.IntVar(&o.requestHosts, "request-hosts", 1000, "requests: how many other hosts Lintel serves")
+	pflag.DurationVar(&o.duration, "duration", 5*time.Second, "requests: the length of a round")
+	pflag.Parse()
+	if err := o.validate(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	h.Main(o.run)
+}
+
+func (o options) validate() error {
+	for _, flag := range []struct{ given, known []string }{{o.parts, allParts}, {o.subjects, allSubjects}} {
+		for _, name := range flag.given {
+			if !slices.Contains(flag.known, name) {
+				return fmt.Errorf("%q is not one of %s", name, strings.Join(flag.known, ", "))
+			}
+		}
+	}
+	if o.rounds < 1 || o.duration <= 0 {
+		return fmt.Errorf("--rounds and --duration must be above zero")
+	}
+	if least := bystanders + o.rounds*len(changeKinds); len(o.hosts) == 0 || slices.Min(o.hosts) < least || slices.Max(o.hosts) > 25000 {
+		return fmt.Errorf("with %d rounds, --hosts must be from %d to 25000", o.rounds, least)
+	}
+	return nil
+}
+
+func (o options) run() int {
+	fmt.Printf("Measured on %s with %d cores, %s.\n", processor(), runtime.NumCPU(), runtime.Version())
+	ok := true
+	for _, part := range o.parts {
+		switch part {
+		case "changes":
+			ok = benchChanges(o) && ok
+		case "fleet":
+			ok = inScope("fleet", benchFleet) && ok
+		case "requests":
+			ok = inScope("requests", func(t testenv.TB) { benchRequests(t, o) }) && ok
+		}
+	}
+	if !ok {
+		return 1
+	}
+	return 0
+}
+
+// inScope runs one measurement and stops all that it started. A failure leaves the others to run.
+func inScope(name string, measure func(testenv.TB)) (ok bool) {
+	var scope testenv.Scope
+	scope.Logf("%s measuring %s", time.Now().Format(time.TimeOnly), name)
+	_ = scope.Try(func() { measure(&scope) }) // Try has logged the failure.
+	scope.Close()
+	return !scope.Failed()
+}
+
+func processor() string {
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	for line := range strings.Lines(string(info)) {
+		if name, value, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == "model name" {
+			return strings.TrimSpace(value)
+		}
+	}
+	return runtime.GOARCH
+}

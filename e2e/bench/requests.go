@@ -1,0 +1,176 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
+	"github.com/lintel-ingress/lintel/internal/settings"
+	"github.com/lintel-ingress/lintel/internal/testenv"
+	"github.com/lintel-ingress/lintel/internal/testenv/apiserver"
+)
+
+const (
+	connections = 32
+	requestHost = "www.example.test"
+	body        = "hello\n"
+)
+
+//go:embed static.yaml
+var staticBootstrap string
+
+// target is an Envoy with one worker, and its figures for each round.
+type target struct {
+	name                string
+	client              h.Client
+	envoy               *testenv.Envoy
+	perSecond, cpuMicro []float64
+}
+
+func benchRequests(t testenv.TB, o options) {
+	certificate := testenv.SelfSigned("bench", requestHost)
+	cluster := apiserver.Start(t)
+	var targets []*target
+	var pod string
+	for _, layout := range slices.DeleteFunc(slices.Clone(o.subjects), func(s string) bool { return s == traefik }) {
+		stack := h.New(t, h.Options{Layout: settings.Layout(layout), Cluster: cluster})
+		stack.Crowd(t, 1).Each(0, o.requestHosts, h.Site.Create)
+		app := stack.App(t)
+		pod = app.ServiceWith("web", h.Backend{Raw: answer}).Pods[0].Address
+		app.TLSSecret("web", certificate)
+		app.Ingress("web").TLS("web", requestHost).Prefix(requestHost, "/", "web").Apply()
+		stack.Start()
+		targets = append(targets, &target{name: layout, client: stack.Client, envoy: stack.Proxies[0].Envoy})
+	}
+	if len(targets) == 0 {
+		t.Fatalf("--subjects names no layout of Lintel")
+	}
+	targets = slices.Insert(targets, 0, startStatic(t, certificate, pod))
+
+	for _, target := range targets {
+		target.drive(t, o.duration/5)
+		target.perSecond, target.cpuMicro = nil, nil
+		if got, want := target.logFields(t), targets[0].logFields(t); !slices.Equal(got, want) {
+			t.Fatalf("the %s layout logs %v, but static.yaml logs %v", target.name, got, want)
+		}
+	}
+	// Each round starts with another target, so that drift in the machine's speed favours none.
+	for round := range o.rounds {
+		for i := range targets {
+			targets[(round+i)%len(targets)].drive(t, o.duration)
+		}
+	}
+	printRequests(targets)
+}
+
+func startStatic(t testenv.TB, certificate *testenv.Certificate, pod string) *target {
+	dir, port := testenv.Dir(t), fmt.Sprint(testenv.Port())
+	testenv.WriteFile(t, dir, "tls.crt", certificate.CertPEM)
+	testenv.WriteFile(t, dir, "tls.key", certificate.KeyPEM)
+	podIP, podPort, err := net.SplitHostPort(pod)
+	testenv.Must(t, err)
+	bootstrap := strings.NewReplacer("$DIR", dir, "$PORT", port, "$HOST", requestHost, "$POD_IP", podIP, "$POD_PORT", podPort).Replace(staticBootstrap)
+	envoy := testenv.StartEnvoy(t, testenv.EnvoyOptions{Bootstrap: []byte(bootstrap), AdminSocket: filepath.Join(dir, "admin.sock")})
+	envoy.AwaitReady()
+	return &target{name: staticEnvoy, client: h.Client{HTTPSAddress: "127.0.0.1:" + port}, envoy: envoy}
+}
+
+func (g *target) logFields(t testenv.TB) []string {
+	var entry map[string]json.RawMessage
+	testenv.Eventually(t, func() error { return json.NewDecoder(strings.NewReader(g.envoy.AccessLog(t))).Decode(&entry) })
+	return slices.Sorted(maps.Keys(entry))
+}
+
+// drive keeps every connection busy for a round.
+func (g *target) drive(t testenv.TB, duration time.Duration) {
+	var conns []net.Conn
+	for range connections {
+		conn, err := g.client.Dial(h.Get("https://" + requestHost))
+		testenv.Must(t, err)
+		defer conn.Close()
+		testenv.Must(t, conn.SetDeadline(time.Now().Add(duration+testenv.Patience)))
+		conns = append(conns, conn)
+	}
+	var answered atomic.Int64
+	var clients errgroup.Group
+	before, began := g.envoy.CPU(), time.Now()
+	for _, conn := range conns {
+		clients.Go(func() error {
+			for reader := bufio.NewReader(conn); time.Since(began) < duration; answered.Add(1) {
+				if err := ask(conn, reader); err != nil {
+					return fmt.Errorf("%s: %w", g.name, err)
+				}
+			}
+			return nil
+		})
+	}
+	testenv.Must(t, clients.Wait())
+	n := float64(answered.Load())
+	g.perSecond = append(g.perSecond, n/time.Since(began).Seconds())
+	g.cpuMicro = append(g.cpuMicro, float64((g.envoy.CPU()-before).Microseconds())/n)
+}
+
+// ask and answer do the least that HTTP allows, so that Envoy is what limits the rate.
+func ask(conn net.Conn, reader *bufio.Reader) error {
+	if _, err := io.WriteString(conn, "GET / HTTP/1.1\r\nHost: "+requestHost+"\r\nUser-Agent: bench\r\n\r\n"); err != nil {
+		return err
+	}
+	status, err := reader.ReadSlice('\n')
+	if err != nil {
+		return err
+	}
+	if !bytes.HasPrefix(status, []byte("HTTP/1.1 200")) {
+		return fmt.Errorf("got %q", status)
+	}
+	if err := skipHeader(reader); err != nil {
+		return err
+	}
+	_, err = reader.Discard(len(body))
+	return err
+}
+
+func answer(conn net.Conn) {
+	response := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+	for reader := bufio.NewReader(conn); skipHeader(reader) == nil; {
+		if _, err := conn.Write(response); err != nil {
+			return
+		}
+	}
+}
+
+func skipHeader(reader *bufio.Reader) error {
+	for {
+		if line, err := reader.ReadSlice('\n'); err != nil || len(line) == len("\r\n") {
+			return err
+		}
+	}
+}
+
+func printRequests(targets []*target) {
+	var rows [][]string
+	for _, g := range targets {
+		var shares []float64
+		for round, rate := range g.perSecond {
+			shares = append(shares, 100*rate/targets[0].perSecond[round])
+		}
+		rows = append(rows, []string{
+			g.name, figure(median(g.perSecond)),
+			fmt.Sprintf("%.0f%% (%.0f to %.0f)", median(shares), slices.Min(shares), slices.Max(shares)), figure(median(g.cpuMicro)),
+		})
+	}
+	printTable("Requests through one Envoy worker: medians of the rounds",
+		[]string{"Subject", "Requests per second", "Against the static Envoy (range)", "Processor µs per request"}, rows)
+}
