@@ -1,0 +1,186 @@
+{{- $pod := .Values.envoy -}}
+{{- $name := include "lintel.name" . -}}
+{{- $ports := include "lintel.ports" . | fromJson -}}
+{{- $ipv6 := contains ":" (include "lintel.listenAddress" .) -}}
+{{- $stopSeconds := add $pod.shutdownDelaySeconds $pod.drainTimeoutSeconds -}}
+{{- /* Naming a TCP or UDP port restarts the pods when it changes, so they are named only where that is needed. */ -}}
+{{- $nameStreams := or $pod.hostPorts .Values.nginx.enabled -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "lintel.metadata" (list . "-envoy" "envoy" dict) | nindent 2 }}
+automountServiceAccountToken: false
+---
+apiVersion: apps/v1
+kind: {{ $pod.kind }}
+metadata:
+  {{- include "lintel.metadata" (list . "-envoy" "envoy" dict) | nindent 2 }}
+spec:
+  {{- if and (eq $pod.kind "Deployment") (not $pod.autoscaling.enabled) }}
+  replicas: {{ int $pod.replicas }}
+  {{- end }}
+  {{ ternary "strategy" "updateStrategy" (eq $pod.kind "Deployment") }}:
+    rollingUpdate:
+      {{- /* Two pods cannot hold one node's ports. */}}
+      maxSurge: {{ ternary 0 "25%" $pod.hostPorts }}
+      maxUnavailable: {{ ternary 1 0 $pod.hostPorts }}
+  selector:
+    matchLabels:
+      {{- include "lintel.selector" (list . "envoy") | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "lintel.labels" (list . "envoy" $pod.podLabels) | nindent 8 }}
+      annotations:
+        {{- include "lintel.strings" (mergeOverwrite (dict "kubectl.kubernetes.io/default-container" "envoy") $pod.podAnnotations) | nindent 8 }}
+    spec:
+      {{- include "lintel.pod" (list . "envoy") | nindent 6 }}
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: {{ add $stopSeconds 10 }}
+      initContainers:
+        - name: bootstrap
+          {{- include "lintel.image" (list .Values.image .Chart.AppVersion) | nindent 10 }}
+          args:
+            - bootstrap
+            - --xds-address={{ $name }}-controlplane.$(POD_NAMESPACE).svc.{{ .Values.clusterDomain }}:18000
+            - --xds-tls-dir=/etc/lintel/xds
+            - --run-dir=/run/lintel
+            - --output=/run/lintel/envoy.json
+            - --drain-time={{ int $pod.listenerDrainSeconds }}s
+            - --probe-address={{ ternary "[::]" "0.0.0.0" $ipv6 }}:{{ int $pod.ports.probe }}
+            {{- with $pod.maxHeap }}
+            - --max-heap={{ . }}
+            {{- end }}
+            {{- with $pod.maxConnections }}
+            - --max-connections={{ int . }}
+            {{- end }}
+          env:
+            {{- include "lintel.podNamespace" . | nindent 12 }}
+          volumeMounts:
+            - name: run
+              mountPath: /run/lintel
+            - name: xds
+              mountPath: /etc/lintel/xds
+              readOnly: true
+          resources:
+            {{- toYaml $pod.agentResources | nindent 12 }}
+          {{- include "lintel.containerSecurity" . | nindent 10 }}
+      containers:
+        - name: agent
+          {{- include "lintel.image" (list .Values.image .Chart.AppVersion) | nindent 10 }}
+          args:
+            - agent
+            - --run-dir=/run/lintel
+            - --shutdown-delay={{ int $pod.shutdownDelaySeconds }}s
+            - --drain-timeout={{ int $pod.drainTimeoutSeconds }}s
+          {{- if and $nameStreams $ports.UDP }}
+          {{- /* Envoy's. A container's ports are merged by number too, and the pod has one network. */}}
+          ports:
+            {{- range $ports.UDP }}
+            - name: {{ .name }}
+              containerPort: {{ int .containerPort }}
+              protocol: UDP
+              {{- if $pod.hostPorts }}
+              hostPort: {{ int .port }}
+              {{- end }}
+            {{- end }}
+          {{- end }}
+          volumeMounts:
+            - name: run
+              mountPath: /run/lintel
+          resources:
+            {{- toYaml $pod.agentResources | nindent 12 }}
+          {{- include "lintel.containerSecurity" . | nindent 10 }}
+        - name: envoy
+          {{- include "lintel.image" (list $pod.image "") | nindent 10 }}
+          command: [envoy]
+          args:
+            - --config-path
+            - /run/lintel/envoy.json
+            - --disable-hot-restart
+            - --drain-strategy
+            - immediate
+            - --drain-time-s
+            - {{ int $pod.listenerDrainSeconds | quote }}
+            - --log-level
+            - {{ quote $pod.logLevel }}
+            {{- with $pod.concurrency }}
+            - --concurrency
+            - {{ int . | quote }}
+            {{- end }}
+            {{- with $pod.extraArgs }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- with $pod.env }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            {{- range $ports.TCP }}
+            {{- if or $nameStreams (not .stream) }}
+            - name: {{ .name }}
+              containerPort: {{ int .containerPort }}
+              {{- if $pod.hostPorts }}
+              hostPort: {{ int .port }}
+              {{- end }}
+            {{- end }}
+            {{- end }}
+            - name: probe
+              containerPort: {{ int $pod.ports.probe }}
+          {{- /* An Envoy waits for its configuration; restarting it would not bring that sooner. */}}
+          startupProbe:
+            httpGet:
+              path: /ready
+              port: probe
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 3600
+          readinessProbe:
+            httpGet:
+              path: /ready
+              port: probe
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet:
+              path: /ready
+              port: probe
+            timeoutSeconds: 5
+            failureThreshold: 12
+          {{- /* Envoy exits at once on SIGTERM, so the signal is held back until the agent has drained it. */}}
+          lifecycle:
+            preStop:
+              {{- if contains "distroless" (print $pod.image.repository $pod.image.tag) }}
+              sleep:
+                seconds: {{ add $stopSeconds 1 }}
+              {{- else }}
+              exec:
+                command: [sh, -c, "while [ -S /run/lintel/agent.sock ]; do sleep 1; done"]
+              {{- end }}
+          volumeMounts:
+            - name: run
+              mountPath: /run/lintel
+            - name: xds
+              mountPath: /etc/lintel/xds
+              readOnly: true
+          resources:
+            {{- toYaml $pod.resources | nindent 12 }}
+          {{- include "lintel.containerSecurity" . | nindent 10 }}
+      volumes:
+        - name: run
+          emptyDir:
+            medium: Memory
+        {{- /*
+        The control plane creates this Secret. The kubelet retries a required one within seconds,
+        but would take a minute or more to fill an optional one.
+        */}}
+        - name: xds
+          secret:
+            secretName: {{ $name }}-xds
+            items:
+              - key: authorities.pem
+                path: ca.crt
+              - key: envoy-certificate.pem
+                path: tls.crt
+              - key: envoy-key.pem
+                path: tls.key

@@ -1,0 +1,45 @@
+{{- if .Values.networkPolicy.enabled -}}
+{{- $metricsFrom := .Values.networkPolicy.metricsFrom | default (list (dict "namespaceSelector" (dict))) -}}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "lintel.metadata" (list . "-controlplane" "controlplane" dict) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "lintel.selector" (list . "controlplane") | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 18000
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "lintel.selector" (list . "envoy") | nindent 14 }}
+    - ports:
+        - port: 18002
+      from:
+        {{- toYaml $metricsFrom | nindent 8 }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "lintel.metadata" (list . "-envoy" "envoy" dict) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "lintel.selector" (list . "envoy") | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        {{- range $protocol, $ports := include "lintel.ports" . | fromJson }}
+        {{- range $ports }}
+        - port: {{ int .containerPort }}
+          protocol: {{ $protocol }}
+        {{- end }}
+        {{- end }}
+    - ports:
+        - port: {{ int .Values.envoy.ports.probe }}
+      from:
+        {{- toYaml $metricsFrom | nindent 8 }}
+{{- end }}

@@ -1,0 +1,53 @@
+# Every optional part at once.
+commonLabels: {team: edge}
+image: {digest: "sha256:0000000000000000000000000000000000000000000000000000000000000000"}
+imagePullSecrets: [{name: registry}]
+extraIngressClasses: [legacy]
+nginx: {enabled: true, createClass: true, defaultClass: true}
+watchIngressWithoutClass: true
+watchNamespaces: [default, kube-public]
+hostOwners: {"*.shop.example": [shop, shop-staging], "*": [default]}
+waivers: {shop/web: [SnippetRefused]}
+takeOverStatus: true
+layout: large
+defaultCertificate: kube-system/wildcard
+defaultBackendService: kube-node-lease/errors
+enableExternalNames: true
+enableSSLPassthrough: false
+trustedProxies: [10.0.0.0/8, "fd00::/8"]
+useForwardedHeaders: false
+useProxyProtocol: true
+config: {proxy-body-size: 8m}
+addHeaders: {X-Frame-Options: DENY}
+proxySetHeaders: {X-Edge: lintel}
+tcp: {554: "default/camera:rtsp", 25: "default/mail:25::PROXY"}
+udp: {554: "default/camera:554", 443: "default/quic:443"}
+tracing: {endpoint: "collector.tracing.svc:4317", sampleRatio: 0}
+service:
+  ipFamilyPolicy: PreferDualStack
+  labels: {tier: public}
+  loadBalancerSourceRanges: [192.0.2.0/24]
+  nodePorts: {https: 30443, 554-udp: 30554}
+  udp: {annotations: {example.com/pool: udp}}
+controlplane:
+  extraArgs: [--log-format=console]
+  env: [{name: GOMEMLIMIT, value: 400MiB}]
+  podAnnotations: {prometheus.io/scrape: true, prometheus.io/port: 18002}
+  podDisruptionBudget: {maxUnavailable: 50%}
+  tolerations: [{operator: Exists}]
+envoy:
+  image: {tag: distroless-v1.40.2}
+  autoscaling: {enabled: true}
+  concurrency: 2
+  maxHeap: 900Mi
+  maxConnections: 1000000
+  priorityClassName: system-cluster-critical
+  nodeSelector: {pool: edge}
+  podLabels: {app.kubernetes.io/component: ignored}
+networkPolicy:
+  enabled: true
+  metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+monitoring:
+  serviceMonitor: {enabled: true, labels: {release: prometheus}}
+  prometheusRule: {alerts: true, nginxMetrics: true}
+  dashboard: {enabled: true}
