@@ -38,6 +38,18 @@ var Shared = testenv.Shared(func(t testenv.TB) *Server { return Start(t) })
 // Start starts a Server of the test's own, with further flags.
 func Start(t testenv.TB, flags ...string) *Server {
 	t.Helper()
+	return start(t, append([]string{"--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount"}, flags...))
+}
+
+// StartForPods starts a Server that pods on a node at 10.244.0.1 reach through the kubernetes
+// Service, with their ServiceAccount's token.
+func StartForPods(t testenv.TB, flags ...string) *Server {
+	t.Helper()
+	return start(t, append([]string{"--bind-address=0.0.0.0"}, flags...))
+}
+
+func start(t testenv.TB, flags []string) *Server {
+	t.Helper()
 	if !testenv.Isolated() {
 		t.Fatalf("this test needs a TestMain that calls testenv.Main")
 	}
@@ -46,7 +58,7 @@ func Start(t testenv.TB, flags ...string) *Server {
 	testenv.Start(t, "etcd", "--data-dir", filepath.Join(dir, "etcd"), "--unsafe-no-fsync", "--logger=zap", "--log-level=error",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", peer)
 
-	serving := testenv.SelfSigned("kube-apiserver", "127.0.0.1")
+	serving := testenv.SelfSigned("kube-apiserver", "127.0.0.1", "10.96.0.1")
 	accounts := testenv.NewCertificate(testenv.CertificateSpec{Name: "accounts", Key: testenv.RSAKey()})
 	accountKey := testenv.WriteFile(t, dir, "accounts.key", accounts.KeyPEM)
 	s := &Server{t: t, args: append([]string{
@@ -56,8 +68,7 @@ func Start(t testenv.TB, flags ...string) *Server {
 		"--token-auth-file=" + testenv.WriteFile(t, dir, "tokens", []byte(adminToken+",admin,admin,system:masters\n")),
 		"--service-account-key-file=" + accountKey, "--service-account-signing-key-file=" + accountKey,
 		"--service-account-issuer=https://kubernetes.default.svc", "--authorization-mode=RBAC",
-		"--advertise-address=10.244.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
-		"--disable-admission-plugins=ServiceAccount",
+		"--advertise-address=10.244.0.1", "--service-cluster-ip-range=10.96.0.0/16",
 	}, flags...)}
 	s.Config = &rest.Config{
 		Host: fmt.Sprint("https://127.0.0.1:", port), BearerToken: adminToken, QPS: -1,
