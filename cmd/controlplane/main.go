@@ -60,6 +60,7 @@ Exit status: 0 fine, 1 problems or differences found, 2 could not run.`,
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(
 		newAgentCommand(),
+		newBootstrapCommand(),
 		newVersionCommand(),
 	)
 	return root

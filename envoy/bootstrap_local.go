@@ -1,0 +1,91 @@
+package envoy
+
+import (
+	"net/http"
+	"net/netip"
+	"time"
+
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	upstreamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/upstreams/http/v3"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/rundir"
+)
+
+// localHeadersKB is above what the edge can let in, so that no request fails on its way to an auth
+// server.
+const localHeadersKB = 8192
+
+func unixAddress(path string) *corev3.Address {
+	return &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: path, Mode: 0o660}}}
+}
+
+func socketCluster(name, path string) *clusterv3.Cluster {
+	c := baseCluster(name, time.Second)
+	c.LoadAssignment = assignment(name, unixAddress(path))
+	return c
+}
+
+func roomyHeaders(o *upstreamv3.HttpProtocolOptions) *upstreamv3.HttpProtocolOptions {
+	o.CommonHttpProtocolOptions = &corev3.HttpProtocolOptions{MaxHeadersCount: wrapperspb.UInt32(maxHeaders)}
+	return o
+}
+
+// localListener keeps working while Envoy is overloaded or draining.
+func localListener(m *hcmv3.HttpConnectionManager, address *corev3.Address, routes ...*routev3.Route) *listenerv3.Listener {
+	name := m.GetStatPrefix()
+	routeInline(m, &routev3.RouteConfiguration{VirtualHosts: []*routev3.VirtualHost{{Name: name, Domains: []string{"*"}, Routes: routes}}})
+	return &listenerv3.Listener{
+		Name: name, StatPrefix: name, Address: address,
+		DrainType: listenerv3.Listener_MODIFY_ONLY, IgnoreGlobalConnLimit: true, BypassOverloadManager: true,
+		FilterChains: []*listenerv3.FilterChain{{Filters: []*listenerv3.Filter{managerFilter(m)}}},
+	}
+}
+
+// egressListener lets the agent reach an auth Service. It passes the request on as it is.
+func egressListener(dir rundir.Dir) *listenerv3.Listener {
+	m := bareManager("egress")
+	m.GenerateRequestId = wrapperspb.Bool(false)
+	m.ServerHeaderTransformation = hcmv3.HttpConnectionManager_PASS_THROUGH
+	m.MaxRequestHeadersKb = wrapperspb.UInt32(localHeadersKB)
+	m.CommonHttpProtocolOptions = &corev3.HttpProtocolOptions{MaxHeadersCount: wrapperspb.UInt32(2 * maxHeaders)}
+	m.HttpProtocolOptions = &corev3.Http1ProtocolOptions{AllowCustomMethods: true}
+	return localListener(m, unixAddress(dir.Egress()), &routev3.Route{
+		Match:                  &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"}},
+		RequestHeadersToRemove: []string{rundir.EgressHeader},
+		Action: &routev3.Route_Route{Route: &routev3.RouteAction{
+			ClusterSpecifier: &routev3.RouteAction_ClusterHeader{ClusterHeader: rundir.EgressHeader},
+			// The agent has its own deadline.
+			Timeout:     durationpb.New(0),
+			RetryPolicy: &routev3.RetryPolicy{RetryOn: "connect-failure,refused-stream,reset-before-request", NumRetries: wrapperspb.UInt32(2)},
+		}},
+	})
+}
+
+// probeListener exposes two pages of the admin interface, and nothing that changes Envoy.
+func probeListener(address netip.AddrPort) *listenerv3.Listener {
+	var routes []*routev3.Route
+	for _, path := range []string{"/ready", "/stats/prometheus"} {
+		routes = append(routes, &routev3.Route{
+			Match: &routev3.RouteMatch{
+				PathSpecifier: &routev3.RouteMatch_Path{Path: path},
+				Headers: []*routev3.HeaderMatcher{{
+					Name: ":method", HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{StringMatch: pack.Exact(http.MethodGet)},
+				}},
+			},
+			Action: &routev3.Route_Route{Route: &routev3.RouteAction{
+				ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: adminCluster}, Timeout: durationpb.New(time.Minute),
+			}},
+		})
+	}
+	m := bareManager("probe")
+	m.RequestHeadersTimeout = durationpb.New(10 * time.Second)
+	m.CommonHttpProtocolOptions = &corev3.HttpProtocolOptions{IdleTimeout: durationpb.New(2 * time.Minute)}
+	return localListener(m, bindAddress(address.Addr(), address.Port()), routes...)
+}

@@ -1,0 +1,55 @@
+package envoy
+
+import (
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	echov3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/echo/v3"
+	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/xds"
+)
+
+// Listeners without a socket make Envoy subscribe to a resource, and check it. Each still needs an
+// address of its own.
+const (
+	idleAddress = "127.255.255.254"
+
+	gatePort uint16 = iota
+	trialsPort
+	trialPort
+	proofPort
+	firstPrefetchPort
+)
+
+// idleListener has one chain, with TLS unless context is nil.
+func idleListener(name string, port uint16, context *tlsv3.DownstreamTlsContext, filter *listenerv3.Filter) *listenerv3.Listener {
+	chain := &listenerv3.FilterChain{Filters: []*listenerv3.Filter{filter}}
+	if context != nil {
+		chain.TransportSocket = transportSocket("tls", context)
+	}
+	return &listenerv3.Listener{
+		Name: name, StatPrefix: "idle", Address: socketAddress(idleAddress, port), BindToPort: wrapperspb.Bool(false),
+		FilterChains: []*listenerv3.FilterChain{chain},
+	}
+}
+
+// putConstants adds what package xds needs to hold readiness and to run trials, and the scopes.
+func (r *Renderer) putConstants() {
+	r.update.Put(xds.NewResource(listenerSpec(idleListener(xds.Gate, gatePort, nil, discoveredFilter(xds.Gate, &echov3.Echo{})))))
+	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Extension, Name: xds.Gate}, Head: encode(pack.Extension("", &echov3.Echo{}))}))
+
+	context := presenting(&tlsv3.DownstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{}}, xds.Trial)
+	manager := routeByTable(bareManager("idle"), xds.Trial)
+	r.update.Put(xds.NewResource(listenerSpec(idleListener("lintel/trials", trialsPort, context, managerFilter(manager)))))
+	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Route, Name: xds.Trial}}))
+	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: xds.Trial}, Head: encodeCertificate(standIn())}))
+
+	if r.large {
+		for _, tables := range r.shared {
+			for _, t := range tables {
+				r.update.Put(scope(t.name))
+			}
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package envoy
+
+import (
+	"net/netip"
+	"slices"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/config/rbac/v3"
+	routerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/router/v3"
+	proxyprotov3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/proxy_protocol/v3"
+	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/tls_inspector/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	netrbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/rbac/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/xds"
+)
+
+// bufferLimit is what one connection can make Envoy hold.
+const bufferLimit = 32 << 10
+
+// publicListener is what every listener for tenants' traffic has.
+func publicListener(name string, edge *model.Edge, port uint16) *listenerv3.Listener {
+	return &listenerv3.Listener{
+		Name:                          name,
+		StatPrefix:                    name,
+		Address:                       bindAddress(edge.Address, port),
+		TrafficDirection:              corev3.TrafficDirection_INBOUND,
+		PerConnectionBufferLimitBytes: wrapperspb.UInt32(bufferLimit),
+	}
+}
+
+func addListenerFilter(l *listenerv3.Listener, name string, config proto.Message) {
+	l.ListenerFilters = append(l.ListenerFilters, &listenerv3.ListenerFilter{
+		Name: name, ConfigType: &listenerv3.ListenerFilter_TypedConfig{TypedConfig: pack.Any(config)},
+	})
+}
+
+func expectProxyProtocol(l *listenerv3.Listener) {
+	addListenerFilter(l, "proxy_protocol", &proxyprotov3.ProxyProtocol{})
+}
+
+// edgeFilters puts the check on who may send a PROXY header in front of a filter.
+func edgeFilters(edge *model.Edge, last *listenerv3.Filter) []*listenerv3.Filter {
+	if !edge.ProxyProtocol || len(edge.ProxyProtocolFrom) == 0 {
+		return []*listenerv3.Filter{last}
+	}
+	policy := &rbacv3.Policy{Permissions: []*rbacv3.Permission{{Rule: &rbacv3.Permission_Any{Any: true}}}}
+	for _, peers := range edge.ProxyProtocolFrom {
+		policy.Principals = append(policy.Principals, &rbacv3.Principal{Identifier: &rbacv3.Principal_DirectRemoteIp{DirectRemoteIp: pack.CIDR(peers)}})
+	}
+	rules := &rbacv3.RBAC{Action: rbacv3.RBAC_ALLOW, Policies: map[string]*rbacv3.Policy{"peers": policy}}
+	return []*listenerv3.Filter{networkFilter("peers", &netrbacv3.RBAC{StatPrefix: "proxy_protocol", Rules: rules}), last}
+}
+
+// plainListener is the HTTP port. manager completes a connection manager with its routes.
+func plainListener(edge *model.Edge, manager func(hcm.Kind) *hcmv3.HttpConnectionManager) *listenerv3.Listener {
+	l := publicListener(string(model.HTTP), edge, edge.HTTPPort)
+	if edge.ProxyProtocol {
+		expectProxyProtocol(l)
+	}
+	l.FilterChains = []*listenerv3.FilterChain{{Name: "plain", Filters: edgeFilters(edge, managerFilter(manager(hcm.Plain)))}}
+	if edge.Forwarded != nil && len(edge.Forwarded.From) > 0 {
+		// Envoy rejects a range that is listed twice.
+		from := slices.Compact(slices.SortedFunc(slices.Values(edge.Forwarded.From), netip.Prefix.Compare))
+		l.FilterChains = append(l.FilterChains, &listenerv3.FilterChain{
+			Name:             "forwarded",
+			FilterChainMatch: &listenerv3.FilterChainMatch{SourcePrefixRanges: pack.CIDRs(from)},
+			Filters:          edgeFilters(edge, managerFilter(manager(hcm.Forwarded))),
+		})
+	}
+	return l
+}
+
+// secureListener is the HTTPS port without its chains.
+func secureListener(edge *model.Edge) *listenerv3.Listener {
+	l := publicListener(string(model.HTTPS), edge, edge.HTTPSPort)
+	if edge.ProxyProtocol {
+		expectProxyProtocol(l)
+	}
+	addListenerFilter(l, "tls_inspector", &inspectorv3.TlsInspector{})
+	return l
+}
+
+func managerFilter(m *hcmv3.HttpConnectionManager) *listenerv3.Filter {
+	return networkFilter("http", m)
+}
+
+func routeByTable(m *hcmv3.HttpConnectionManager, table string) *hcmv3.HttpConnectionManager {
+	m.RouteSpecifier = &hcmv3.HttpConnectionManager_Rds{Rds: &hcmv3.Rds{RouteConfigName: table, ConfigSource: ads(0)}}
+	return m
+}
+
+// bareManager is for listeners that serve no tenant.
+func bareManager(statPrefix string) *hcmv3.HttpConnectionManager {
+	router := pack.Any(&routerv3.Router{SuppressEnvoyHeaders: true})
+	return &hcmv3.HttpConnectionManager{
+		StatPrefix:  statPrefix,
+		HttpFilters: []*hcmv3.HttpFilter{{Name: "router", ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: router}}},
+	}
+}
+
+// sharedManager routes by the tables that hosts share.
+func (r *Renderer) sharedManager(kind hcm.Kind) *hcmv3.HttpConnectionManager {
+	m, port := hcm.New(r.edge, kind), model.HTTP
+	if kind == hcm.Secure {
+		port = model.HTTPS
+	}
+	if !r.large {
+		return routeByTable(m, string(port))
+	}
+	routeByShard(m, port)
+	return m
+}
+
+func (r *Renderer) httpListener() *xds.Resource {
+	spec := listenerSpec(plainListener(r.edge, r.sharedManager))
+	spec.Scoped = r.large
+	return xds.NewResource(spec)
+}
+
+func listenerSpec(l *listenerv3.Listener) xds.Spec {
+	key := xds.Key{Type: xds.Listener, Name: l.GetName()}
+	return xds.Spec{Key: key, Head: encode(l)}
+}

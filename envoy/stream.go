@@ -1,0 +1,72 @@
+package envoy
+
+import (
+	"fmt"
+	"math"
+
+	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	tcpv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/tcp_proxy/v3"
+	udpv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/udp/udp_proxy/v3"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/xds"
+)
+
+func (r *Renderer) setStreams(streams []model.Stream) {
+	for _, old := range r.streams {
+		r.update[xds.Key{Type: xds.Listener, Name: streamName(old)}] = nil
+	}
+	r.streams = streams
+	for _, s := range streams {
+		r.update.Put(xds.NewResource(listenerSpec(streamListener(s, r.edge))))
+	}
+}
+
+// streamName depends on the socket alone, so that another backend is an update of the listener.
+func streamName(s model.Stream) string {
+	if s.Backend.UDP {
+		return fmt.Sprintf("udp_%d", s.Port)
+	}
+	return fmt.Sprintf("tcp_%d", s.Port)
+}
+
+func streamListener(s model.Stream, edge *model.Edge) *listenerv3.Listener {
+	name := streamName(s)
+	l := publicListener(name, edge, s.Port)
+	if s.Backend.UDP {
+		l.Address.GetSocketAddress().Protocol = corev3.SocketAddress_UDP
+		addListenerFilter(l, "udp_proxy", &udpv3.UdpProxyConfig{
+			StatPrefix:  name,
+			IdleTimeout: durationpb.New(edge.StreamIdleTimeout),
+			RouteSpecifier: &udpv3.UdpProxyConfig_Matcher{Matcher: &xdsmatcherv3.Matcher{
+				OnNoMatch: action("route", &udpv3.Route{Cluster: s.Backend.Name()}),
+			}},
+			// Envoy drops longer datagrams, and its own limit is 1,500 bytes.
+			UpstreamSocketConfig: datagrams(),
+		})
+		l.UdpListenerConfig = &listenerv3.UdpListenerConfig{DownstreamSocketConfig: datagrams()}
+		return l
+	}
+	if s.AcceptProxyProtocol {
+		expectProxyProtocol(l)
+	}
+	l.FilterChains = []*listenerv3.FilterChain{{Filters: []*listenerv3.Filter{tcpProxy(name, s.Backend, edge)}}}
+	return l
+}
+
+func datagrams() *corev3.UdpSocketConfig {
+	return &corev3.UdpSocketConfig{MaxRxDatagramSize: wrapperspb.UInt64(math.MaxUint16), PreferGro: wrapperspb.Bool(false)}
+}
+
+func tcpProxy(statPrefix string, to model.BackendID, edge *model.Edge) *listenerv3.Filter {
+	return networkFilter("tcp", &tcpv3.TcpProxy{
+		StatPrefix:         statPrefix,
+		ClusterSpecifier:   &tcpv3.TcpProxy_Cluster{Cluster: to.Name()},
+		IdleTimeout:        durationpb.New(edge.StreamIdleTimeout),
+		MaxConnectAttempts: wrapperspb.UInt32(3),
+	})
+}

@@ -1,0 +1,157 @@
+package envoy
+
+import (
+	"cmp"
+	"net/netip"
+	"strings"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/xds"
+)
+
+// Secrets are named after their host, so a renewal or another Secret touches no listener. One that
+// is selected on demand has the bare name. No other may share it: Envoy would not ask for it again
+// when a host moved between the two kinds of chain.
+const (
+	defaultSecret     = "lintel/default"
+	chainSecretPrefix = "tls/"
+	trustSecretPrefix = "ca/"
+)
+
+func (r *Renderer) secretName(host *model.Host) string {
+	if r.selectsOnDemand(host) {
+		return host.Name
+	}
+	return chainSecretPrefix + host.Name
+}
+
+func inlineBytes(data []byte) *corev3.DataSource {
+	return &corev3.DataSource{Specifier: &corev3.DataSource_InlineBytes{InlineBytes: data}}
+}
+
+func tlsCertificate(c *model.Certificate) *tlsv3.TlsCertificate {
+	return &tlsv3.TlsCertificate{CertificateChain: inlineBytes(c.Chain), PrivateKey: inlineBytes(c.Key)}
+}
+
+func encodeCertificate(c *model.Certificate) []byte {
+	return encode(&tlsv3.Secret{Type: &tlsv3.Secret_TlsCertificate{TlsCertificate: tlsCertificate(c)}})
+}
+
+func certificateSecret(name string, c *model.Certificate) *xds.Resource {
+	return xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: name}, Head: encodeCertificate(c), Certificate: true})
+}
+
+// asksForCertificate is false without a CA, as Envoy would then trust any client. The host is left
+// with the routes of the shared tables, which let nobody in.
+func asksForCertificate(host *model.Host) bool {
+	return host.ClientAuth != nil && host.Certificate != nil && len(host.ClientAuth.Trust.CA) > 0
+}
+
+// validation takes an authority that has a CA.
+func validation(a *model.Authority) *tlsv3.CertificateValidationContext {
+	context := &tlsv3.CertificateValidationContext{TrustedCa: inlineBytes(a.CA)}
+	if a.Depth > 0 {
+		context.MaxVerifyDepth = wrapperspb.UInt32(a.Depth)
+	}
+	if len(a.CRL) > 0 {
+		context.Crl = inlineBytes(a.CRL)
+	}
+	return context
+}
+
+// clientValidation lets every handshake succeed, so that routes can answer as ingress-nginx does.
+func clientValidation(host *model.Host) *tlsv3.CertificateValidationContext {
+	context := validation(&host.ClientAuth.Trust)
+	context.TrustChainVerification = tlsv3.CertificateValidationContext_ACCEPT_UNTRUSTED
+	return context
+}
+
+// trustSecret has its content's hash in its name, so that a new CA or CRL drains the connections
+// that the old one let in.
+func trustSecret(host *model.Host) *xds.Resource {
+	spec := xds.Spec{
+		Key:  xds.Key{Type: xds.Secret},
+		Head: encode(&tlsv3.Secret{Type: &tlsv3.Secret_ValidationContext{ValidationContext: clientValidation(host)}}),
+	}
+	spec.Name = trustSecretPrefix + host.Name + "/" + xds.NewResource(spec).Digest.String()
+	return xds.NewResource(spec)
+}
+
+func secretConfig(name string) *tlsv3.SdsSecretConfig {
+	return &tlsv3.SdsSecretConfig{Name: name, SdsConfig: ads(0)}
+}
+
+var tlsVersions = map[model.TLSVersion]tlsv3.TlsParameters_TlsProtocol{
+	model.TLS10: tlsv3.TlsParameters_TLSv1_0,
+	model.TLS11: tlsv3.TlsParameters_TLSv1_1,
+	model.TLS12: tlsv3.TlsParameters_TLSv1_2,
+	model.TLS13: tlsv3.TlsParameters_TLSv1_3,
+}
+
+func tlsParameters(o model.TLSOptions) *tlsv3.TlsParameters {
+	// Towards a backend, Envoy's own maximum is 1.2.
+	p := &tlsv3.TlsParameters{TlsMinimumProtocolVersion: tlsVersions[o.Min], TlsMaximumProtocolVersion: tlsVersions[cmp.Or(o.Max, model.TLS13)]}
+	if o.Ciphers != "" {
+		p.CipherSuites = strings.Split(o.Ciphers, ":")
+	}
+	return p
+}
+
+// serverContext has no certificate yet. A host's own options, unless nil, replace the edge's.
+func serverContext(edge *model.Edge, own *model.TLSOptions) *tlsv3.DownstreamTlsContext {
+	options := *cmp.Or(own, &edge.TLS)
+	protocols := []string{"http/1.1"}
+	if edge.HTTP2 {
+		protocols = []string{"h2", "http/1.1"}
+	}
+	return &tlsv3.DownstreamTlsContext{
+		CommonTlsContext:    &tlsv3.CommonTlsContext{TlsParams: tlsParameters(options), AlpnProtocols: protocols},
+		PreferClientCiphers: options.PreferClientCipher,
+	}
+}
+
+func presenting(context *tlsv3.DownstreamTlsContext, secret string) *tlsv3.DownstreamTlsContext {
+	context.CommonTlsContext.TlsCertificateSdsSecretConfigs = []*tlsv3.SdsSecretConfig{secretConfig(secret)}
+	return context
+}
+
+// withoutResumption is required by the on-demand selector, and by routes that test the client's
+// certificate: on a resumed session it reads as not validated.
+func withoutResumption(context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTlsContext {
+	context.SessionTicketKeysType = &tlsv3.DownstreamTlsContext_DisableStatelessSessionResumption{DisableStatelessSessionResumption: true}
+	context.DisableStatefulSessionResumption = true
+	return context
+}
+
+// clientContext has its secrets inline, since a cluster that waits for one holds up every other.
+func clientContext(b *model.Backend) *tlsv3.UpstreamTlsContext {
+	variant := b.ID.Variant
+	common := &tlsv3.CommonTlsContext{TlsParams: tlsParameters(variant.TLS.Options)}
+	if variant.Protocol == model.HTTP2 {
+		common.AlpnProtocols = []string{"h2"}
+	}
+	if b.ClientCertificate != nil {
+		common.TlsCertificates = []*tlsv3.TlsCertificate{tlsCertificate(b.ClientCertificate)}
+	}
+	if variant.TLS.VerifyName != "" {
+		trust := *b.Trust
+		trust.Depth = cmp.Or(variant.TLS.VerifyDepth, trust.Depth)
+		context := validation(&trust)
+		context.MatchTypedSubjectAltNames = matchingName(variant.TLS.VerifyName)
+		common.ValidationContextType = &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: context}
+	}
+	return &tlsv3.UpstreamTlsContext{CommonTlsContext: common, Sni: variant.TLS.SNI}
+}
+
+func matchingName(name string) []*tlsv3.SubjectAltNameMatcher {
+	kind := tlsv3.SubjectAltNameMatcher_DNS
+	if _, err := netip.ParseAddr(name); err == nil {
+		kind = tlsv3.SubjectAltNameMatcher_IP_ADDRESS
+	}
+	return []*tlsv3.SubjectAltNameMatcher{{SanType: kind, Matcher: pack.Exact(name)}}
+}
