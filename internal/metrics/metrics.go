@@ -14,10 +14,10 @@ import (
 type Metrics struct {
 	Registry *prometheus.Registry
 
-	ChangeToACK, Translation prometheus.Histogram
-	Snapshots                prometheus.Counter
-	Pushes, NACKs, Writes    *prometheus.CounterVec
-	Leader, BrokenWatches    prometheus.Gauge
+	ChangeToACK, Translation               prometheus.Histogram
+	Snapshots                              prometheus.Counter
+	Pushes, PushedResources, NACKs, Writes *prometheus.CounterVec
+	Leader, BrokenWatches                  prometheus.Gauge
 }
 
 // New returns metrics in a registry of their own.
@@ -39,15 +39,16 @@ func New(version string) *Metrics {
 		Name: "lintel_build_info", Help: "Always 1, with Lintel's version.", ConstLabels: prometheus.Labels{"version": version},
 	}).Set(1)
 	return &Metrics{
-		Registry:      registry,
-		ChangeToACK:   seconds("lintel_change_to_ack_seconds", "Time from seeing a change until a proxy has accepted all of it."),
-		Translation:   seconds("lintel_translation_seconds", "Time to turn one batch of changes into a snapshot."),
-		Snapshots:     auto.NewCounter(prometheus.CounterOpts{Name: "lintel_snapshots_total", Help: "Snapshots published."}),
-		Pushes:        counters("lintel_xds_pushes_total", "xDS responses sent, by resource type.", "type"),
-		NACKs:         counters("lintel_xds_nacks_total", "xDS responses that a proxy rejected, by resource type.", "type"),
-		Writes:        counters("lintel_kubernetes_writes_total", "Writes of Ingress status and Events.", "kind", "result"),
-		Leader:        gauge("lintel_leader", "1 on the replica that writes status and Events."),
-		BrokenWatches: gauge("lintel_broken_watches", "Watches of the API server that are down."),
+		Registry:        registry,
+		ChangeToACK:     seconds("lintel_change_to_ack_seconds", "Time from seeing a change until a proxy has accepted all of it."),
+		Translation:     seconds("lintel_translation_seconds", "Time to turn one batch of changes into a snapshot."),
+		Snapshots:       auto.NewCounter(prometheus.CounterOpts{Name: "lintel_snapshots_total", Help: "Snapshots published."}),
+		Pushes:          counters("lintel_xds_pushes_total", "xDS responses sent, by resource type.", "type"),
+		PushedResources: counters("lintel_xds_pushed_resources_total", "Resources in those responses, by type.", "type"),
+		NACKs:           counters("lintel_xds_nacks_total", "xDS responses that a proxy rejected, by resource type.", "type"),
+		Writes:          counters("lintel_kubernetes_writes_total", "Writes of Ingress status and Events.", "kind", "result"),
+		Leader:          gauge("lintel_leader", "1 on the replica that writes status and Events."),
+		BrokenWatches:   gauge("lintel_broken_watches", "Watches of the API server that are down."),
 	}
 }
 

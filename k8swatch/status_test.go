@@ -1,0 +1,81 @@
+package k8swatch
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"go.uber.org/zap"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	networkingv1client "k8s.io/client-go/kubernetes/typed/networking/v1"
+
+	"github.com/lintel-ingress/lintel/internal/metrics"
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/source"
+)
+
+// patchCounter stands for the API server where a test must choose which versions the writer sees.
+type patchCounter struct {
+	networkingv1client.IngressInterface
+	patches int
+	during  func()
+}
+
+func (p *patchCounter) Ingresses(string) networkingv1client.IngressInterface { return p }
+
+func (p *patchCounter) Patch(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (*networkingv1.Ingress, error) {
+	if p.patches++; p.during != nil {
+		p.during()
+	}
+	return &networkingv1.Ingress{}, nil
+}
+
+func TestStatusIsNotFoughtOver(t *testing.T) {
+	const ours, theirs, none = "192.0.2.1", "198.51.100.1", ""
+	for name, tc := range map[string]struct {
+		claim source.Claim
+		// seen are the statuses that arrive, with a chance to write after each.
+		seen []addresses
+		// early delivers the second before the first write has returned.
+		early bool
+		want  int
+	}{
+		"already right":                       {claim: source.OwnClass, seen: []addresses{ours, ours}, want: 0},
+		"not ours":                            {claim: source.NotOurs, seen: []addresses{none, theirs}, want: 0},
+		"an accident is repaired":             {claim: source.OwnClass, seen: []addresses{none, ours, theirs}, want: 2},
+		"a second one is a rival":             {claim: source.OwnClass, seen: []addresses{ours, theirs, ours, theirs, theirs}, want: 1},
+		"a rival that only clears":            {claim: source.NginxClass, seen: []addresses{ours, none, ours, none, none}, want: 1},
+		"ingress-nginx reverts":               {claim: source.NginxClass, seen: []addresses{theirs, ours, theirs, theirs}, want: 1},
+		"our write was folded into a revert":  {claim: source.NginxClass, seen: []addresses{theirs, theirs, theirs}, want: 1},
+		"the revert overtakes our own answer": {claim: source.NginxClass, seen: []addresses{theirs, theirs, theirs}, early: true, want: 1},
+		"the rival has left":                  {claim: source.NginxClass, seen: []addresses{ours, theirs, none}, want: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server, ref := &patchCounter{}, shopIngress("a")
+			w := newStatusWriter(&Cluster{
+				options: Options{PublishAddresses: []string{ours}, TakeOverStatus: true}, log: zap.NewNop(), metrics: metrics.New("test"),
+			}, server, source.NewQueue(), func() bool { return true })
+			defer w.work.ShutDown()
+			next := 0
+			deliver := func() {
+				ingress := &networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{UID: "1", ResourceVersion: fmt.Sprint(next)}, Status: tc.seen[next].status()}
+				next++
+				w.observe(source.Outcome{Changes: []object.Change{{Ref: ref, Object: ingress}}, Claims: map[object.Ref]source.Claim{ref: tc.claim}})
+			}
+			if tc.early {
+				server.during = func() { server.during = nil; deliver() }
+			}
+			for next < len(tc.seen) {
+				deliver()
+				if err := w.write(t.Context(), ref); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if server.patches != tc.want {
+				t.Errorf("%d writes, want %d", server.patches, tc.want)
+			}
+		})
+	}
+}
