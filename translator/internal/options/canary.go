@@ -1,0 +1,44 @@
+package options
+
+import (
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// Canary is which requests an alternative backend gets.
+type Canary struct {
+	Enabled       bool
+	Weight, Total uint32
+	// Header is in lower case, and Pattern a regex over its whole value.
+	Header, Value, Pattern string
+	Cookie                 string
+	// NoAffinity keeps the canary out of its primary's sessions.
+	NoAffinity bool
+}
+
+var (
+	headerPattern = syntax.Kind[string]{Accepts: "an RE2 regex", Parse: func(s string) (string, error) {
+		p, err := pattern.Compile(s, pattern.Mode{Subject: pattern.Text})
+		return p.Regex, err
+	}}
+
+	withCanary       = condition{`canary: "true"`, func(o *Options) bool { return o.Canary.Enabled }}
+	withCanaryHeader = condition{`canary: "true" and canary-by-header`, func(o *Options) bool { return o.Canary.Enabled && o.Canary.Header != "" }}
+)
+
+var canary = []Annotation{
+	{Name: "canary", Does: "Makes each path an alternative to the rule with the same host, path and type. It is chosen by header, then cookie, then weight.",
+		value: store(syntax.Bool, func(o *Options) *bool { return &o.Canary.Enabled })},
+	{Name: "canary-weight", Does: "The canary's share.", needs: withCanary,
+		value: store(syntax.Count, func(o *Options) *uint32 { return &o.Canary.Weight })},
+	{Name: "canary-weight-total", Does: "What the share is out of; at least 100.", needs: withCanary,
+		value: store(syntax.Map(syntax.Count, func(n uint32) uint32 { return max(n, 100) }), func(o *Options) *uint32 { return &o.Canary.Total })},
+	{Name: "canary-by-header", Does: "A header whose value always or never decides.", needs: withCanary,
+		value: store(syntax.Map(syntax.Token, syntax.HeaderOfVariable), func(o *Options) *string { return &o.Canary.Header })},
+	{Name: "canary-by-header-value", Does: "The value of that header that chooses the canary.", needs: withCanaryHeader,
+		value: store(syntax.Printable, func(o *Options) *string { return &o.Canary.Value })},
+	{Name: "canary-by-header-pattern", Does: "A regex to find in that header, unless a value is given.", Difference: "regexes are RE2", needs: withCanaryHeader,
+		value: store(headerPattern, func(o *Options) *string { return &o.Canary.Pattern })},
+	{Name: "canary-by-cookie", Does: "A cookie whose value always or never decides.", needs: withCanary,
+		value: store(syntax.Token, func(o *Options) *string { return &o.Canary.Cookie })},
+}

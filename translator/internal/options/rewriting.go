@@ -1,0 +1,83 @@
+package options
+
+import (
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// Rewriting changes paths on the way in, and headers on the way out.
+type Rewriting struct {
+	Target          model.Text
+	UseRegex        bool
+	ForwardedPrefix model.Text
+
+	LocationFrom, LocationTo model.Text
+	CookieDomain, CookiePath *Replacement
+}
+
+// Replacement is what to find and what to put in its place.
+type Replacement struct{ From, To model.Text }
+
+var (
+	target = syntax.Template("a path or an http(s) URL, with $1 to $9 for captures and no query",
+		`[!-~]*`, model.VarCapture)
+
+	// nginx's "default" replaces an upstream name that no backend ever sends.
+	redirectText = offOr(syntax.Template("off, or the start of a URL", `[!-}][!-~]*`), "off", "default")
+
+	replacement = offOr(syntax.Kind[*Replacement]{Accepts: "off, or the old and the new value with a space between", Parse: func(s string) (*Replacement, error) {
+		pair := strings.Fields(s)
+		if len(pair) != 2 || strings.HasPrefix(s, "~") || strings.Contains(s, ";") {
+			return nil, syntax.ErrMalformed
+		}
+		from, err := syntax.Text(pair[0])
+		if err != nil {
+			return nil, err
+		}
+		to, err := syntax.Text(pair[1])
+		return &Replacement{from, to}, err
+	}}, "off")
+)
+
+func offOr[T any](kind syntax.Kind[T], off ...string) syntax.Kind[T] {
+	return syntax.Kind[T]{Accepts: kind.Accepts, Parse: func(s string) (none T, err error) {
+		for _, word := range off {
+			if s == word {
+				return none, nil
+			}
+		}
+		return kind.Parse(s)
+	}}
+}
+
+var rewriting = []Annotation{
+	{Name: "rewrite-target", Does: "Replaces the whole path, and makes paths regexes. A URL gives a 302.",
+		Difference: "captures keep their percent-encoding and doubled slashes, and regexes are RE2",
+		value: parser[Options]{target.Accepts, func(o *Options, s string) (err error) {
+			if strings.ContainsAny(s, "?#") && !strings.Contains(s, "://") {
+				return syntax.ErrMalformed
+			}
+			o.Rewriting.Target, err = target.Parse(s)
+			return err
+		}}},
+	{Name: "use-regex", Does: "Makes paths regexes that ignore case and are anchored at their start.",
+		Difference: "regexes are RE2: of lookaround and backreferences, only a leading negative lookahead works",
+		value:      store(syntax.Bool, func(o *Options) *bool { return &o.Rewriting.UseRegex })},
+	{Name: "x-forwarded-prefix", Does: "Sets X-Forwarded-Prefix where the path is rewritten. It may use captures.",
+		needs: condition{"rewrite-target", func(o *Options) bool { return o.Rewriting.Target != nil }},
+		value: store(syntax.Template("a path", `[!-~]+`, model.VarCapture), func(o *Options) *model.Text { return &o.Rewriting.ForwardedPrefix })},
+	{Name: "proxy-redirect-from", Does: "The prefix to replace in the backend's Location and Refresh.", Global: true,
+		needs: bothRedirects, value: store(redirectText, func(o *Options) *model.Text { return &o.Rewriting.LocationFrom })},
+	{Name: "proxy-redirect-to", Does: "What replaces that prefix.", Global: true,
+		needs: bothRedirects, value: store(redirectText, func(o *Options) *model.Text { return &o.Rewriting.LocationTo })},
+	{Name: "proxy-cookie-domain", Does: "Replaces the Domain of the backend's cookies.", Global: true,
+		value: store(replacement, func(o *Options) **Replacement { return &o.Rewriting.CookieDomain })},
+	{Name: "proxy-cookie-path", Does: "Replaces a prefix of the Path of the backend's cookies.", Global: true,
+		value: store(replacement, func(o *Options) **Replacement { return &o.Rewriting.CookiePath })},
+}
+
+var bothRedirects = condition{"both proxy-redirect-from and proxy-redirect-to", func(o *Options) bool {
+	return (o.Rewriting.LocationFrom == nil) == (o.Rewriting.LocationTo == nil)
+}}

@@ -1,0 +1,106 @@
+package options
+
+import (
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// UpstreamTLS is how a backend's TLS is set up.
+type UpstreamTLS struct {
+	Secret          string
+	Verify, SendSNI bool
+	Depth           uint32
+	Name            model.Text
+	Protocols       []model.TLSVersion
+	Ciphers         string
+}
+
+// The values of auth-tls-verify-client.
+const (
+	VerifyOn       = "on"
+	VerifyOff      = "off"
+	VerifyOptional = "optional"
+	VerifyNoCA     = "optional_no_ca"
+)
+
+// Client is what a host asks of client certificates.
+type Client struct {
+	Secret, Verify string
+	Depth          uint32
+	ErrorPage      model.Text
+	PassPEM        bool
+	// Subject is a regex over the whole subject.
+	Subject string
+}
+
+// Enabled reports whether certificates are asked for.
+func (c Client) Enabled() bool { return c.Secret != "" && c.Verify != VerifyOff }
+
+// TLS is a host's own handshake.
+type TLS struct {
+	Passthrough  bool
+	Ciphers      string
+	PreferServer *bool
+}
+
+var (
+	depth = syntax.Map(syntax.Int(0, 99), func(n uint32) uint32 { return max(n, 1) })
+
+	subject = syntax.Kind[string]{Accepts: "CN= and a regex", Parse: func(s string) (string, error) {
+		if !strings.HasPrefix(s, "CN=") {
+			return "", syntax.ErrMalformed
+		}
+		p, err := pattern.Compile(s, pattern.Mode{Subject: pattern.Text})
+		return p.Regex, err
+	}}
+
+	withUpstreamSecret = condition{"proxy-ssl-secret", func(o *Options) bool { return o.Upstream.TLS.Secret != "" || !o.Upstream.TLS.Verify }}
+	withClientSecret   = condition{"auth-tls-secret", func(o *Options) bool { return o.Client.Secret != "" }}
+)
+
+const someCiphers = "only the suites that BoringSSL has are used, so no DHE"
+
+var upstreamTLS = []Annotation{
+	{Name: "proxy-ssl-secret", Guard: Paths,
+		Does:  "A Secret with the backend's CA in ca.crt, and perhaps a client certificate. It is the default for the host's other Ingresses in the namespace.",
+		value: store(syntax.Reference, func(o *Options) *string { return &o.Upstream.TLS.Secret })},
+	{Name: "proxy-ssl-verify", Does: "Checks the backend's chain and name, over gRPC too.", Guard: Paths, needs: withUpstreamSecret,
+		value: store(syntax.OnOff, func(o *Options) *bool { return &o.Upstream.TLS.Verify })},
+	{Name: "proxy-ssl-verify-depth", Does: "The longest chain; 1 by default.",
+		value: store(depth, func(o *Options) *uint32 { return &o.Upstream.TLS.Depth })},
+	{Name: "proxy-ssl-name", Does: "The name to check and to send as SNI; SERVICE.NAMESPACE.svc by default.",
+		value: store(syntax.Template("a host name", `[-\w.${}]+`), func(o *Options) *model.Text { return &o.Upstream.TLS.Name })},
+	{Name: "proxy-ssl-server-name", Does: "Sends that name as SNI.",
+		value: store(syntax.OnOff, func(o *Options) *bool { return &o.Upstream.TLS.SendSNI })},
+	{Name: "proxy-ssl-protocols", Does: "The lowest and highest TLS version towards the backend.",
+		value: store(syntax.Protocols, func(o *Options) *[]model.TLSVersion { return &o.Upstream.TLS.Protocols })},
+	{Name: "proxy-ssl-ciphers", Does: "The ciphers towards the backend, up to TLS 1.2.", Difference: someCiphers,
+		value: store(syntax.Ciphers, func(o *Options) *string { return &o.Upstream.TLS.Ciphers })},
+}
+
+var clientTLS = []Annotation{
+	{Name: "auth-tls-secret", Does: "A Secret with the CA of client certificates in ca.crt, and perhaps ca.crl; for the whole host.", Guard: Hosts,
+		Difference: "plain HTTP is always redirected, a connection with another SNI gets 421, and an unusable Secret gives 503",
+		value:      store(syntax.Reference, func(o *Options) *string { return &o.Client.Secret })},
+	{Name: "auth-tls-verify-client", Does: "Whether a certificate is required, and must be trusted.", needs: withClientSecret,
+		value: store(syntax.OneOf(VerifyOn, VerifyOff, VerifyOptional, VerifyNoCA), func(o *Options) *string { return &o.Client.Verify })},
+	{Name: "auth-tls-verify-depth", Does: "The longest chain; 1 by default.", needs: withClientSecret,
+		value: store(depth, func(o *Options) *uint32 { return &o.Client.Depth })},
+	{Name: "auth-tls-error-page", Does: "Redirects there with a 302 instead of answering 400.", needs: withClientSecret,
+		Difference: "only a URL is taken, not a path or a named location",
+		value:      store(syntax.Template("an http(s) URL", `https?://[!-~]+`), func(o *Options) *model.Text { return &o.Client.ErrorPage })},
+	{Name: "auth-tls-pass-certificate-to-upstream", Does: "Sends the certificate in ssl-client-cert, as URL-encoded PEM.", needs: withClientSecret,
+		value: store(syntax.Bool, func(o *Options) *bool { return &o.Client.PassPEM })},
+	{Name: "auth-tls-match-cn", Does: "Answers 403 unless the regex is found in the certificate's subject.", Guard: Hosts, needs: withClientSecret,
+		value: store(subject, func(o *Options) *string { return &o.Client.Subject })},
+	{Name: "ssl-passthrough", Does: "Hands TLS connections for the host, unopened, to the backend of its rule for /.",
+		Difference: "connections go straight to the pods, and it is refused on a host with a guard",
+		value:      store(syntax.Bool, func(o *Options) *bool { return &o.TLS.Passthrough })},
+	{Name: "ssl-ciphers", Does: "The host's ciphers, up to TLS 1.2.", Difference: someCiphers,
+		value: store(syntax.Ciphers, func(o *Options) *string { return &o.TLS.Ciphers })},
+	{Name: "ssl-prefer-server-ciphers", Does: "Whose order of ciphers wins; the server's by default.",
+		value: store(syntax.Optional(syntax.Bool), func(o *Options) **bool { return &o.TLS.PreferServer })},
+}

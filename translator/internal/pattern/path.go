@@ -1,0 +1,87 @@
+// Package pattern turns paths and users' regexes into regexes that mean the same to Go and to RE2.
+//
+// nginx matches a path after decoding it and merging its slashes, and Envoy matches it as it will
+// be sent on. So every character here also matches its escape, and a slash matches any run of
+// slashes: no other spelling of a path reaches another rule.
+package pattern
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+const slash = `(?:/|%2[fF])`
+
+// Evasive matches the paths whose meaning depends on who decodes them: a dot segment that hides
+// behind an escaped slash, an escaped NUL, and a malformed escape.
+const Evasive = `.*(?:` + slash + `\.\.?(?:(?:` + slash + `|;).*)?|%00.*|%[0-9a-fA-F]?(?:[^0-9a-fA-F].*)?)`
+
+// Exact matches one path.
+func Exact(path string) string { return spell(Tidy(path)) }
+
+// Prefix matches a path and all below it. It is empty for the root, which needs no regex.
+func Prefix(path string) string {
+	path = strings.TrimSuffix(Tidy(path), "/")
+	if path == "" {
+		return ""
+	}
+	return spell(path) + `(?:` + slash + `.*)?`
+}
+
+// StartsWith matches every path that starts with the text, whatever its case.
+func StartsWith(text string) string { return `(?i:` + spell(Tidy(text)) + `).*` }
+
+var slashes = regexp.MustCompile(`//+`)
+
+// Tidy decodes a declared path and merges its slashes, so that equal paths compare equal.
+func Tidy(path string) string {
+	if decoded, err := url.PathUnescape(path); err == nil {
+		path = decoded
+	}
+	if strings.Contains(path, "//") {
+		return slashes.ReplaceAllString(path, "/")
+	}
+	return path
+}
+
+// LiteralPrefix is text that every match of a regex starts with, even if the regex is broken.
+func LiteralPrefix(expr string) string {
+	end := strings.IndexAny(expr, `\.+*?()|[]{}^$`)
+	switch {
+	case end < 0:
+		return expr
+	case strings.Contains("*?{", expr[end:end+1]):
+		end-- // The last character is optional.
+	}
+	return expr[:max(end, 1)]
+}
+
+// LooksLikeRegex reports whether a path has characters that few real paths do and most regexes must.
+func LooksLikeRegex(path string) bool { return strings.ContainsAny(path, `*()[]|^\`) }
+
+func spell(text string) string {
+	var b strings.Builder
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '/' && i > 0 && text[i-1] == '/':
+		case c == '/':
+			b.WriteString(slash + `+`)
+		case unreserved(c):
+			b.WriteString(regexp.QuoteMeta(string(c)))
+		case c == '%' || c <= ' ' || c > '~':
+			b.WriteString(escapeOf(c))
+		default:
+			b.WriteString(`(?:` + regexp.QuoteMeta(string(c)) + `|` + escapeOf(c) + `)`)
+		}
+	}
+	return b.String()
+}
+
+// unreserved characters have one spelling, because Envoy decodes them before it matches.
+func unreserved(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
+}
+
+func escapeOf(c byte) string { return fmt.Sprintf("(?i:%%%02x)", c) }

@@ -1,0 +1,140 @@
+package pattern
+
+import (
+	"errors"
+	"fmt"
+	"regexp/syntax"
+	"strings"
+)
+
+// Limits on a user's regex.
+const (
+	MaxLength       = 4096
+	MaxInstructions = 20000
+)
+
+// Subject is what a regex is tried on.
+type Subject int
+
+const (
+	// Path is a path without its query.
+	Path Subject = iota
+	// PathOfURI is a path and query, of which the regex sees only the path.
+	PathOfURI
+	// URI is a path and query.
+	URI
+	// Hostname is a Host header, of which the regex does not see the port.
+	Hostname
+	// Text is a header, which has only one spelling.
+	Text
+)
+
+func (s Subject) isPath() bool { return s < Hostname }
+
+// Mode is how a regex is read.
+type Mode struct {
+	Subject    Subject
+	IgnoreCase bool
+	// Anchored matches only at the start. No regex is anchored at its end unless it says so.
+	Anchored bool
+}
+
+// Pattern is a regex over the whole subject.
+type Pattern struct {
+	Regex  string
+	Groups int
+}
+
+// Compile translates a user's regex, keeping the numbers of its groups.
+func Compile(expr string, mode Mode) (Pattern, error) {
+	tree, err := parse(expr, mode.IgnoreCase)
+	if err != nil {
+		return Pattern{}, err
+	}
+	p := &printer{subject: mode.Subject}
+	p.WriteString("^")
+	if !mode.Anchored {
+		p.WriteString(p.anything() + "*?")
+	}
+	p.group(tree)
+	p.WriteString(".*$")
+
+	out, err := syntax.Parse(p.String(), syntax.Perl)
+	if err != nil {
+		return Pattern{}, errTooLarge
+	}
+	if program, err := syntax.Compile(out.Simplify()); err != nil || len(program.Inst) > MaxInstructions {
+		return Pattern{}, errTooLarge
+	}
+	return Pattern{Regex: p.String(), Groups: tree.MaxCap()}, nil
+}
+
+var errTooLarge = fmt.Errorf("it is over the limit of %d characters or %d instructions", MaxLength, MaxInstructions)
+
+func parse(expr string, ignoreCase bool) (*syntax.Regexp, error) {
+	if len(expr) > MaxLength {
+		return nil, errTooLarge
+	}
+	flags := syntax.Perl &^ syntax.UnicodeGroups
+	if ignoreCase {
+		flags |= syntax.FoldCase
+	}
+	tree, err := syntax.Parse(expr, flags)
+	if detail, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, fmt.Errorf("%s at %.40q", detail.Code, detail.Expr)
+	}
+	return tree, err
+}
+
+const marker = "lintel_lookahead"
+
+// SplitLookahead takes a regex in which only literal text comes before a negative lookahead, and
+// returns it without that, and the regex of what the lookahead excludes.
+func SplitLookahead(expr string) (positive, negative string, ok bool) {
+	start := strings.Index(expr, "(?!")
+	if start < 0 {
+		return "", "", false
+	}
+	// The lookahead ends at the first parenthesis that leaves its content a whole regex.
+	for end := start + len("(?!"); end < min(len(expr), MaxLength); end++ {
+		if expr[end] != ')' {
+			continue
+		}
+		excluded := expr[start+len("(?!") : end]
+		inner, err := parse(excluded, false)
+		if err != nil {
+			continue
+		}
+		tree, err := parse(expr[:start]+"(?P<"+marker+">)"+expr[end+1:], false)
+		if err != nil {
+			return "", "", false
+		}
+		var lead []*syntax.Regexp
+		if found, _ := literalsBeforeMarker(tree, &lead); !found {
+			return "", "", false
+		}
+		// The lookahead's own groups capture nothing, but they count.
+		positive = expr[:start] + strings.Repeat("()", inner.MaxCap()) + expr[end+1:]
+		return positive, (&syntax.Regexp{Op: syntax.OpConcat, Sub: lead}).String() + "(?:" + excluded + ")", true
+	}
+	return "", "", false
+}
+
+func literalsBeforeMarker(re *syntax.Regexp, lead *[]*syntax.Regexp) (found, literal bool) {
+	switch {
+	case re.Op == syntax.OpCapture && re.Name == marker:
+		return true, true
+	case re.Op == syntax.OpLiteral:
+		*lead = append(*lead, re)
+		return false, true
+	case re.Op == syntax.OpCapture || re.Op == syntax.OpConcat:
+		for _, sub := range re.Sub {
+			if found, literal = literalsBeforeMarker(sub, lead); found || !literal {
+				return found, literal
+			}
+		}
+		return false, true
+	default:
+		return false, re.Op == syntax.OpBeginText
+	}
+}

@@ -1,0 +1,214 @@
+// Package snippet translates the common idioms of nginx configuration snippets.
+package snippet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// Context is where nginx would have put a snippet.
+type Context int
+
+// The contexts.
+const (
+	Location Context = iota
+	Server
+	Auth
+)
+
+// Snippet is what a snippet asks for.
+type Snippet struct {
+	Request, Response model.HeaderEdits
+	// OnSuccess are response headers for successes and redirects only.
+	OnSuccess []model.Header
+	// Host replaces the Host header.
+	Host      model.Text
+	Addresses []model.AddressRule
+	Answers   []Answer
+	Locations []Block
+	Rewrite   *Rewrite
+	// Copies take headers of the auth server's answer to the backend.
+	Copies []model.HeaderCopy
+	// Annotations are what the tuning directives amount to.
+	Annotations []Annotation
+	// Ignored names the directives that tune something Envoy does not have.
+	Ignored []string
+
+	context Context
+	// authVariables maps the variables of auth_request_set to the headers they hold.
+	authVariables map[string]string
+}
+
+// Annotation is a name, without its prefix, and a value.
+type Annotation struct{ Name, Value string }
+
+// Rewrite changes the path of the requests that meet When.
+type Rewrite struct {
+	When     model.HeaderMatch
+	Captures pattern.Pattern
+	Target   model.Text
+}
+
+// Parse translates what it understands. With an error, that is not the whole snippet.
+func Parse(text string, context Context) (Snippet, error) {
+	directives, err := (&scanner{rest: text}).block(0)
+	s := Snippet{context: context, authVariables: map[string]string{}}
+	// nginx sets these variables before it reads any header, wherever they stand.
+	isSet := func(d directive) bool { return d.name == "auth_request_set" }
+	for _, first := range []bool{true, false} {
+		for _, d := range directives {
+			if isSet(d) == first {
+				err = cmp.Or(err, s.apply(d))
+			}
+		}
+	}
+	return s, err
+}
+
+func (s *Snippet) apply(d directive) error {
+	var err error
+	switch {
+	case d.name == "if" && d.isBlock && s.context != Auth:
+		err = s.conditional(d)
+	case d.name == "location" && d.isBlock && s.context == Server:
+		err = s.location(d)
+	case d.isBlock:
+		return notUnderstood(d)
+	case ignorable(d):
+		s.Ignored = append(s.Ignored, d.name)
+	case s.context == Auth && d.name != "proxy_set_header":
+		return notUnderstood(d)
+	default:
+		err = s.simple(d)
+	}
+	if errors.Is(err, errShape) {
+		return notUnderstood(d)
+	} else if err != nil {
+		return fmt.Errorf("in %s, %w", d.name, err)
+	}
+	return nil
+}
+
+// errShape means a directive that we do not know, or one with arguments that we do not.
+var errShape = errors.New("not understood")
+
+func (s *Snippet) simple(d directive) error {
+	switch d.name {
+	case "allow", "deny":
+		return addressRule(d, &s.Addresses)
+	case "return", "rewrite":
+		if d.name == "rewrite" && len(d.args) == 3 && d.args[2] == "break" {
+			return s.rewrite(d)
+		}
+		if s.Rewrite != nil {
+			return errors.New("what follows a rewrite with break applies to only some requests")
+		}
+		answer, err := parseAnswer(d)
+		if err == nil {
+			s.Answers = append(s.Answers, answer)
+		}
+		return err
+	case "auth_request_set":
+		if len(d.args) != 2 || s.context != Location {
+			return errShape
+		}
+		header, ok := strings.CutPrefix(d.args[1], "$upstream_http_")
+		if !ok {
+			return errShape
+		}
+		header, err := syntax.Header.Parse(syntax.HeaderOfVariable(header))
+		if err == nil {
+			s.authVariables[d.args[0]] = header
+		}
+		return err
+	}
+	if tuned, err := s.tune(d); tuned {
+		return err
+	}
+	return s.header(d)
+}
+
+func (s *Snippet) rewrite(d directive) error {
+	if s.Rewrite != nil || s.context != Location || strings.ContainsAny(d.args[1], "? ") || !strings.HasPrefix(d.args[1], "/") {
+		return errShape
+	}
+	when, captures, err := pathTest(d.args[0])
+	if err != nil {
+		return err
+	}
+	target, err := syntax.Text(d.args[1], model.VarCapture)
+	if err == nil {
+		s.Rewrite = &Rewrite{When: when, Captures: captures, Target: target}
+	}
+	return err
+}
+
+func addressRule(d directive, rules *[]model.AddressRule) error {
+	if len(d.args) != 1 {
+		return errShape
+	}
+	ranges := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
+	if d.args[0] != "all" {
+		prefix, err := syntax.Range.Parse(d.args[0])
+		if err != nil {
+			return fmt.Errorf("%.80q is not %s", d.args[0], syntax.Range.Accepts)
+		}
+		ranges = []netip.Prefix{prefix}
+	}
+	for _, r := range ranges {
+		*rules = append(*rules, model.AddressRule{Range: r, Allow: d.name == "allow"})
+	}
+	return nil
+}
+
+var tuning = []string{
+	"chunked_transfer_encoding", "client_body_buffer_size", "client_body_timeout", "client_header_buffer_size",
+	"client_header_timeout", "grpc_buffer_size", "grpc_socket_keepalive", "gzip", "gzip_comp_level", "gzip_disable",
+	"gzip_min_length", "gzip_proxied", "gzip_types", "gzip_vary", "http2_max_field_size", "http2_max_header_size",
+	"keepalive_requests", "keepalive_timeout", "large_client_header_buffers", "proxy_buffer_size", "proxy_buffering",
+	"proxy_buffers", "proxy_busy_buffers_size", "proxy_cache_bypass", "proxy_http_version", "proxy_max_temp_file_size",
+	"proxy_request_buffering", "proxy_socket_keepalive", "send_timeout", "server_tokens", "tcp_nodelay",
+}
+
+func ignorable(d directive) bool {
+	alreadyOff := []string{"proxy_cache", "proxy_redirect", "proxy_ssl_verify"}
+	return slices.Contains(tuning, d.name) || slices.Contains(alreadyOff, d.name) && slices.Equal(d.args, []string{"off"})
+}
+
+var annotationOf = map[string]string{
+	"client_max_body_size":  "proxy-body-size",
+	"proxy_connect_timeout": "proxy-connect-timeout", "grpc_connect_timeout": "proxy-connect-timeout",
+	"proxy_read_timeout": "proxy-read-timeout", "grpc_read_timeout": "proxy-read-timeout",
+	"proxy_send_timeout": "proxy-send-timeout", "grpc_send_timeout": "proxy-send-timeout",
+	"proxy_ssl_name": "proxy-ssl-name", "proxy_ssl_server_name": "proxy-ssl-server-name",
+}
+
+func (s *Snippet) tune(d directive) (tuned bool, err error) {
+	if d.name == "access_log" && slices.Equal(d.args, []string{"off"}) {
+		s.Annotations = append(s.Annotations, Annotation{"enable-access-log", "false"})
+		return true, nil
+	}
+	name, ok := annotationOf[d.name]
+	if !ok || len(d.args) != 1 {
+		return false, nil
+	}
+	value := d.args[0]
+	if strings.HasSuffix(name, "-timeout") {
+		timeout, err := syntax.Time.Parse(value)
+		if err != nil {
+			return true, err
+		}
+		value = strconv.Itoa(max(1, int(timeout.Seconds())))
+	}
+	s.Annotations = append(s.Annotations, Annotation{name, value})
+	return true, nil
+}

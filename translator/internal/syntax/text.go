@@ -1,0 +1,172 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// MaxText is the longest header value or URL.
+const MaxText = 8 << 10
+
+// These are known once the route is, so Bind replaces them and the model never holds one.
+const (
+	varNamespace   model.Variable = "$namespace"
+	varIngress     model.Variable = "$ingress"
+	varService     model.Variable = "$service"
+	varServicePort model.Variable = "$servicePort"
+)
+
+var variables = map[string]model.Variable{
+	"host": model.VarHostname, "server_name": model.VarHostname,
+	"http_host": model.VarAuthority, "best_http_host": model.VarAuthority,
+	"scheme": model.VarScheme, "pass_access_scheme": model.VarScheme,
+	"request_method":      model.VarMethod,
+	"request_uri":         model.VarURI,
+	"escaped_request_uri": model.VarEscapedURI,
+	"uri":                 model.VarPath, "document_uri": model.VarPath,
+	"args": model.VarQuery, "query_string": model.VarQuery,
+	"remote_addr": model.VarClient, "binary_remote_addr": model.VarClient,
+	"the_real_ip": model.VarClient, "proxy_add_x_forwarded_for": model.VarClient,
+	"req_id": model.VarRequestID, "request_id": model.VarRequestID,
+	"ssl_client_s_dn": model.VarCertSubject, "ssl_client_i_dn": model.VarCertIssuer, "ssl_client_escaped_cert": model.VarCertPEM,
+	"namespace": varNamespace, "ingress_name": varIngress, "service_name": varService, "service_port": varServicePort,
+}
+
+var reference = regexp.MustCompile(`\$(?:([1-9])|\{(\w+)\}|([A-Za-z_]\w*))`)
+
+// Text reads a value with nginx variables. Of captures and the escaped URI, which not every user of
+// a Text can supply, it takes only those that are allowed.
+func Text(s string, allowed ...model.Variable) (model.Text, error) {
+	if err := CheckHeaderValue(s); err != nil {
+		return nil, err
+	}
+	s = strings.ReplaceAll(s, "$is_args$args", "${is_args_args}")
+	var text model.Text
+	for {
+		m := reference.FindStringIndex(s)
+		if m == nil {
+			break
+		}
+		name := strings.Trim(s[m[0]:m[1]], "${}")
+		part, ok := variable(name)
+		special := part.Variable == model.VarCapture || part.Variable == model.VarEscapedURI
+		if !ok || special && !slices.Contains(allowed, part.Variable) {
+			return nil, fmt.Errorf("the variable $%.80s is not available here", name)
+		}
+		text = append(appendLiteral(text, s[:m[0]]), part)
+		s = s[m[1]:]
+	}
+	return appendLiteral(text, s), nil
+}
+
+// CheckHeaderValue refuses what cannot be written into a header.
+func CheckHeaderValue(s string) error {
+	if len(s) > MaxText {
+		return fmt.Errorf("it is longer than %d bytes", MaxText)
+	}
+	if !httpguts.ValidHeaderFieldValue(s) || !utf8.ValidString(s) {
+		return errors.New("it holds a line break or another control character")
+	}
+	return nil
+}
+
+func variable(name string) (model.Part, bool) {
+	if len(name) == 1 && name[0] >= '1' && name[0] <= '9' {
+		return model.Part{Variable: model.VarCapture, Group: int(name[0] - '0')}, true
+	}
+	if v, ok := variables[strings.ToLower(name)]; ok {
+		return model.Part{Variable: v}, true
+	}
+	family, member, _ := strings.Cut(name, "_")
+	switch {
+	case name == "is_args_args":
+		return model.Part{Variable: model.VarQuerySuffix}, true
+	case name == "server_port" || name == "pass_port":
+		return model.Part{Variable: model.VarHeader, Name: "x-forwarded-port"}, true
+	case member == "":
+		return model.Part{}, false
+	case family == "http":
+		return model.Part{Variable: model.VarHeader, Name: HeaderOfVariable(member)}, true
+	case family == "cookie":
+		return model.Part{Variable: model.VarCookie, Name: member}, true
+	default:
+		return model.Part{Variable: model.VarArgument, Name: member}, family == "arg"
+	}
+}
+
+// HeaderOfVariable is the header that nginx reads for $http_NAME.
+func HeaderOfVariable(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "-")) }
+
+func appendLiteral(text model.Text, s string) model.Text {
+	last := len(text) - 1
+	switch {
+	case s == "":
+		return text
+	case last >= 0 && text[last].Variable == "":
+		text[last].Literal += s
+		return text
+	default:
+		return append(text, model.Part{Literal: s})
+	}
+}
+
+// Route is what a Text can know without a request.
+type Route struct {
+	Namespace, Ingress, Service, ServicePort string
+	// Host is empty on a wildcard.
+	Host string
+	// Groups is how many the route's regex has. Any other capture is empty.
+	Groups int
+}
+
+// Bind fills in what is known of the route.
+func (r Route) Bind(text model.Text) model.Text {
+	var bound model.Text
+	for _, p := range text {
+		switch {
+		case p.Variable == "":
+			bound = appendLiteral(bound, p.Literal)
+		case p.Variable == varNamespace:
+			bound = appendLiteral(bound, r.Namespace)
+		case p.Variable == varIngress:
+			bound = appendLiteral(bound, r.Ingress)
+		case p.Variable == varService:
+			bound = appendLiteral(bound, r.Service)
+		case p.Variable == varServicePort:
+			bound = appendLiteral(bound, r.ServicePort)
+		case p.Variable == model.VarHostname && r.Host != "":
+			bound = appendLiteral(bound, r.Host)
+		case p.Group <= r.Groups:
+			bound = append(bound, p)
+		}
+	}
+	return bound
+}
+
+// BindHeaders binds the value of each header.
+func (r Route) BindHeaders(headers ...[]model.Header) []model.Header {
+	bound := slices.Concat(headers...)
+	for i, h := range bound {
+		bound[i].Value = r.Bind(h.Value)
+	}
+	return bound
+}
+
+// Template is a kind of Text whose source fits a pattern.
+func Template(accepts, pattern string, allowed ...model.Variable) Kind[model.Text] {
+	shape := Matching(accepts, pattern)
+	return Kind[model.Text]{accepts, func(s string) (model.Text, error) {
+		if _, err := shape.Parse(s); err != nil {
+			return nil, err
+		}
+		return Text(s, allowed...)
+	}}
+}
