@@ -15,6 +15,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 // KeyPair is a chain and its key, encoded afresh so that nothing unread reaches a proxy.
@@ -141,8 +143,13 @@ func checkLeaf(leaf *x509.Certificate) error {
 	return nil
 }
 
-// Names are the hosts that a certificate is for, in lower case.
-func Names(leaf *x509.Certificate) []string {
+// Model is the pair as the model holds it.
+func (p *KeyPair) Model() *model.Certificate {
+	return &model.Certificate{Subject: p.Leaf.Subject.String(), Names: names(p.Leaf), NotAfter: p.Leaf.NotAfter, Chain: p.Chain, Key: p.Key}
+}
+
+// names are the hosts that a certificate is for, in lower case.
+func names(leaf *x509.Certificate) []string {
 	var names []string
 	for _, name := range append(slices.Clone(leaf.DNSNames), leaf.Subject.CommonName) {
 		if name = strings.ToLower(name); name != "" && !slices.Contains(names, name) {

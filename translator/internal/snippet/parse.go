@@ -115,4 +115,6 @@ func (s *scanner) block(depth int) ([]directive, error) {
 	}
 }
 
-func notUnderstood(d directive) error { return fmt.Errorf("the directive %.40q is not understood", d.name) }
+func notUnderstood(d directive) error {
+	return fmt.Errorf("the directive %.40q is not understood", d.name)
+}

@@ -1,0 +1,83 @@
+package translator
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/options"
+)
+
+// guards is false when one of them cannot be built, and the rule must be closed.
+func (b *ruleBuilder) guards() (g model.Guards, ok bool) {
+	g.RateLimit, g.Addresses = b.rateLimit(), b.addresses()
+	if b.challenge || b.under(b.config.global.NoAuth) {
+		return g, true
+	}
+	auth := &model.Auth{Owner: b.ing.Ref.Key(), Basic: b.ing.basic}
+	if b.options.External.Enabled() {
+		var fault *problem.Problem
+		if auth.External, fault = b.externalAuth(); fault != nil {
+			fault.Waived = b.ing.waived(b.view.Flags(), fault.Code)
+			fault.Closed = !fault.Waived
+			b.report.add(b.ing.Ref, at(fault, options.Field("auth-url"), b.options.External.URL.String()))
+			if fault.Closed {
+				return g, false
+			}
+		}
+	}
+	if auth.Basic == nil && auth.External == nil {
+		return g, true
+	}
+	if g.Auth = auth; b.options.Access.Any {
+		auth.Any, auth.Addresses = true, g.Addresses
+		g.Addresses = addressList(addressRules(b.config.global.BlockedRanges, false), true)
+	}
+	return g, true
+}
+
+func addressRules(ranges []netip.Prefix, allow bool) []model.AddressRule {
+	rules := make([]model.AddressRule, len(ranges))
+	for i, r := range ranges {
+		rules[i] = model.AddressRule{Range: r, Allow: allow}
+	}
+	return rules
+}
+
+func addressList(rules []model.AddressRule, otherwise bool) *model.AddressList {
+	if len(rules) == 0 {
+		return nil
+	}
+	return &model.AddressList{Rules: rules, Otherwise: otherwise}
+}
+
+// addresses follows nginx: the first rule that holds an address decides, and a path's own
+// allow rules displace those of the server snippet. The blocked ranges are never displaced.
+func (b *ruleBuilder) addresses() *model.AddressList {
+	access := b.options.Access
+	rules := append(addressRules(access.Deny, false), addressRules(access.Allow, true)...)
+	if len(access.Allow) == 0 {
+		rules = append(rules, b.options.Snippet.Addresses...)
+	}
+	if len(access.Allow) == 0 && len(b.options.Snippet.Addresses) == 0 {
+		rules = append(rules, b.server.Addresses...)
+	}
+	return addressList(slices.Concat(addressRules(b.config.global.BlockedRanges, false), rules), len(access.Allow) == 0)
+}
+
+func (b *ruleBuilder) rateLimit() *model.RateLimit {
+	limits := b.options.Limits
+	var rates []model.Rate
+	for _, rate := range []model.Rate{{Requests: limits.PerSecond, Per: time.Second}, {Requests: limits.PerMinute, Per: time.Minute}} {
+		if rate.Requests > 0 {
+			rate.Burst = uint32(min(uint64(rate.Requests)*uint64(limits.BurstMultiplier), 1e9))
+			rates = append(rates, rate)
+		}
+	}
+	if rates == nil {
+		return nil
+	}
+	return &model.RateLimit{Owner: b.ing.Ref.Key(), Rates: rates, Exempt: limits.Exempt}
+}

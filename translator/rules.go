@@ -1,0 +1,199 @@
+package translator
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/options"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+)
+
+// rule is a path that has won its place on a host.
+type rule struct {
+	ing  *Ingress
+	path *path
+
+	match model.Match
+	// captures is the path as a regex, where it is rewritten.
+	captures pattern.Pattern
+	// order is the text by whose length rules are tried.
+	order string
+
+	isRegex bool
+	// broken is a regex that cannot be used, and that holds its literal prefix closed.
+	broken bool
+	// challenge is a path for ACME challenges.
+	challenge bool
+	// fallback takes what no rule matches.
+	fallback bool
+}
+
+// rewrites reports whether the rule's path is replaced. As in ingress-nginx, a target equal to the
+// path is no rewrite, unless it is a Prefix that would have gained a final slash.
+func (r *rule) rewrites() bool {
+	o := r.ing.options.Rewriting
+	if o.Target == nil || r.challenge || r.path.standalone {
+		return false
+	}
+	target, constant := o.Target.Constant()
+	return !constant || target != r.path.text || !o.UseRegex && !r.path.exact() && !strings.HasSuffix(target, "/")
+}
+
+func (r *rule) wantsRegex() bool { return r.ing.options.Rewriting.UseRegex || r.rewrites() }
+
+// orderedRules settles conflicts, and puts the winners in the order in which they are tried.
+func (b *hostBuilder) orderedRules() []*rule {
+	var all []*rule
+	for _, ing := range b.ingresses {
+		paths := ing.rulesFor(b.primary).paths
+		for i := range paths {
+			text := paths[i].text
+			challenge := strings.HasPrefix(text, options.ACMEPath) && !pattern.LooksLikeRegex(text) && !strings.Contains(pattern.Tidy(text), "..")
+			all = append(all, &rule{ing: ing, path: &paths[i], challenge: challenge})
+		}
+	}
+	fallback := b.fallbackRule()
+	if fallback.path.standalone && fallback.ing.options.Quirks.OldestFallback {
+		all = slices.Insert(all, 0, fallback)
+	}
+	regexHost := slices.ContainsFunc(all, func(r *rule) bool { return r.wantsRegex() && !r.challenge }) || fallback.wantsRegex()
+
+	type claim struct {
+		order          string
+		exact, isRegex bool
+	}
+	winners := make(map[claim]*rule, len(all))
+	var rules []*rule
+	for _, r := range all {
+		b.compile(r, regexHost)
+		key := claim{r.order, r.path.exact() && !r.isRegex, r.isRegex && r.match.Regex != ""}
+		if winner := winners[key]; winner != nil {
+			b.losePath(r, winner)
+			continue
+		}
+		winners[key], rules = r, append(rules, r)
+	}
+	slices.SortStableFunc(rules, compareRules)
+	if winners[claim{}] == nil {
+		b.compile(fallback, regexHost)
+		rules = append(rules, fallback)
+	}
+	return rules
+}
+
+// compareRules is longest first; then, as in ingress-nginx, the greater text; then Exact.
+func compareRules(x, y *rule) int {
+	first := func(a, b bool) int {
+		if a == b {
+			return 0
+		} else if a {
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(first(x.challenge, y.challenge), cmp.Compare(len(y.order), len(x.order)),
+		strings.Compare(y.order, x.order), first(x.path.exact(), y.path.exact()))
+}
+
+// fallbackRule is the rule for what no other matches. It has the annotations of the Ingress that gives
+// it a backend or, as in ingress-nginx, of the oldest one.
+func (b *hostBuilder) fallbackRule() *rule {
+	chosen := &rule{fallback: true, path: &path{text: "/"}, ing: &Ingress{options: b.config.global.Defaults(false)}}
+	if len(b.ingresses) > 0 && b.primary != model.CatchAll {
+		chosen.ing = b.ingresses[0]
+		chosen.path.field = chosen.ing.rulesFor(b.primary).field
+	}
+	var owner *Ingress
+	for i, ing := range b.ingresses {
+		switch {
+		case ing.fallback == nil:
+		case owner != nil:
+			b.lose(ing, ing.fallback.field, "", "the default backend", owner)
+		case i > 0 && ing.options.Quirks.OldestFallback && !ing.fallback.standalone:
+			b.lose(ing, ing.fallback.field, "", "the default backend", b.ingresses[0])
+		default:
+			owner, chosen.ing, chosen.path = ing, ing, ing.fallback
+		}
+	}
+	return chosen
+}
+
+// compile decides how a rule's path is matched.
+func (b *hostBuilder) compile(r *rule, regexHost bool) {
+	text := r.path.text
+	r.isRegex = !r.challenge && (r.wantsRegex() || regexHost && r.ing.options.Quirks.RegexSpreads)
+	// As a regex, an Exact / would take every path.
+	if r.isRegex && (text != "/" || !r.path.exact()) {
+		if b.compileRegex(r) {
+			return
+		}
+	} else if pattern.LooksLikeRegex(text) {
+		b.report.add(r.ing.Ref, problem.Problem{Code: problem.PathLiteral, Field: r.path.field + ".path", Value: text,
+			Message: "it is matched as plain text", Fix: "write a plain prefix, or add " + options.Prefix + `use-regex: "true"`})
+	}
+	r.isRegex, r.order = false, pattern.Tidy(text)
+	if r.path.exact() {
+		r.match.Regex = pattern.Exact(text)
+	} else {
+		r.match.Regex, r.order = pattern.Prefix(text), strings.TrimSuffix(r.order, "/")
+	}
+}
+
+// compileRegex is false for a path that is to stay plain text.
+func (b *hostBuilder) compileRegex(r *rule) bool {
+	text, mode := r.path.text, pattern.Mode{IgnoreCase: true, Anchored: true}
+	fault := problem.Problem{Field: r.path.field + ".path", Value: text}
+	var excluded pattern.Pattern
+	compiled, err := pattern.Compile(text, mode)
+	if positive, negative, ok := pattern.SplitLookahead(text); err != nil && ok {
+		if excluded, err = pattern.Compile(negative, pattern.Mode{Subject: pattern.PathOfURI, IgnoreCase: true, Anchored: true}); err == nil {
+			compiled, err = pattern.Compile(positive, mode)
+		}
+	}
+	r.order = text
+	switch {
+	case err != nil && !r.wantsRegex():
+		return false // Another Ingress's regexes must not break a path that was never meant as one.
+	case text == "/":
+		r.captures, r.order = compiled, ""
+	case err != nil || r.ing.unsafe:
+		r.broken, r.match.Regex = true, pattern.StartsWith(pattern.LiteralPrefix(text))
+		if err != nil {
+			fault.Code, fault.Fix = problem.RegexInvalid, "write it in RE2 syntax, with no lookaround or backreference"
+			fault.Message = "the regex is unusable (" + err.Error() + "), so requests under " + pattern.LiteralPrefix(text) + " answer 503"
+		}
+	default:
+		r.captures, r.match.Regex = compiled, compiled.Regex
+		if excluded.Regex != "" {
+			r.match.Headers = []model.HeaderMatch{{Name: ":path", Regex: excluded.Regex, Invert: true}}
+			fault.Code, fault.Message = problem.RegexEmulated, "RE2 has no lookahead, so this one is emulated"
+			fault.Fix = "check it with controlplane explain, or give the excluded paths a rule of their own"
+		}
+	}
+	if fault.Code != "" {
+		b.report.add(r.ing.Ref, fault)
+	}
+	return true
+}
+
+func (b *hostBuilder) losePath(loser, winner *rule) {
+	reason := winner.ing.Ref.String() + " is older, and has " + winner.path.text + " on " + b.name
+	if winner.ing == loser.ing {
+		reason = winner.path.field + " has the same path on " + b.name
+	} else if winner.fallback {
+		reason = "the defaultBackend of " + winner.ing.Ref.String() + " takes / of unclaimed hosts"
+	}
+	b.losers = append(b.losers, model.Loser{Source: loser.ing.source(loser.path.field), Path: loser.path.text, Regex: loser.match.Regex, Reason: reason})
+	b.report.add(loser.ing.Ref, problem.Problem{Code: problem.PathConflict, Field: loser.path.field + ".path", Value: loser.path.text,
+		Message: reason, Fix: "remove one of the two, or change its host or path"})
+}
+
+// declares reports whether any Ingress has this very path on the host, whether or not it won.
+func (b *hostBuilder) declares(text string) bool {
+	return slices.ContainsFunc(b.ingresses, func(ing *Ingress) bool {
+		return slices.ContainsFunc(ing.rulesFor(b.primary).paths, func(p path) bool { return p.text == text })
+	})
+}

@@ -1,0 +1,158 @@
+package translator
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/lintel-ingress/lintel/internal/certs"
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
+)
+
+func (ing *Ingress) tlsSecret(entry int) object.Ref {
+	return object.Ref{Kind: object.Secret, Namespace: ing.Ref.Namespace, Name: ing.tls[entry].SecretName}
+}
+
+// tlsEntry finds the entry for a host: one that lists it, else one whose certificate covers it,
+// else one that lists a wildcard over it. It is negative if there is none.
+func (ing *Ingress) tlsEntry(view View, host string) int {
+	listing := func(test func(listed string) bool) int {
+		return slices.IndexFunc(ing.tls, func(entry networkingv1.IngressTLS) bool {
+			return slices.ContainsFunc(entry.Hosts, func(listed string) bool { return test(canonicalHost(listed)) })
+		})
+	}
+	if i := listing(func(listed string) bool { return listed == host }); i >= 0 {
+		return i
+	}
+	for i, entry := range ing.tls {
+		if entry.SecretName == "" {
+			continue
+		}
+		if c := view.Certificate(ing.tlsSecret(i)); c.pair != nil && certs.Covers(c.pair.Names, host) {
+			return i
+		}
+	}
+	return listing(func(listed string) bool { return certs.Covers([]string{listed}, host) })
+}
+
+// checkTLSHosts reports the entries that can serve no host, whose Secret would otherwise be
+// ignored without a word.
+func (p *ingressParser) checkTLSHosts() {
+	for i, entry := range p.tls {
+		field := fmt.Sprintf("spec.tls[%d]", i)
+		for j, listed := range entry.Hosts {
+			used := func(name string) bool { return certs.Covers([]string{canonicalHost(listed)}, name) }
+			if !slices.ContainsFunc(p.Names, used) {
+				p.report.add(p.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: fmt.Sprintf("%s.hosts[%d]", field, j), Value: listed,
+					Message: "no rule of this Ingress has this host, so the certificate is not served for it", Fix: "add a rule for the host, or remove it here"})
+			}
+		}
+		if len(entry.Hosts) > 0 || entry.SecretName == "" {
+			continue
+		}
+		if c := p.view.Certificate(p.tlsSecret(i)); c.fault != nil {
+			p.report.add(p.Ref, at(c.fault, field+".secretName", entry.SecretName))
+		} else if !slices.ContainsFunc(p.Names, func(name string) bool { return certs.Covers(c.pair.Names, name) }) {
+			p.report.add(p.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: field + ".secretName", Value: entry.SecretName,
+				Message: "the certificate covers no host of this Ingress's rules", Fix: "add a rule for one of its hosts; rules without a host get --default-certificate"})
+		}
+	}
+}
+
+// ownCertificate is the certificate that the host's Ingresses give it, and nil if it is no TLS host.
+func (b *hostBuilder) ownCertificate() (chosen *model.Certificate) {
+	if !b.hasSNI() {
+		return nil
+	}
+	var owner *Ingress
+	var secret object.Ref
+	for _, ing := range b.ingresses {
+		switch i := ing.tlsEntry(b.view, b.name); {
+		case i < 0:
+		case owner == nil:
+			owner, secret, chosen = ing, ing.tlsSecret(i), b.certificateOf(ing, i)
+		case ing.tlsSecret(i) != secret && ing.tls[i].SecretName != "":
+			b.lose(ing, fmt.Sprintf("spec.tls[%d].secretName", i), ing.tls[i].SecretName, "the certificate", owner)
+		}
+	}
+	if chosen != nil || b.name != b.primary {
+		return chosen
+	}
+	for _, ing := range b.ingresses {
+		if len(ing.tls) > 0 && ing.options.Quirks.AnyTLSCounts {
+			b.report.add(ing.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: ing.rulesFor(b.name).field, Value: b.name,
+				Message: "no tls entry lists or covers this host, so it gets the default certificate", Fix: "list it in spec.tls"})
+			chosen = b.view.DefaultCertificate()
+		}
+	}
+	return chosen
+}
+
+func (b *hostBuilder) certificateOf(ing *Ingress, entry int) *model.Certificate {
+	ref := ing.tlsSecret(entry)
+	if ref.Name == "" {
+		return b.view.DefaultCertificate()
+	}
+	c := b.view.Certificate(ref)
+	usable, fault := false, c.fault
+	if fault == nil {
+		usable, fault = certs.Covers(c.pair.Names, b.name), c.validity(b.view)
+	}
+	if c.pair != nil && !usable {
+		fault = &problem.Problem{Code: problem.CertificateMismatch, Fix: "issue a certificate for " + b.name,
+			Message: fmt.Sprintf("the certificate in %s is for %.200q and not for %s, which gets the default certificate",
+				ref, strings.Join(c.pair.Names, ", "), b.name)}
+	}
+	if fault != nil {
+		b.report.add(ing.Ref, at(fault, fmt.Sprintf("spec.tls[%d].secretName", entry), ref.Name))
+	}
+	if !usable {
+		return b.view.DefaultCertificate()
+	}
+	return c.pair
+}
+
+// hasSNI reports whether a handshake can be told apart by the host's name.
+func (b *hostBuilder) hasSNI() bool {
+	return b.name != model.CatchAll && !strings.HasSuffix(b.name, ".*")
+}
+
+// underWildcards looks at the wildcard hosts whose handshakes this one would get. It returns the
+// certificate of the one that covers it, and whether any has settings that must not spread.
+func (b *hostBuilder) underWildcards() (borrowed *model.Certificate, apart bool) {
+	_, parent, more := strings.Cut(strings.TrimPrefix(b.name, "*."), ".")
+	for nearest := exactHost(b.name); more && b.hasSNI(); nearest = false {
+		if above := newHostBuilder(b.view, "*."+parent, nil); above != nil {
+			if nearest {
+				borrowed = above.ownCertificate()
+			}
+			apart = apart || above.clientAuthOwner() != nil || above.tlsOptions() != nil
+		}
+		_, parent, more = strings.Cut(parent, ".")
+	}
+	return borrowed, apart
+}
+
+func (b *hostBuilder) tlsOptions() *model.TLSOptions {
+	own := b.config.Edge.TLS
+	if ing := b.oldest("ssl-ciphers", func(ing *Ingress) string { return ing.options.TLS.Ciphers }); ing != nil {
+		own.Ciphers = ing.options.TLS.Ciphers
+	}
+	preference := func(ing *Ingress) string {
+		if ing.options.TLS.PreferServer == nil {
+			return ""
+		}
+		return fmt.Sprint(*ing.options.TLS.PreferServer)
+	}
+	if ing := b.oldest("ssl-prefer-server-ciphers", preference); ing != nil {
+		own.PreferClientCipher = !*ing.options.TLS.PreferServer
+	}
+	if own == b.config.Edge.TLS || !b.hasSNI() {
+		return nil
+	}
+	return &own
+}
