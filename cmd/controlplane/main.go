@@ -61,6 +61,9 @@ Exit status: 0 fine, 1 problems or differences found, 2 could not run.`,
 	root.AddCommand(
 		newAgentCommand(),
 		newBootstrapCommand(),
+		newServeCommand(),
+		newDoctorCommand(),
+		newWaitCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lintel-ingress/lintel/internal/await"
+	"github.com/lintel-ingress/lintel/internal/installation"
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/terminal"
+)
+
+func newWaitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait [NAMESPACE/]INGRESS",
+		Short: "Block until an Ingress is live on every Envoy",
+		Long: `Return once every Envoy has accepted the Ingress's current version, or say what holds it up.
+It asks every replica, by port-forward, and compares their answers with the list of Envoy pods.
+
+An Ingress that is quarantined or fails closed is not live. Its other problems are printed, and
+hold it up only with --strict.
+
+Exit status: 0 live, 1 not live when the time ran out, 2 could not run.`,
+		Example: `  # In a pipeline
+  kubectl apply -f shop.yaml && controlplane wait shop/web --timeout 2m
+
+  # Also wait for its pods and its certificate
+  controlplane wait web -n shop --strict
+
+  # A control plane on this machine
+  controlplane wait default/web --debug-address 127.0.0.1:18001`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one Ingress, as in: controlplane wait shop/web")
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	where, format := bindInstallationFlags(cmd, "release-namespace", ""), bindOutput(cmd)
+	namespace := cmd.Flags().StringP("namespace", "n", "", "the `name` of the Ingress's namespace (default the kubeconfig's)")
+	timeout := cmd.Flags().Duration("timeout", time.Minute, "how long to wait; 0 looks once")
+	strict := cmd.Flags().Bool("strict", false, "also wait until the Ingress has no error or warning")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ref, err := namedIngress(args[0], *namespace, where.cluster)
+		if err != nil {
+			return err
+		}
+		result, err := await.Wait(cmd.Context(), await.Options{
+			Ingress: ref, Strict: *strict, Cluster: sync.OnceValues(where.connect), Selector: where.selector,
+			Direct: installation.Direct(where.addresses),
+			DebugAddress: func(args []string) string {
+				serve, _ := parseServe(args, "") // A pod with bad arguments is not running.
+				return serve.DebugAddress
+			},
+		}, *timeout, func(r await.Result) {
+			out := terminal.New(cmd.ErrOrStderr())
+			out.Printf("%s\n", terminal.Dim.Of("waiting: "+strings.Join(r.Holds, "; ")))
+			_ = out.Flush() // Progress is a courtesy.
+		})
+		if err != nil {
+			return err
+		}
+		if err := printLiveness(cmd.OutOrStdout(), *format, result); err != nil || result.Live {
+			return err
+		}
+		return errFound
+	}
+	return cmd
+}
+
+// namedIngress also takes kubectl's ingress/NAME, when a namespace is given beside it.
+func namedIngress(text, namespace string, cluster *clusterFlags) (object.Ref, error) {
+	prefix, name, qualified := strings.Cut(text, "/")
+	switch {
+	case !qualified:
+		name = text
+	case namespace == "" || namespace == prefix:
+		namespace = prefix
+	case prefix != "ingress" && prefix != "ingress.networking.k8s.io":
+		return object.Ref{}, fmt.Errorf("%s is not in --namespace %s: give the namespace once", text, namespace)
+	}
+	if namespace == "" {
+		_, own, _ := cluster.load() // Without a cluster, manifests have the same default.
+		namespace = cmp.Or(own, "default")
+	}
+	return parseRef(object.Ingress, namespace+"/"+name)
+}
+
+func printLiveness(w io.Writer, format outputFormat, result await.Result) error {
+	if format == outputJSON {
+		return terminal.JSON(w, result)
+	}
+	out := terminal.New(w)
+	if !result.Live {
+		out.Printf("Ingress %s is %s:\n", result.Ingress, terminal.Red.Of("not live"))
+		for _, hold := range result.Holds {
+			out.Printf("  %s\n", hold)
+		}
+		return out.Flush()
+	}
+	for _, p := range result.Problems {
+		out.Problem(p)
+	}
+	out.Printf("Ingress %s is %s on %s.\n", result.Ingress, terminal.Green.Of("live"), terminal.Count(len(result.Accepted), "Envoy"))
+	return out.Flush()
+}
