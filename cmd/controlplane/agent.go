@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"github.com/lintel-ingress/lintel/internal/agent"
 )
@@ -27,6 +26,7 @@ On SIGTERM it fails Envoy's readiness, waits for --shutdown-delay, and then wait
 	set.StringVar((*string)(&opts.Dir), "run-dir", "", "folder of the sockets shared with Envoy, as given to bootstrap")
 	set.DurationVar(&opts.ShutdownDelay, "shutdown-delay", 5*time.Second, "how long load balancers are given to stop sending new connections")
 	set.DurationVar(&opts.DrainTimeout, "drain-timeout", 30*time.Second, "how long open connections are waited for after that")
+	logs := bindLogFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if opts.Dir == "" {
 			return errors.New("--run-dir is required: give the same folder as to bootstrap")
@@ -34,7 +34,7 @@ On SIGTERM it fails Envoy's readiness, waits for --shutdown-delay, and then wait
 		if opts.ShutdownDelay < 0 || opts.DrainTimeout < 0 {
 			return errors.New("--shutdown-delay and --drain-timeout cannot be negative")
 		}
-		log, err := zap.NewProduction()
+		log, err := logs.open(cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
