@@ -2,6 +2,7 @@ package options
 
 import (
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -97,6 +98,12 @@ var cacheRules = syntax.Map(syntax.List(cacheRule), func(lists [][]model.CacheRu
 	return all
 })
 
+var (
+	signIn = syntax.Template("a URL", `[!-~]+`, model.VarEscapedURI)
+	// neverSet are the variables of Vouch's recipe, which come out empty under ingress-nginx too.
+	neverSet = regexp.MustCompile(`\$auth_resp_\w+`)
+)
+
 var withAuthURL = condition{"auth-url", func(o *Options) bool { return o.External.URL != nil && !o.External.Global }}
 
 const pooled = "connections to the auth server are always kept for reuse"
@@ -109,7 +116,10 @@ var externalAuth = []Annotation{
 	{Name: "auth-method", Does: "The method of that call; GET by default.", Guard: Paths, needs: withAuthURL,
 		value: store(syntax.OneOf("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"), func(o *Options) *string { return &o.External.Method })},
 	{Name: "auth-signin", Does: "Turns a 401 into a 302 there, with the way back.", needs: withAuthURL,
-		value: store(syntax.Template("a URL", `[!-~]+`, model.VarEscapedURI), func(o *Options) *model.Text { return &o.External.SignIn })},
+		value: parser[Options]{signIn.Accepts, func(o *Options, s string) (err error) {
+			o.External.SignIn, err = signIn.Parse(neverSet.ReplaceAllString(s, ""))
+			return err
+		}}},
 	{Name: "auth-signin-redirect-param", Does: "The parameter that holds the way back; rd by default.", needs: withAuthURL,
 		value: store(syntax.Token, func(o *Options) *string { return &o.External.ReturnParam })},
 	{Name: "auth-response-headers", Does: "Headers copied from the answer to the backend. The client's own are removed.", Guard: Paths, needs: withAuthURL,

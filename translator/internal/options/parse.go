@@ -116,6 +116,10 @@ func (o *Options) applyTuning(given map[string]string) (findings []Finding) {
 					Value: tuning.Value, Message: "the directive that stands for " + a.Name + " is malformed", Fix: "write " + a.Accepts()}})
 			}
 		}
+		for _, key := range source.Global {
+			findings = append(findings, Finding{Problem: problem.Problem{Code: problem.AnnotationInactive, Field: Field(source.name),
+				Message: "a directive sets for one host what Envoy sets for all", Fix: "ask the operator to set " + key + " in the ConfigMap"}})
+		}
 		if len(source.Ignored) > 0 {
 			findings = append(findings, Finding{Problem: problem.Problem{Code: problem.AnnotationNotNeeded, Field: Field(source.name),
 				Message: "Envoy has no use for " + strings.Join(source.Ignored, ", "), Fix: "nothing; these directives can be removed"}})

@@ -42,6 +42,8 @@ type Snippet struct {
 	Annotations []Annotation
 	// Ignored names the directives that tune something Envoy does not have.
 	Ignored []string
+	// Global names the ConfigMap keys that stand for directives which cannot apply to one host.
+	Global []string
 
 	context Context
 	// authVariables maps the variables of auth_request_set to the headers they hold.
@@ -83,7 +85,10 @@ func (s *Snippet) apply(d directive) error {
 		err = s.location(d)
 	case d.isBlock:
 		return notUnderstood(d)
-	case ignorable(d):
+	case d.name == "underscores_in_headers":
+		s.Global = append(s.Global, "enable-underscores-in-headers")
+	// In an auth snippet, nginx never runs auth_request_set.
+	case ignorable(d) || d.name == "auth_request_set" && s.context == Auth:
 		s.Ignored = append(s.Ignored, d.name)
 	case s.context == Auth && d.name != "proxy_set_header":
 		return notUnderstood(d)
@@ -170,17 +175,17 @@ func addressRule(d directive, rules *[]model.AddressRule) error {
 	return nil
 }
 
-var tuning = []string{
-	"chunked_transfer_encoding", "client_body_buffer_size", "client_body_timeout", "client_header_buffer_size",
-	"client_header_timeout", "grpc_buffer_size", "grpc_socket_keepalive", "gzip", "gzip_comp_level", "gzip_disable",
-	"gzip_min_length", "gzip_proxied", "gzip_types", "gzip_vary", "http2_max_field_size", "http2_max_header_size",
-	"keepalive_requests", "keepalive_timeout", "large_client_header_buffers", "proxy_buffer_size", "proxy_buffering",
-	"proxy_buffers", "proxy_busy_buffers_size", "proxy_cache_bypass", "proxy_http_version", "proxy_max_temp_file_size",
-	"proxy_request_buffering", "proxy_socket_keepalive", "send_timeout", "server_tokens", "tcp_nodelay",
-}
+var tuning = strings.Fields(`
+	chunked_transfer_encoding client_body_buffer_size client_body_in_file_only client_body_timeout
+	client_header_buffer_size client_header_timeout grpc_buffer_size grpc_socket_keepalive gzip gzip_comp_level
+	gzip_disable gzip_min_length gzip_proxied gzip_types gzip_vary http2_max_field_size http2_max_header_size
+	http2_push_preload ignore_invalid_headers keepalive_requests keepalive_timeout large_client_header_buffers
+	log_not_found proxy_buffer_size proxy_buffering proxy_buffers proxy_busy_buffers_size proxy_cache_bypass
+	proxy_http_version proxy_max_temp_file_size proxy_no_cache proxy_pass_header proxy_request_buffering
+	proxy_socket_keepalive proxy_ssl_session_reuse send_timeout server_tokens tcp_nodelay`)
 
 func ignorable(d directive) bool {
-	alreadyOff := []string{"proxy_cache", "proxy_redirect", "proxy_ssl_verify"}
+	alreadyOff := []string{"proxy_cache", "proxy_intercept_errors", "proxy_redirect", "proxy_ssl_verify"}
 	return slices.Contains(tuning, d.name) || slices.Contains(alreadyOff, d.name) && slices.Equal(d.args, []string{"off"})
 }
 
