@@ -31,6 +31,7 @@ func (b *builder) errorPages() {
 		RequestHeadersToAdd: []*corev3.HeaderValueOption{
 			pack.SetHeader(ErrorBackendHeader, escape(pages.Backend.Name())),
 			pack.SetHeader("X-Code", "%RESPONSE_CODE%"),
+			pack.SetHeader(ShardHeader, ErrorShard),
 		},
 	}
 	for _, h := range pages.Headers {
@@ -84,7 +85,7 @@ func errorPagesHost() *routev3.VirtualHost {
 				Name: ErrorBackendHeader, HeaderMatchSpecifier: &routev3.HeaderMatcher_PresentMatch{PresentMatch: true},
 			}},
 		},
-		RequestHeadersToRemove: []string{ErrorBackendHeader},
+		RequestHeadersToRemove: []string{ErrorBackendHeader, ShardHeader},
 		Action: &routev3.Route_Route{Route: &routev3.RouteAction{
 			ClusterSpecifier:     &routev3.RouteAction_ClusterHeader{ClusterHeader: ErrorBackendHeader},
 			HostRewriteSpecifier: &routev3.RouteAction_HostRewriteHeader{HostRewriteHeader: "x-forwarded-host"},

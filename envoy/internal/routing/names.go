@@ -35,12 +35,19 @@ const (
 // ErrorBackendHeader names the cluster of an error page. The connection manager removes a client's.
 const ErrorBackendHeader = "x-lintel-error-backend"
 
+// ShardHeader picks the route table in the large layout. It is gone by the time that an error page
+// is looked up, so the request is sent to ErrorShard; every table has the private host.
+const (
+	ShardHeader = "x-lintel-shard"
+	ErrorShard  = "http-0"
+)
+
 // DefaultIdleTimeout is the connection manager's, so most routes need not state one.
 const DefaultIdleTimeout = 60 * time.Second
 
 const (
-	// errorHost cannot be an Ingress's host, as those have no underscore.
-	errorHost     = "errors._lintel"
+	// errorHost cannot be an Ingress's host, as no label of those ends in a hyphen.
+	errorHost     = "errors-.lintel"
 	pathHeader    = "x-lintel-path"
 	subjectHeader = "x-lintel-subject"
 )

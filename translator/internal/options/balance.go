@@ -40,7 +40,7 @@ var balancing = []Annotation{
 	{Name: "session-cookie-name", Does: "The cookie's name; INGRESSCOOKIE by default.", needs: withAffinity,
 		value: store(syntax.Token, func(o *Options) *string { return &o.Balance.Cookie.Name })},
 	{Name: "session-cookie-path", Does: "Its Path; the rule's path by default, or / for a regex.", needs: withAffinity,
-		value: store(syntax.Matching("a path", `/[!-:<-~]{0,1024}`), func(o *Options) *string { return &o.Balance.Cookie.Path })},
+		value: store(syntax.Matching("a path", `/[!-:<-~]{0,1000}`), func(o *Options) *string { return &o.Balance.Cookie.Path })},
 	{Name: "session-cookie-domain", Does: "Its Domain.", needs: withAffinity,
 		value: store(syntax.Token, func(o *Options) *string { return &o.Balance.Cookie.Domain })},
 	{Name: "session-cookie-max-age", Does: "Its Max-Age.", needs: withAffinity,
