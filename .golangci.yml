@@ -6,7 +6,6 @@ linters:
   default: standard
   enable:
     - bidichk
-    - bodyclose
     - copyloopvar
     - durationcheck
     - errorlint

@@ -29,6 +29,7 @@ unit: tools ## Run each package's own tests with the race detector
 
 # The race detector would distort the memory that e2e/scale measures.
 e2e: tools ## Test the binary on a real API server and real Envoys
+	@scripts/tools.sh prometheus
 	$(RACE) -timeout 20m ./e2e
 	$(TEST) ./e2e/scale
 

@@ -12,8 +12,9 @@ import (
 	"testing"
 	"time"
 
-	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 	"sigs.k8s.io/yaml"
+
+	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"

@@ -124,7 +124,7 @@ func TestSteadyBesideUnrelatedSecrets(t *testing.T) {
 	site := crowd.Site(0)
 	site.Route(site.Name).Annotate("auth-type", "basic", "auth-secret", "users").Apply()
 	awaitProblems(t, stack.ControlPlane, true)
-	site.App.Secret("users", map[string]string{"auth": "user:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="})
+	site.Secret("users", map[string]string{"auth": "user:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="})
 	awaitProblems(t, stack.ControlPlane, false)
 
 	with := stack.ControlPlane.PeakMB()

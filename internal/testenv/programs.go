@@ -43,6 +43,8 @@ func installHint(name string) string {
 	switch name {
 	case "ip":
 		return "install the package iproute2"
+	case "chromium", "curl":
+		return "install the package " + name
 	case "nsenter":
 		return "install the package util-linux"
 	case "envoy", "etcd", "kube-apiserver", "kubectl", "helm", "traefik", "helm3", "prometheus":

@@ -116,7 +116,7 @@ func Must(t TB, err error) {
 // Patience is how long a test waits for anything. It is generous because machines are often busy.
 const Patience = 90 * time.Second
 
-// ErrHopeless, wrapped in the error of a try, stops Poll at once.
+// ErrHopeless stops Poll at once when the error of a try wraps it.
 var ErrHopeless = errors.New("giving up")
 
 // Poll calls try until it succeeds, and returns its last error once the limit has passed.

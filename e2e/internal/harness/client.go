@@ -32,7 +32,7 @@ const (
 	GRPCStream Protocol = "gRPC stream"
 )
 
-// None, as Request.SNI or as the Host header, leaves it out.
+// None leaves out the SNI or the Host header when given as its value.
 const None = "-"
 
 // Header has one value for each name. Over HTTP/1, names are sent as they are written.
