@@ -2,13 +2,14 @@ package k8swatch
 
 import (
 	"maps"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/lintel-ingress/lintel/translator"
 )
 
 // trim drops, in place, what Lintel never reads. Annotations matter most: kubectl keeps a whole
@@ -16,9 +17,10 @@ import (
 func trim(o runtime.Object) {
 	switch o := o.(type) {
 	case *networkingv1.Ingress:
-		trimMeta(&o.ObjectMeta, ingressAnnotations(o.Annotations), nil)
+		trimMeta(&o.ObjectMeta, keepAnnotations(o.Annotations, translator.ReadsAnnotation), nil)
 	case *networkingv1.IngressClass:
-		trimMeta(&o.ObjectMeta, ingressAnnotations(o.Annotations), nil)
+		isDefault := func(key string) bool { return key == networkingv1.AnnotationIsDefaultIngressClass }
+		trimMeta(&o.ObjectMeta, keepAnnotations(o.Annotations, isDefault), nil)
 	case *corev1.Service:
 		trimMeta(&o.ObjectMeta, nil, nil)
 		o.Spec = corev1.ServiceSpec{
@@ -51,11 +53,8 @@ func trimMeta(m *metav1.ObjectMeta, annotations, labels map[string]string) {
 	}
 }
 
-// ingressAnnotations keeps more than translation honours, so that it can report a misspelt prefix.
-func ingressAnnotations(annotations map[string]string) map[string]string {
-	maps.DeleteFunc(annotations, func(name, _ string) bool {
-		return !strings.Contains(name, "ingress") && !strings.Contains(name, "nginx")
-	})
+func keepAnnotations(annotations map[string]string, keep func(key string) bool) map[string]string {
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return !keep(key) })
 	if len(annotations) == 0 {
 		return nil
 	}
