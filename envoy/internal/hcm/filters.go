@@ -21,6 +21,7 @@ import (
 	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/rbac/v3"
 	routerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/router/v3"
 	sessionv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/stateful_session/v3"
+	codecv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/upstream_codec/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/proto"
@@ -38,7 +39,7 @@ var rewritesScript string
 
 // filters is the fixed list. None of them may choose the route again: the first route decides which
 // are on, so a second would run without its guards.
-func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
+func filters(edge *model.Edge, upgrade string) []*hcmv3.HttpFilter {
 	optional := []struct {
 		name   string
 		config proto.Message
@@ -61,19 +62,35 @@ func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 	}
 	var list []*hcmv3.HttpFilter
 	for _, f := range optional {
-		if !upgrade || !f.notOnUpgrades {
+		if upgrade == "" || !f.notOnUpgrades {
 			off := filter(f.name, f.config)
 			off.Disabled = true
 			list = append(list, off)
 		}
 	}
-	if c := edge.Gzip; c != nil && !upgrade {
+	if c := edge.Gzip; c != nil && upgrade == "" {
 		list = append(list, compressor("gzip", c, &gzipv3.Gzip{CompressionLevel: gzipv3.Gzip_CompressionLevel(c.Level)}))
 	}
-	if c := edge.Brotli; c != nil && !upgrade {
+	if c := edge.Brotli; c != nil && upgrade == "" {
 		list = append(list, compressor("brotli", c, &brotliv3.Brotli{Quality: wrapperspb.UInt32(c.Level)}))
 	}
-	return append(list, filter("router", &routerv3.Router{SuppressEnvoyHeaders: true}))
+	router := &routerv3.Router{SuppressEnvoyHeaders: true}
+	if upgrade == webSocket {
+		// When a backend declines a WebSocket with a page or a redirect, the router drops the body.
+		// It relays that of any other upgrade, and still holds the client's bytes back until a 101,
+		// so it is shown another name.
+		list = append(list, setUpgrade("lintel-"+webSocket))
+		router.UpstreamHttpFilters = []*hcmv3.HttpFilter{setUpgrade(webSocket), filter("codec", &codecv3.UpstreamCodec{})}
+	}
+	return append(list, filter("router", router))
+}
+
+const webSocket = "websocket"
+
+func setUpgrade(token string) *hcmv3.HttpFilter {
+	return filter("upgrade", &headermutationv3.HeaderMutation{Mutations: &headermutationv3.Mutations{
+		RequestMutations: routing.Mutations(nil, []*corev3.HeaderValueOption{pack.SetHeader("upgrade", token)}),
+	}})
 }
 
 func filter(name string, config proto.Message) *hcmv3.HttpFilter {

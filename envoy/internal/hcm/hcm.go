@@ -38,7 +38,7 @@ const StatPrefix = "ingress"
 func New(edge *model.Edge, kind Kind) *hcmv3.HttpConnectionManager {
 	m := &hcmv3.HttpConnectionManager{
 		StatPrefix:                   StatPrefix,
-		HttpFilters:                  filters(edge, false),
+		HttpFilters:                  filters(edge, ""),
 		AccessLog:                    accessLogs(edge),
 		Tracing:                      tracing(edge.Tracing),
 		LocalReplyConfig:             gatewayErrors(),
@@ -53,8 +53,8 @@ func New(edge *model.Edge, kind Kind) *hcmv3.HttpConnectionManager {
 		StreamIdleTimeout:            durationpb.New(routing.DefaultIdleTimeout),
 		DrainTimeout:                 durationpb.New(5 * time.Second),
 	}
-	for _, token := range []string{"websocket", "spdy/3.1"} {
-		m.UpgradeConfigs = append(m.UpgradeConfigs, &hcmv3.HttpConnectionManager_UpgradeConfig{UpgradeType: token, Filters: filters(edge, true)})
+	for _, token := range []string{webSocket, "spdy/3.1"} {
+		m.UpgradeConfigs = append(m.UpgradeConfigs, &hcmv3.HttpConnectionManager_UpgradeConfig{UpgradeType: token, Filters: filters(edge, token)})
 	}
 	protocols(m, edge)
 	trust(m, edge, kind)
