@@ -124,6 +124,7 @@ func (b *ruleBuilder) withCanary(primary model.Route, c *canary) (routes []model
 	if c == nil {
 		return []model.Route{primary}
 	}
+	primary.Canary = c.Ref
 	o, name := c.options.Canary, "the canary "+c.Ref.Key()
 	alternative := forwarding(primary, func(f *model.Forward) {
 		f.Targets = []model.Target{{Backend: c.backend, Weight: 1, Canary: true}}

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"github.com/lintel-ingress/lintel/internal/object"
+)
 
 // Route is one answer to the requests that it matches. Exactly one of Forward, Redirect and
 // Respond is set.
@@ -11,6 +15,8 @@ type Route struct {
 	PathType string `json:"pathType,omitempty"`
 	// Service is the rule's Service, even when the route sends nothing there.
 	Service string `json:"service,omitempty"`
+	// Canary is the Ingress that is an alternative for the rule, whether or not this route sends to it.
+	Canary object.Ref `json:"canary,omitzero"`
 	// Why says, for people, why the route exists when it is not simply the rule.
 	Why string `json:"why,omitempty"`
 
