@@ -43,3 +43,6 @@ func (f *Files) Position(ref object.Ref, field string) (file string, line int) {
 	p := f.set.Locate(problem.Problem{Object: ref, Field: field})
 	return p.File, p.Line
 }
+
+// Empty reports whether the files hold nothing at all, as the output of a failed command does.
+func (f *Files) Empty() bool { return f.set.Objects == 0 && len(f.Problems) == 0 }

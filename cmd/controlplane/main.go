@@ -64,6 +64,10 @@ Exit status: 0 fine, 1 problems or differences found, 2 could not run.`,
 		newServeCommand(),
 		newDoctorCommand(),
 		newWaitCommand(),
+		newCheckCommand(),
+		newExplainCommand(),
+		newDiffCommand(),
+		newRenderCommand(),
 		newVersionCommand(),
 	)
 	return root

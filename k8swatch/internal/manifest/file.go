@@ -32,6 +32,8 @@ type File struct {
 	Partial bool
 	// Foreign is set when the file has documents, but none is a Kubernetes object of any kind.
 	Foreign bool
+	// objects counts those of every kind.
+	objects int
 }
 
 // Entry is an object and where it is written.
@@ -105,7 +107,6 @@ func broken(name string, f *fault) *File {
 type reader struct {
 	*File
 	namespace string
-	objects   int
 }
 
 func (r *reader) report(ref object.Ref, p problem.Problem) {

@@ -75,7 +75,7 @@ func (f *follower) scan(now time.Time) (changed, busy bool) {
 	for _, since := range f.leaving {
 		changed = changed || now.Sub(since) >= linger
 	}
-	if changed = changed || len(contents) != f.set.Files; changed {
+	if changed = changed || len(contents) != f.set.files; changed {
 		f.publish(merge(contents), now)
 	}
 	return changed, busy || len(f.leaving) > 0

@@ -19,7 +19,9 @@ type Set struct {
 	// Entries holds the last object of each name, as kubectl apply would leave it.
 	Entries  map[object.Ref]*Entry
 	Problems []problem.Problem
-	Files    int
+	// Objects counts those of every kind, ours or not.
+	Objects int
+	files   int
 }
 
 // Locate adds the file and line of a problem's field.
@@ -31,9 +33,9 @@ func (s *Set) Locate(p problem.Problem) problem.Problem {
 }
 
 func merge(files []*File) *Set {
-	s := &Set{Entries: map[object.Ref]*Entry{}, Files: len(files)}
+	s := &Set{Entries: map[object.Ref]*Entry{}, files: len(files)}
 	for _, f := range files {
-		s.Problems = append(s.Problems, f.Problems...)
+		s.Problems, s.Objects = append(s.Problems, f.Problems...), s.Objects+f.objects
 		for i := range f.Entries {
 			entry := &f.Entries[i]
 			earlier := s.Entries[entry.Ref]

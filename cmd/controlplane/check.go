@@ -1,0 +1,114 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/lintel-ingress/lintel/internal/check"
+	"github.com/lintel-ingress/lintel/internal/migrate"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/terminal"
+)
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Find every problem in manifests or a cluster",
+		Long: `Find every problem in manifests or a cluster, with the translator that serve uses.
+
+A Service, pod or Secret that is merely absent from the files is not a problem. For Ingresses of an
+nginx class, check also says how many work unchanged, which differ and which would be refused. In a
+cluster that runs ingress-nginx, it takes over that controller's settings, and prints the equivalent
+values for Lintel's chart.
+
+Exit status: 0 fine, 1 problems found, 2 could not run.`,
+		Example: `  controlplane check -f manifests/
+  helm template shop ./chart | controlplane check -f - -n shop --ingress-class nginx
+  controlplane check --write-values values.yaml`,
+		Args:              noPaths,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	in, format, failOn := bindInput(cmd), bindOutput(cmd), problem.Warning
+	bindChoice(cmd, &failOn, "fail-on", "", "the mildest problem that gives exit status 1", problem.Warning, problem.Error)
+	all := cmd.Flags().Bool("all", false, "show every note, and every name in the summary")
+	valuesPath := cmd.Flags().String("write-values", "", "write the chart values that are equivalent to the cluster's ingress-nginx to this `file`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		controllers, err := adoptIngressNginx(in)
+		if err != nil {
+			return err
+		}
+		if err := writeValues(*valuesPath, controllers); err != nil {
+			return err
+		}
+		translation, err := in.translate()
+		if err != nil {
+			return err
+		}
+		if f := translation.Files; f != nil && f.Empty() {
+			return errors.New("the manifests hold no object at all: did the command that makes them fail?")
+		}
+		report, err := check.Run(translation)
+		if err != nil {
+			return err
+		}
+		report.IngressNginx = controllers
+		if err := printAs(cmd, *format, report, func(p *terminal.Printer) { report.Print(p, *all) }); err != nil {
+			return err
+		}
+		if report.Fails(failOn) {
+			return errFound
+		}
+		return nil
+	}
+	return cmd
+}
+
+// adoptIngressNginx finds a cluster's ingress-nginx controllers. The first whose class is to be
+// checked supplies the flags that the user has not given, unless an installed Lintel has done so.
+func adoptIngressNginx(in *input) ([]*migrate.Controller, error) {
+	if len(in.paths) > 0 {
+		return nil, nil
+	}
+	cluster, err := in.connect()
+	if err != nil {
+		return nil, err
+	}
+	controllers, err := migrate.Find(in.cmd.Context(), cluster.Client)
+	if apierrors.IsForbidden(err) {
+		return nil, in.note("Not looking for ingress-nginx's settings: %v", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("look for ingress-nginx: %w", err)
+	}
+	set, classes := in.cmd.Flags(), in.translation.flags.IngressClasses
+	i := slices.IndexFunc(controllers, func(c *migrate.Controller) bool {
+		return !set.Changed("ingress-class") || slices.ContainsFunc(c.Classes, func(class string) bool { return slices.Contains(classes, class) })
+	})
+	if i < 0 || in.installed {
+		return controllers, nil
+	}
+	chosen := controllers[i]
+	chosen.Adopted = true
+	for _, flag := range append(slices.Clone(chosen.Flags), migrate.Flag{Name: "ingress-class", Value: strings.Join(slices.Concat(chosen.Classes, classes), ",")}) {
+		if !set.Changed(flag.Name) {
+			err = errors.Join(err, set.Set(flag.Name, flag.Value))
+		}
+	}
+	return controllers, err
+}
+
+func writeValues(path string, controllers []*migrate.Controller) error {
+	if path == "" {
+		return nil
+	}
+	i := slices.IndexFunc(controllers, func(c *migrate.Controller) bool { return c.Adopted || len(controllers) == 1 })
+	if i < 0 {
+		return errors.New("--write-values needs a cluster that runs ingress-nginx; if it runs several, give the --ingress-class of one")
+	}
+	return os.WriteFile(path, controllers[i].Values.YAML(), 0o600)
+}

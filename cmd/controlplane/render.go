@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/check"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/rundir"
+)
+
+const outputYAML outputFormat = "yaml"
+
+func newRenderCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "render",
+		Short: "Print a static Envoy configuration",
+		Long: `Print what Envoy would be given, as one static configuration. Stand-ins take the place of private
+keys and password hashes, so the output is for reading and validating, not for serving.
+
+Problems go to standard error.
+
+Exit status: 0 fine, 1 printed, but the objects have errors, 2 could not run.`,
+		Example: `  controlplane render -f manifests/ > envoy.yaml && envoy --mode validate -c envoy.yaml
+  controlplane render -o json --ingress-class nginx`,
+		Args:              noPaths,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	in, format := bindInput(cmd), outputYAML
+	bindChoice(cmd, &format, "output", "o", "the configuration's format", outputYAML, outputJSON)
+	dir := cmd.Flags().String("run-dir", "/run/lintel", "the `folder` of the sockets that the configuration names")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		translation, err := in.translate()
+		if err != nil {
+			return err
+		}
+		if err := in.requireReadable(translation.Files); err != nil {
+			return err
+		}
+		config, err := envoy.Static(translation.Whole, rundir.Dir(*dir))
+		if err == nil && format == outputYAML {
+			config, err = yaml.JSONToYAML(config)
+		}
+		if err != nil {
+			return err
+		}
+		report, err := check.Run(translation)
+		if err != nil {
+			return err
+		}
+		shown := slices.DeleteFunc(slices.Clone(report.Problems), func(p problem.Problem) bool {
+			return p.Severity == problem.Info && p.Absent.IsZero() && (p.Code != problem.ClassOther || p.File == "")
+		})
+		_, err = cmd.OutOrStdout().Write(config)
+		if err := errors.Join(err, in.warn(shown)); err != nil || !report.Fails(problem.Error) {
+			return err
+		}
+		return errFound
+	}
+	return cmd
+}

@@ -1,0 +1,83 @@
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// Settings lists what else a route does to requests and responses.
+func Settings(r *model.Route) []Fact {
+	var f facts
+	f.add(r.MaxBody > 0, BodyLimit, "%s", Size(r.MaxBody))
+	if r.Forward != nil {
+		f.forward(r.Forward)
+	}
+	f.headers("response headers", r.Response)
+	f.add(r.HSTS != "", "HSTS", "%s", r.HSTS)
+	if pages := r.ErrorPages; pages != nil {
+		f.add(true, "error pages", "%v from %s", pages.Statuses, Backend(pages.Backend))
+	}
+	f.add(r.NoAccessLog, "access log", "off")
+	return f
+}
+
+func (f *facts) forward(to *model.Forward) {
+	f.add(len(to.Rewrite) > 0, "rewrite", "%s", to.Rewrite)
+	f.add(len(to.Host) > 0, "backend host", "%s", to.Host)
+	variant := to.Targets[0].Backend.Variant
+	f.add(Protocol(variant) != "", "protocol", "%s", Protocol(variant))
+	f.add(true, "timeouts", "connect %gs, read %gs, idle %gs",
+		cmp.Or(variant.ConnectTimeout, model.DefaultConnectTimeout).Seconds(), to.ReadTimeout.Seconds(), to.IdleTimeout.Seconds())
+	if retry := to.Retry; retry.Retries > 0 {
+		causes := "a failure to connect"
+		if retry.Reset {
+			causes += ", a reset or timeout"
+		}
+		if len(retry.Statuses) > 0 {
+			causes += fmt.Sprint(", the statuses ", retry.Statuses)
+		}
+		f.add(true, "retries", "%d, after %s", retry.Retries, causes)
+	}
+	f.add(variant.Balancer == model.LeastRequest, "balancing", "fewest active requests")
+	f.add(len(to.HashBy) > 0, "balancing", "by a hash of %s", to.HashBy)
+	if to.Affinity != nil {
+		f.add(true, "affinity", "cookie %s, path %s", to.Affinity.Name, to.Affinity.Path)
+	}
+	if to.Mirror != nil {
+		f.add(true, "mirror", "%s", Backend(to.Mirror.Backend))
+	}
+	f.add(to.Buffer, "buffering", "the whole body is read first")
+	f.add(to.KiBPerSecond > 0, "bandwidth", "%d KiB/s", to.KiBPerSecond)
+	f.headers("request headers", to.Request)
+	if r := to.Rewrites; r != nil {
+		f.replacement("Location rewrite", r.Location)
+		f.replacement("cookie domain", r.CookieDomain)
+		f.replacement("cookie path", r.CookiePath)
+		f.headers("success headers", model.HeaderEdits{Add: r.OnSuccess})
+	}
+}
+
+func (f *facts) replacement(name string, r *model.Replacement) {
+	if r != nil {
+		f.add(true, name, "%s to %s", r.From, r.To)
+	}
+}
+
+// headers gives names only, since a value may be a token.
+func (f *facts) headers(name string, edits model.HeaderEdits) {
+	var set, parts []string
+	for _, h := range slices.Concat(edits.Set, edits.Add) {
+		set = append(set, h.Name)
+	}
+	if len(set) > 0 {
+		parts = append(parts, "sets "+strings.Join(set, ", "))
+	}
+	if len(edits.Remove) > 0 {
+		parts = append(parts, "removes "+strings.Join(edits.Remove, ", "))
+	}
+	f.add(len(parts) > 0, name, "%s", strings.Join(parts, "; "))
+}

@@ -1,0 +1,46 @@
+package explain
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	escapeForm = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+	// dotParameter is a dot segment with a parameter, which servlet containers resolve as well.
+	dotParameter = regexp.MustCompile(`/(\.\.?);[^/]*`)
+)
+
+// normalise does to a path what Envoy's normalize_path does. It fails where Envoy answers 400.
+func normalise(path string) (string, bool) {
+	if strings.Contains(path, "%00") {
+		return "", false
+	}
+	path = escapeForm.ReplaceAllStringFunc(path, func(escape string) string {
+		if c, _ := strconv.ParseUint(escape[1:], 16, 8); unreserved(byte(c)) {
+			return string(rune(c))
+		}
+		return escape
+	})
+	path = dotParameter.ReplaceAllString(strings.ReplaceAll(path, `\`, "/"), "/$1")
+	segments := strings.Split(path, "/")[1:]
+	var kept []string
+	for i, segment := range segments {
+		if segment != "." && segment != ".." {
+			kept = append(kept, segment)
+			continue
+		}
+		if segment == ".." && len(kept) > 0 {
+			kept = kept[:len(kept)-1]
+		}
+		if i == len(segments)-1 {
+			kept = append(kept, "")
+		}
+	}
+	return escapeBytes("/"+strings.Join(kept, "/"), func(c byte) bool { return strings.IndexByte("\"<>^`{|}", c) >= 0 }), true
+}
+
+func unreserved(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
+}

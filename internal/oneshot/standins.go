@@ -1,0 +1,196 @@
+package oneshot
+
+import (
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
+)
+
+// standIn names the pod of a Service that has none in the files, and the subject of a certificate
+// that they lack.
+const standIn = "(stand-in)"
+
+// Complete invents the Services, pods, Secrets and ConfigMaps that files refer to but do not hold.
+// Without them most paths would answer 503, which hides their guards and rewrites.
+func (t *Translation) Complete() error {
+	// Guards go first: a closed path does not look for its Service.
+	_, err := t.CompleteGuards()
+	err = errors.Join(err, t.invent(t.absent()))
+	t.Apply(t.pods()...)
+	t.Settle(nil)
+	return err
+}
+
+// CompleteGuards invents only what paths are closed without, and returns the problems that this ends.
+func (t *Translation) CompleteGuards() ([]problem.Problem, error) {
+	absent := t.absent()
+	maps.DeleteFunc(absent, func(_ object.Ref, uses []problem.Problem) bool {
+		return !slices.ContainsFunc(uses, func(p problem.Problem) bool { return p.Closed })
+	})
+	err := t.invent(absent)
+	t.Settle(nil)
+	return slices.Concat(slices.Collect(maps.Values(absent))...), err
+}
+
+func (t *Translation) invent(absent map[object.Ref][]problem.Problem) error {
+	var changes []object.Change
+	for ref, uses := range absent {
+		meta := metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}
+		switch ref.Kind {
+		case object.Service:
+			changes = append(changes, object.Change{Ref: ref, Object: &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Ports: t.portsWanted(ref, uses)}}})
+		case object.ConfigMap:
+			changes = append(changes, object.Change{Ref: ref, Object: &corev1.ConfigMap{ObjectMeta: meta}})
+		case object.Secret:
+			data, err := t.secretWanted(uses)
+			if err != nil {
+				return fmt.Errorf("make a stand-in for %s: %w", ref, err)
+			}
+			changes = append(changes, object.Change{Ref: ref, Object: &corev1.Secret{ObjectMeta: meta, Data: data}})
+		}
+	}
+	t.Apply(changes...)
+	return nil
+}
+
+func (t *Translation) absent() map[object.Ref][]problem.Problem {
+	uses := map[object.Ref][]problem.Problem{}
+	for _, p := range t.Problems() {
+		if p.Absent.Name != "" && t.Object(p.Absent) == nil {
+			uses[p.Absent] = append(uses[p.Absent], p)
+		}
+	}
+	return uses
+}
+
+// portsWanted are those that Ingresses name. A named port has no number to go by, so it gets one
+// that depends on its name alone.
+func (t *Translation) portsWanted(service object.Ref, uses []problem.Problem) []corev1.ServicePort {
+	ports := map[string]int32{}
+	want := func(b *networkingv1.IngressBackend) {
+		switch {
+		case b == nil || b.Service == nil || b.Service.Name != service.Name:
+		case b.Service.Port.Name != "":
+			ports[b.Service.Port.Name] = standInPort(b.Service.Port.Name)
+		default:
+			ports[fmt.Sprint("port-", b.Service.Port.Number)] = b.Service.Port.Number
+		}
+	}
+	for _, use := range uses {
+		if ingress, ok := t.Object(use.Object).(*networkingv1.Ingress); ok {
+			want(ingress.Spec.DefaultBackend)
+			for _, rule := range ingress.Spec.Rules {
+				for i := 0; rule.HTTP != nil && i < len(rule.HTTP.Paths); i++ {
+					want(&rule.HTTP.Paths[i].Backend)
+				}
+			}
+		}
+	}
+	if len(ports) == 0 {
+		ports["http"] = 80
+	}
+	var list []corev1.ServicePort
+	for _, name := range slices.Sorted(maps.Keys(ports)) {
+		list = append(list, corev1.ServicePort{Name: name, Port: ports[name]})
+	}
+	return list
+}
+
+func standInPort(name string) int32 {
+	switch name {
+	case "http":
+		return 80
+	case "https":
+		return 443
+	default:
+		return 50000 + int32(crc32.ChecksumIEEE([]byte(name))%10000)
+	}
+}
+
+// pods gives one to each Service that has no EndpointSlice at all.
+func (t *Translation) pods() (changes []object.Change) {
+	covered := map[object.Ref]bool{}
+	for ref, o := range t.Objects(object.EndpointSlice) {
+		name := o.(*discoveryv1.EndpointSlice).Labels[discoveryv1.LabelServiceName]
+		covered[object.Ref{Kind: object.Service, Namespace: ref.Namespace, Name: name}] = true
+	}
+	for ref, o := range t.Objects(object.Service) {
+		if covered[ref] {
+			continue
+		}
+		slice := &discoveryv1.EndpointSlice{
+			ObjectMeta:  metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name + standIn, Labels: map[string]string{discoveryv1.LabelServiceName: ref.Name}},
+			AddressType: discoveryv1.AddressTypeIPv4,
+			Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}, TargetRef: &corev1.ObjectReference{Name: standIn}}},
+		}
+		for _, p := range o.(*corev1.Service).Spec.Ports {
+			port := discoveryv1.EndpointPort{Name: &p.Name, Port: new(cmp.Or(p.TargetPort.IntVal, p.Port))}
+			if p.Protocol != "" {
+				port.Protocol = &p.Protocol
+			}
+			slice.Ports = append(slice.Ports, port)
+		}
+		changes = append(changes, object.Change{Ref: object.Ref{Kind: object.EndpointSlice, Namespace: ref.Namespace, Name: slice.Name}, Object: slice})
+	}
+	return changes
+}
+
+// secretWanted holds passwords or certificates, as its uses ask.
+func (t *Translation) secretWanted(uses []problem.Problem) (map[string][]byte, error) {
+	var hosts []string
+	for _, use := range uses {
+		ingress, _ := t.Object(use.Object).(*networkingv1.Ingress)
+		if ingress != nil && strings.HasSuffix(use.Field, "/auth-secret]") {
+			// "auth" serves as a user's name where the Secret is a map of them.
+			entry := "{SHA}" + strings.Repeat("A", 27) + "="
+			if ingress.Annotations["nginx.ingress.kubernetes.io/auth-secret-type"] != "auth-map" {
+				entry = "stand-in:" + entry
+			}
+			return map[string][]byte{"auth": []byte(entry)}, nil
+		}
+		if served := t.Served(use.Object); served != nil {
+			hosts = append(hosts, served.Hosts...)
+		}
+	}
+	return selfSigned(slices.DeleteFunc(hosts, func(host string) bool { return host == model.CatchAll }))
+}
+
+func selfSigned(hosts []string) (map[string][]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(hosts)
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: standIn}, DNSNames: slices.Compact(hosts),
+		NotAfter: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), NotBefore: time.Unix(0, 0), IsCA: true, BasicConstraintsValid: true}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	chain := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	return map[string][]byte{
+		corev1.TLSCertKey: chain, "ca.crt": chain,
+		corev1.TLSPrivateKeyKey: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),
+	}, err
+}
