@@ -23,6 +23,10 @@ type server struct{ state State }
 func New(state State, address string) http.Handler {
 	s := server{state}
 	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", asset)
+	mux.HandleFunc("GET /page/{file}", asset)
+	mux.HandleFunc("GET /debug/overview", s.whenReady(s.overview))
+	mux.HandleFunc("GET /debug/explain", s.whenReady(s.explain))
 	mux.HandleFunc("GET /debug/snapshot", s.whenReady(s.snapshot))
 	mux.HandleFunc("GET /debug/ingress", s.whenReady(s.ingress))
 	mux.HandleFunc("GET /debug/proxies", func(w http.ResponseWriter, _ *http.Request) {

@@ -1,0 +1,39 @@
+// el makes an element from "tag.class.class". Strings become text nodes, never markup, and
+// children that are false, empty or missing are left out.
+export function el(spec, ...children) {
+  const [tag, ...classes] = spec.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes.filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean));
+  return node;
+}
+
+export function titled(node, title) {
+  if (title) node.title = title;
+  return node;
+}
+
+export function button(spec, label, action) {
+  const node = el(spec, label);
+  node.type = "button";
+  node.addEventListener("click", action);
+  return node;
+}
+
+export const number = (n) => n.toLocaleString("en");
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const key = (ref) => (ref.namespace ? `${ref.namespace}/${ref.name}` : ref.name);
+export const place = (item) => (item.file ? `${item.file}${item.line ? `:${item.line}` : ""}` : item.field);
+
+const relative = new Intl.RelativeTimeFormat("en");
+const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
+
+// when gives a time as "in 3 days" or "5 minutes ago".
+export function when(time) {
+  const seconds = (new Date(time) - Date.now()) / 1000;
+  const [unit, size] = units.find(([, size]) => Math.abs(seconds) >= size) ?? [];
+  const text = unit ? relative.format(Math.round(seconds / size), unit) : "just now";
+  return titled(el("time", text), new Date(time).toLocaleString());
+}
+
+export const tag = (tone, text, title) => titled(el(`span.tag.${tone}`, text), title);
