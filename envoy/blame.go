@@ -82,20 +82,24 @@ func clusterSource(b *model.Backend) object.Ref {
 func (r *Renderer) blameSecret(rejection xds.Rejection) object.Ref {
 	name := strings.TrimPrefix(strings.TrimPrefix(rejection.Name, chainSecretPrefix), trustSecretPrefix)
 	name, _, _ = strings.Cut(name, "/")
-	var certificate *model.Certificate
-	switch host := r.hosts[name]; {
-	case rejection.Name == defaultSecret:
-		certificate = r.defaultCertificate
-	case host == nil:
+	host := r.hosts[name]
+	var source model.Source
+	switch {
+	case rejection.Name == defaultSecret && isRejected(certificateSecret(defaultSecret, r.defaultCertificate), rejection):
+		return r.defaultCertificate.Source.Object
+	case host == nil || host.Certificate == nil:
+		return object.Ref{}
+	case isRejected(certificateSecret(r.secretName(host), host.Certificate), rejection):
+		source = host.Certificate.Source
 	case asksForCertificate(host) && isRejected(trustSecret(host), rejection):
-		return host.ClientAuth.Trust.Source.Object
+		source = host.ClientAuth.Trust.Source
 	default:
-		certificate = host.Certificate
-	}
-	if certificate == nil || !isRejected(certificateSecret(rejection.Name, certificate), rejection) {
 		return object.Ref{}
 	}
-	return certificate.Source.Object
+	if !rejection.FailedTrial && host.TLS != nil {
+		return host.Source.Object
+	}
+	return source.Object
 }
 
 func (r *Renderer) blameRoutes(rejection xds.Rejection) object.Ref {

@@ -27,8 +27,8 @@ type httpsListener struct {
 }
 
 const (
-	// proofListener has the HTTPS connection manager inline. If Envoy rejects that, no harm is done;
-	// if it rejected the extension, the port would go down.
+	// proofListener has the HTTPS connection manager and TLS options inline. If Envoy rejects it, no
+	// harm is done; if it rejected the extension or a chain's secret, the port would go down.
 	proofListener = "lintel/proof"
 	// constantChain is always there: Envoy drains a listener whose list of chains becomes empty.
 	// In the large layout it is the one that selects certificates on demand. No host has an underscore.
@@ -48,7 +48,7 @@ func (r *Renderer) setManager() {
 	r.update.Put(xds.NewResource(spec))
 	r.https.manager, r.https.dirty = spec.Name, true
 
-	proof := listenerSpec(idleListener(proofListener, proofPort, nil, managerFilter(manager)))
+	proof := listenerSpec(idleListener(proofListener, proofPort, presentingStandIn(serverContext(r.edge, nil)), managerFilter(manager)))
 	proof.Scoped = r.large
 	r.update.Put(xds.NewResource(proof))
 }
@@ -94,11 +94,8 @@ func (r *Renderer) hostChain(host *model.Host) *listenerv3.FilterChain {
 	if !asksForCertificate(host) {
 		return r.sharedChain(context)
 	}
-	context.CommonTlsContext.ValidationContextType = &tlsv3.CommonTlsContext_ValidationContextSdsSecretConfig{
-		ValidationContextSdsSecretConfig: secretConfig(trustSecret(host).Name),
-	}
 	manager := routeByTable(hcm.New(r.edge, hcm.Secure), privateTableName(host.Name))
-	return tlsChain(r.edge, withoutResumption(context), managerFilter(manager))
+	return tlsChain(r.edge, withoutResumption(trusting(context, trustSecret(host).Name)), managerFilter(manager))
 }
 
 func (r *Renderer) setChain(name string, host *model.Host) {

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
@@ -17,6 +18,7 @@ const (
 
 	gatePort uint16 = iota
 	trialsPort
+	trustTrialsPort
 	trialPort
 	proofPort
 	firstPrefetchPort
@@ -34,16 +36,26 @@ func idleListener(name string, port uint16, context *tlsv3.DownstreamTlsContext,
 	}
 }
 
+func bareContext() *tlsv3.DownstreamTlsContext {
+	return &tlsv3.DownstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{}}
+}
+
+func echoFilter() *listenerv3.Filter { return networkFilter("echo", &echov3.Echo{}) }
+
 // putConstants adds what package xds needs to hold readiness and to run trials, and the scopes.
 func (r *Renderer) putConstants() {
 	r.update.Put(xds.NewResource(listenerSpec(idleListener(xds.Gate, gatePort, nil, discoveredFilter(xds.Gate, &echov3.Echo{})))))
 	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Extension, Name: xds.Gate}, Head: encode(pack.Extension("", &echov3.Echo{}))}))
 
-	context := presenting(&tlsv3.DownstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{}}, xds.Trial)
 	manager := routeByTable(bareManager("idle"), xds.Trial)
-	r.update.Put(xds.NewResource(listenerSpec(idleListener("lintel/trials", trialsPort, context, managerFilter(manager)))))
+	r.update.Put(xds.NewResource(listenerSpec(idleListener("lintel/trials", trialsPort, presenting(bareContext(), xds.Trial), managerFilter(manager)))))
 	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Route, Name: xds.Trial}}))
 	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: xds.Trial}, Head: encodeCertificate(standIn())}))
+
+	context := trusting(presentingStandIn(bareContext()), xds.TrustTrial)
+	r.update.Put(xds.NewResource(listenerSpec(idleListener("lintel/trials-ca", trustTrialsPort, context, echoFilter()))))
+	trust := encodeTrust(validation(&model.Authority{CA: standIn().Chain}))
+	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: xds.TrustTrial}, Head: trust}))
 
 	if r.large {
 		for _, tables := range r.shared {

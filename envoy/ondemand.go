@@ -8,7 +8,6 @@ import (
 
 	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
 	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
-	echov3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/echo/v3"
 	inputsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/matching/common_inputs/network/v3"
 	sniv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/cert_mappers/sni/v3"
 	ondemandv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/cert_selectors/on_demand_secret/v3"
@@ -66,8 +65,8 @@ func (r *Renderer) assemblePrefetch() {
 			r.update[xds.Key{Type: xds.Listener, Name: name}] = nil
 			continue
 		}
-		context := selectingOnDemand(&tlsv3.DownstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{}}, list.hosts)
-		spec := listenerSpec(idleListener(name, firstPrefetchPort+uint16(i), context, networkFilter("echo", &echov3.Echo{})))
+		context := selectingOnDemand(bareContext(), list.hosts)
+		spec := listenerSpec(idleListener(name, firstPrefetchPort+uint16(i), context, echoFilter()))
 		spec.Burden = r.burden(len(list.hosts) * bytesPerDrainingPrefetch)
 		r.update.Put(xds.NewResource(spec))
 	}

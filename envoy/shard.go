@@ -20,8 +20,7 @@ import (
 // Envoy has no hash to choose one by before routing, but it has regexes: each bit of a host's shard
 // says whether it has an odd number of characters from one class.
 const (
-	shards      = 1 << len(shardClasses)
-	shardHeader = "x-lintel-shard"
+	shards = 1 << len(shardClasses)
 	// hostCharacters are those of the Host header before its port.
 	hostCharacters = "-.0123456789_abcdefghijklmnopqrstuvwxyz"
 )
@@ -72,7 +71,7 @@ func shardFormat(port model.Scheme) string {
 // routeByShard makes a connection manager look a request up in its host's shard.
 func routeByShard(m *hcmv3.HttpConnectionManager, port model.Scheme) {
 	m.EarlyHeaderMutationExtensions = append(m.EarlyHeaderMutationExtensions, pack.Extension("shard", &earlyv3.HeaderMutation{
-		Mutations: routing.Mutations(nil, []*corev3.HeaderValueOption{pack.SetHeader(shardHeader, shardFormat(port))}),
+		Mutations: routing.Mutations(nil, []*corev3.HeaderValueOption{pack.SetHeader(routing.ShardHeader, shardFormat(port))}),
 	}))
 	// Both ports use the same scopes, and so share one subscription.
 	m.RouteSpecifier = &hcmv3.HttpConnectionManager_ScopedRoutes{ScopedRoutes: &hcmv3.ScopedRoutes{
@@ -80,7 +79,7 @@ func routeByShard(m *hcmv3.HttpConnectionManager, port model.Scheme) {
 		ScopeKeyBuilder: &hcmv3.ScopedRoutes_ScopeKeyBuilder{Fragments: []*hcmv3.ScopedRoutes_ScopeKeyBuilder_FragmentBuilder{{
 			Type: &hcmv3.ScopedRoutes_ScopeKeyBuilder_FragmentBuilder_HeaderValueExtractor_{
 				HeaderValueExtractor: &hcmv3.ScopedRoutes_ScopeKeyBuilder_FragmentBuilder_HeaderValueExtractor{
-					Name:        shardHeader,
+					Name:        routing.ShardHeader,
 					ExtractType: &hcmv3.ScopedRoutes_ScopeKeyBuilder_FragmentBuilder_HeaderValueExtractor_Index{},
 				},
 			},

@@ -79,9 +79,7 @@ func routeInline(m *hcmv3.HttpConnectionManager, table *routev3.RouteConfigurati
 func staticHTTPS(edge *model.Edge, hosts []*model.Host) *listenerv3.Listener {
 	shared := managerFilter(routeInline(hcm.New(edge, hcm.Secure), staticTable(edge, hosts, model.HTTPS)))
 	serverWith := func(options *model.TLSOptions) *tlsv3.DownstreamTlsContext {
-		context := serverContext(edge, options)
-		context.CommonTlsContext.TlsCertificates = []*tlsv3.TlsCertificate{{}} // redact fills it in.
-		return context
+		return presentingStandIn(serverContext(edge, options))
 	}
 	l := secureListener(edge)
 	l.DefaultFilterChain = tlsChain(edge, serverWith(nil), shared)
@@ -96,7 +94,7 @@ func staticHTTPS(edge *model.Edge, hosts []*model.Host) *listenerv3.Listener {
 		case host.Passthrough != nil:
 			chain = serving(passthroughChain(edge, *host.Passthrough), host.Name)
 		case asksForCertificate(host):
-			context, table := withoutResumption(serverWith(host.TLS)), privateTableHead(edge)
+			context, table := optionally(withoutResumption(serverWith(host.TLS))), privateTableHead(edge)
 			context.CommonTlsContext.ValidationContextType = &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: clientValidation(host)}
 			table.VirtualHosts = append(table.VirtualHosts, privateHost(host, edge).message())
 			chain = serving(tlsChain(edge, context, managerFilter(routeInline(hcm.New(edge, hcm.Secure), table))), host.Name)

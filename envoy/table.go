@@ -35,7 +35,7 @@ func (r *Renderer) newTables(port model.Scheme) []*table {
 func (r *Renderer) tableHead(port model.Scheme) []byte {
 	head := routing.Table("", port, r.edge)
 	if r.large {
-		head.RequestHeadersToRemove = append(head.RequestHeadersToRemove, shardHeader)
+		head.RequestHeadersToRemove = append(head.RequestHeadersToRemove, routing.ShardHeader)
 	}
 	return encode(head)
 }

@@ -2,6 +2,8 @@ package envoy
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"net/netip"
 	"strings"
 
@@ -27,7 +29,12 @@ func (r *Renderer) secretName(host *model.Host) string {
 	if r.selectsOnDemand(host) {
 		return host.Name
 	}
-	return chainSecretPrefix + host.Name
+	if host.TLS == nil {
+		return chainSecretPrefix + host.Name
+	}
+	// A draining chain with options that Envoy refuses would reject every update of its secret.
+	options := sha256.Sum256(pack.Any(tlsParameters(*host.TLS)).GetValue())
+	return fmt.Sprintf("%s%s/%x", chainSecretPrefix, host.Name, options[:8])
 }
 
 func inlineBytes(data []byte) *corev3.DataSource {
@@ -43,7 +50,7 @@ func encodeCertificate(c *model.Certificate) []byte {
 }
 
 func certificateSecret(name string, c *model.Certificate) *xds.Resource {
-	return xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: name}, Head: encodeCertificate(c), Certificate: true})
+	return xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: name}, Head: encodeCertificate(c), TriedAs: xds.Trial})
 }
 
 // asksForCertificate is false without a CA, as Envoy would then trust any client. The host is left
@@ -74,12 +81,13 @@ func clientValidation(host *model.Host) *tlsv3.CertificateValidationContext {
 // trustSecret has its content's hash in its name, so that a new CA or CRL drains the connections
 // that the old one let in.
 func trustSecret(host *model.Host) *xds.Resource {
-	spec := xds.Spec{
-		Key:  xds.Key{Type: xds.Secret},
-		Head: encode(&tlsv3.Secret{Type: &tlsv3.Secret_ValidationContext{ValidationContext: clientValidation(host)}}),
-	}
+	spec := xds.Spec{Key: xds.Key{Type: xds.Secret}, Head: encodeTrust(clientValidation(host)), TriedAs: xds.TrustTrial}
 	spec.Name = trustSecretPrefix + host.Name + "/" + xds.NewResource(spec).Digest.String()
 	return xds.NewResource(spec)
+}
+
+func encodeTrust(context *tlsv3.CertificateValidationContext) []byte {
+	return encode(&tlsv3.Secret{Type: &tlsv3.Secret_ValidationContext{ValidationContext: context}})
 }
 
 func secretConfig(name string) *tlsv3.SdsSecretConfig {
@@ -117,6 +125,25 @@ func serverContext(edge *model.Edge, own *model.TLSOptions) *tlsv3.DownstreamTls
 
 func presenting(context *tlsv3.DownstreamTlsContext, secret string) *tlsv3.DownstreamTlsContext {
 	context.CommonTlsContext.TlsCertificateSdsSecretConfigs = []*tlsv3.SdsSecretConfig{secretConfig(secret)}
+	return context
+}
+
+// presentingStandIn needs no secret, so Envoy checks the context as soon as it gets the listener.
+func presentingStandIn(context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTlsContext {
+	context.CommonTlsContext.TlsCertificates = []*tlsv3.TlsCertificate{tlsCertificate(standIn())}
+	return context
+}
+
+func trusting(context *tlsv3.DownstreamTlsContext, secret string) *tlsv3.DownstreamTlsContext {
+	context.CommonTlsContext.ValidationContextType = &tlsv3.CommonTlsContext_ValidationContextSdsSecretConfig{
+		ValidationContextSdsSecretConfig: secretConfig(secret),
+	}
+	return optionally(context)
+}
+
+// optionally lets a client without a certificate through to the routes. Envoy's default is to change.
+func optionally(context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTlsContext {
+	context.RequireClientCertificate = wrapperspb.Bool(false)
 	return context
 }
 

@@ -40,9 +40,9 @@ func (s *stream) clear() {
 		}
 		old := s.cleared
 		s.cleared, s.gates.clustersSince = s.candidate, time.Time{}
-		for key, since := range s.cleared.changesSince(old) {
-			if key.Type > Secret {
-				s.review(key, max(since, s.first))
+		for key := range s.cleared.changesSince(old) {
+			if key.Type.namesClusters() {
+				s.review(key, s.latest.Seq)
 			}
 		}
 	}

@@ -22,7 +22,9 @@ const (
 // holding is the last version that a proxy was given, and what became of it.
 type holding struct {
 	digest Digest
-	state  state
+	// nonce is the low half of that of the response in flight.
+	nonce uint32
+	state state
 	// serving is set once the proxy has accepted any version.
 	serving bool
 }
@@ -38,6 +40,8 @@ type ledger struct {
 	held map[string]holding
 	// dirty names may need a response.
 	dirty queue
+	// distrusted names are to be sent whatever version the first request reports.
+	distrusted queue
 	// A resource of which the proxy lacks the latest version is in one of these.
 	waiting, refused backlog
 	responses        int

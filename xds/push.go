@@ -14,12 +14,20 @@ func (s *stream) sendable(r *Resource) bool {
 	return l.waiting.has(r.Name) && l.subscribed(r.Type, r.Name) && h.state != inFlight && !h.is(accepted, r) && !h.is(rejected, r)
 }
 
-// takeDirty returns what can be sent of a type, and the dirty names that find has nothing for.
-func (s *stream) takeDirty(t Type, find func(Key) *Resource) (resources []*Resource, unknown []string) {
-	for _, name := range s.ledgers[t].dirty.takeAll() {
-		if r := find(Key{t, name}); r == nil {
+// takeDirty returns what can be sent of a type, and the dirty names that do not exist.
+func (s *stream) takeDirty(t Type) (resources []*Resource, unknown []string) {
+	l, source, find := &s.ledgers[t], s.latest, s.wanted
+	if t.namesClusters() {
+		source, find = s.cleared, s.cleared.Get
+	}
+	for _, name := range l.dirty.takeAll() {
+		switch r := find(Key{t, name}); {
+		case r == nil:
 			unknown = append(unknown, name)
-		} else if s.sendable(r) {
+		case l.waiting.since[name] > source.Seq:
+			// The proxy is ahead of this version, whose clusters may be on their way out.
+			l.dirty.push(name)
+		case s.sendable(r):
 			resources = append(resources, r)
 		}
 	}
@@ -51,27 +59,27 @@ func (s *stream) offerBlanks(t Type, names []string) {
 }
 
 func (s *stream) pushClusters() {
-	clusters, _ := s.takeDirty(Cluster, s.wanted)
+	clusters, _ := s.takeDirty(Cluster)
 	s.offerAll(Cluster, clusters, s.latest.Seq)
 }
 
 // pushEndpoints never waits: Envoy acknowledges a cluster only once it has its endpoints.
 func (s *stream) pushEndpoints() {
-	assignments, unknown := s.takeDirty(Endpoints, s.wanted)
+	assignments, unknown := s.takeDirty(Endpoints)
 	s.offerAll(Endpoints, assignments, s.latest.Seq)
 	s.offerBlanks(Endpoints, unknown)
 }
 
 func (s *stream) pushScopes() {
 	if s.cleared.Seq > 0 {
-		scopes, _ := s.takeDirty(Scope, s.cleared.Get)
+		scopes, _ := s.takeDirty(Scope)
 		s.offerAll(Scope, scopes, s.cleared.Seq)
 	}
 }
 
 // pushRoutes sends one table to a response, so that a rejection costs no other.
 func (s *stream) pushRoutes() {
-	tables, unknown := s.takeDirty(Route, s.cleared.Get)
+	tables, unknown := s.takeDirty(Route)
 	for _, r := range byUrgency(tables) {
 		s.offer(Route, []*Resource{r}, s.cleared.Seq)
 	}
@@ -80,7 +88,7 @@ func (s *stream) pushRoutes() {
 
 func (s *stream) pushExtensions() {
 	l := &s.ledgers[Extension]
-	extensions, _ := s.takeDirty(Extension, s.cleared.Get)
+	extensions, _ := s.takeDirty(Extension)
 	for _, r := range extensions {
 		switch {
 		case l.held[r.Name].serving:
@@ -101,7 +109,7 @@ func (s *stream) pushListeners() {
 	}
 	l := &s.ledgers[Listener]
 	s.retryListeners()
-	listeners, gone := s.takeDirty(Listener, s.cleared.Get)
+	listeners, gone := s.takeDirty(Listener)
 	s.removeListeners(gone)
 	// Listeners that change together share a turn.
 	paced := slices.ContainsFunc(listeners, s.burdensome) && !s.due(s.pacer.next)

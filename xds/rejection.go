@@ -21,7 +21,10 @@ type Rejection struct {
 	// Digest is that of the first of Part, or else of the resource. It shows whether the fault has
 	// been mended since.
 	Digest Digest `json:"-"`
-	Proxy  string `json:"proxy"`
+	// FailedTrial is set for a Secret that is at fault by itself. Envoy checks a chain's TLS options
+	// only once its secrets arrive, and then rejects the last of those.
+	FailedTrial bool   `json:"-"`
+	Proxy       string `json:"proxy"`
 	// Reason is Envoy's, without any content that it quoted.
 	Reason string    `json:"reason"`
 	Time   time.Time `json:"time"`
@@ -71,13 +74,15 @@ var (
 	// A schema error comes with a dump of the whole resource, before or after it.
 	schemaError = regexp.MustCompile(`Proto constraint validation failed \((?:[^()\n]|\([^()\n]*\))*\)?`)
 	// Whatever may be a dump, a quoted value, a key or a password hash.
-	content = regexp.MustCompile(`(?s)-----BEGIN.*|goo\.gle/debug.*|\s\{\s.*|"(?:[^"\\]|\\.)*"?|\$\w+\$\S+|\{\w+\}\S+|[\w+/]{40,}=*`)
+	content = regexp.MustCompile(`(?s)-----BEGIN.*|\s\{\s.*|"(?:[^"\\]|\\.)*"?|\$\w+\$\S+|\{\w+\}\S+|[\w+/]{40,}=*`)
 )
 
 // filterReason makes Envoy's text safe to log and to show to a tenant.
 func filterReason(text string) string {
 	if found := schemaError.FindString(text); found != "" {
 		text = found
+	} else if before, _, dumped := strings.Cut(text, "goo.gle/debug"); dumped {
+		text = before + "a schema error, which Envoy cut short and has in its log"
 	}
 	text, _, _ = strings.Cut(strings.TrimSpace(text), "\n")
 	return cmp.Or(printable(content.ReplaceAllString(text, "[...]")), "no reason given")

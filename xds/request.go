@@ -59,6 +59,9 @@ func (s *stream) open(t Type, versions map[string]string) {
 			s.review(key, s.latest.Seq)
 		}
 	}
+	for _, name := range l.distrusted.takeAll() {
+		s.resend(Key{t, name})
+	}
 	if t.wildcard() {
 		for name := range l.waiting.since {
 			l.dirty.push(name)

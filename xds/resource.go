@@ -54,8 +54,8 @@ type Spec struct {
 	Parts []*Part
 	// TrialHead takes the place of Head while the Parts of a listener are tried. It binds no port.
 	TrialHead []byte
-	// Certificate marks a Secret that goes under its own name only after a trial.
-	Certificate bool
+	// TriedAs is the name, Trial or TrustTrial, under which a Secret must pass before it gets its own.
+	TriedAs string
 	// Urgent puts a Route or a Listener ahead of others that change with it.
 	Urgent bool
 	// After names a listener that the proxy must accept before this one.
@@ -77,16 +77,16 @@ type Resource struct {
 	parts          []*Part
 	trialHead      []byte
 
-	certificate, urgent, scoped bool
-	after                       string
-	burden                      float64
+	urgent, scoped bool
+	triedAs, after string
+	burden         float64
 }
 
 // NewResource encodes a resource. It keeps the slices of the Spec.
 func NewResource(s Spec) *Resource {
 	r := &Resource{
 		Key: s.Key, body: s.Head, parts: s.Parts, trialHead: s.TrialHead,
-		certificate: s.Certificate, urgent: s.Urgent, scoped: s.Scoped, after: s.After, burden: s.Burden,
+		triedAs: s.TriedAs, urgent: s.Urgent, scoped: s.Scoped, after: s.After, burden: s.Burden,
 	}
 	r.Digest = digestOf(s.Head)
 	if len(s.Parts) > 0 {

@@ -37,7 +37,7 @@ func (s *stream) review(k Key, since uint64) {
 			s.reviewUnwanted(k, h, since)
 		}
 		return
-	case h.is(accepted, r), k.Name == Trial && h.state == accepted:
+	case h.is(accepted, r), (k.Name == Trial || k.Name == TrustTrial) && h.state == accepted:
 	case h.is(rejected, r), k.Type == Endpoints && !known && s.ledgers[Cluster].refused.has(k.Name):
 		l.refused.add(k.Name, since)
 	default:
@@ -65,79 +65,12 @@ func (s *stream) reviewUnwanted(k Key, h holding, since uint64) {
 	}
 }
 
-// offer sends resources under their own names, taken from the snapshot numbered seq.
-func (s *stream) offer(t Type, resources []*Resource, seq uint64) {
-	l := &s.ledgers[t]
-	for _, r := range resources {
-		l.held[r.Name] = holding{digest: r.Digest, state: inFlight, serving: l.held[r.Name].serving}
-	}
-	s.send(t, resources, nil, func(v verdict) {
-		if !v.ok && len(resources) > 1 {
-			s.offerHalves(t, resources, seq)
-			return
-		}
-		for _, r := range resources {
-			s.conclude(r, v, seq)
-		}
-	})
-	if t == Cluster {
-		// A changed cluster warms until it gets endpoints, and Envoy does not ask for them again.
-		for _, r := range resources {
-			s.resend(Key{Endpoints, r.Name})
-		}
-	}
-}
-
-// offerHalves follows the rejection of a batch, of which any subset may have been applied.
-func (s *stream) offerHalves(t Type, resources []*Resource, seq uint64) {
-	for _, half := range halves(resources) {
-		var current []*Resource
-		for _, r := range half {
-			if s.ledgers[t].held[r.Name].is(inFlight, r) {
-				current = append(current, r)
-			} else {
-				s.conclude(r, verdict{}, seq)
-			}
-		}
-		if len(current) > 0 {
-			s.offer(t, current, seq)
-		}
-	}
-}
-
-func halves[T *Part | *Resource](items []T) [2][]T {
-	return [2][]T{items[:len(items)/2], items[len(items)/2:]}
-}
-
-// conclude records a proxy's verdict on one resource.
-func (s *stream) conclude(r *Resource, v verdict, seq uint64) {
-	l := &s.ledgers[r.Type]
-	h := l.held[r.Name]
-	switch {
-	case h.state != inFlight:
-		return // The proxy has unsubscribed since.
-	case h.digest != r.Digest:
-		h = holding{state: accepted, serving: h.serving} // It has to be sent again, whatever the verdict.
-	case v.ok:
-		h.state, h.serving = accepted, true
-		if l.settle(r.Name) != never {
-			l.waiting.add(r.Name, min(seq+1, s.latest.Seq))
-		}
-	default:
-		h.state = rejected
-		s.onRejected(r, v.reason)
-	}
-	l.held[r.Name] = h
-	s.review(r.Key, s.latest.Seq)
-	if r.Type == Cluster && !h.serving {
-		s.review(Key{Endpoints, r.Name}, s.latest.Seq)
-	}
-}
-
 // resend forgets which version of a resource the proxy has.
 func (s *stream) resend(k Key) {
 	l := &s.ledgers[k.Type]
-	if h, ok := l.held[k.Name]; ok {
+	if !l.open {
+		l.distrusted.push(k.Name)
+	} else if h, ok := l.held[k.Name]; ok {
 		h.digest = Digest{}
 		l.held[k.Name] = h
 	}

@@ -22,18 +22,22 @@ type verdictKey struct {
 	digest Digest
 }
 
-// trials keeps certificates away from a host's name until the proxy's kind of Envoy has accepted
-// them. A rejected one would cost the host its working certificate and, if it is selected on
-// demand, abort Envoy at the next handshake.
+// trials keeps secrets away from a host's name until the proxy's kind of Envoy has accepted them.
+// A rejected one would spoil the host's chain and, if it is selected on demand, abort Envoy at the
+// next handshake.
 type trials struct {
-	// waiting has the names that want each certificate on trial.
+	// waiting has the names that want each secret on trial.
 	waiting map[Digest][]string
-	// postponed are names that wait for the proxy to subscribe to the trial.
-	postponed queue
-	// clean is unset while the trial name may hold a rejected certificate. Envoy would acknowledge
-	// the same bytes if they came again.
-	clean     bool
+	// postponed has the names that wait for the proxy to subscribe to each trial.
+	postponed map[string]*queue
+	// clean lacks a trial that may still hold a secret rejected on an earlier stream. Envoy would
+	// acknowledge the same bytes if they came again.
+	clean     map[string]bool
 	spellings []spelling
+}
+
+func newTrials() trials {
+	return trials{waiting: map[Digest][]string{}, postponed: map[string]*queue{Trial: {}, TrustTrial: {}}, clean: map[string]bool{}}
 }
 
 type spelling struct {
@@ -44,9 +48,11 @@ type spelling struct {
 // pushSecrets sends one to a response: a rejection names no secret, and loses those beside it.
 func (s *stream) pushSecrets() {
 	l := &s.ledgers[Secret]
-	if l.subscribed(Secret, Trial) {
-		for _, name := range s.trials.postponed.takeAll() {
-			l.dirty.push(name)
+	for trial, postponed := range s.trials.postponed {
+		if l.subscribed(Secret, trial) {
+			for _, name := range postponed.takeAll() {
+				l.dirty.push(name)
+			}
 		}
 	}
 	for l.responses < secretWindow {
@@ -83,7 +89,7 @@ func (s *stream) pushSecret(k Key) {
 // and the name becomes dirty again with the verdict.
 func (s *stream) passed(r *Resource, name string) bool {
 	l := &s.ledgers[Secret]
-	if !r.certificate || l.held[r.Name].is(accepted, r) {
+	if r.triedAs == "" || l.held[r.Name].is(accepted, r) {
 		return true
 	}
 	v, known := s.server.verdicts.Get(verdictKey{s.node.build, r.Digest})
@@ -92,8 +98,8 @@ func (s *stream) passed(r *Resource, name string) bool {
 		s.withdraw(Secret, []string{name})
 	case known && !v.ok:
 		s.refuse(r, v.reason)
-	case !known && !l.subscribed(Secret, Trial):
-		s.trials.postponed.push(name)
+	case !known && !l.subscribed(Secret, r.triedAs):
+		s.trials.postponed[r.triedAs].push(name)
 	case !known:
 		s.try(r, name)
 	}
@@ -102,21 +108,18 @@ func (s *stream) passed(r *Resource, name string) bool {
 
 func (s *stream) try(r *Resource, name string) {
 	t := &s.trials
-	if t.waiting == nil {
-		t.waiting = map[Digest][]string{}
-	}
 	t.waiting[r.Digest] = append(t.waiting[r.Digest], name)
 	if len(t.waiting[r.Digest]) > 1 {
 		return
 	}
-	if !t.clean {
-		s.sendStandIn(Trial)
-		t.clean = true
+	if !t.clean[r.triedAs] {
+		s.sendStandIn(r.triedAs, r.triedAs)
+		t.clean[r.triedAs] = true
 	}
-	s.send(Secret, []*Resource{r.renamed(Trial)}, nil, func(v verdict) {
+	s.send(Secret, []*Resource{r.renamed(r.triedAs)}, nil, func(v verdict) {
 		s.server.verdicts.Add(verdictKey{s.node.build, r.Digest}, v)
 		if !v.ok {
-			s.sendStandIn(Trial)
+			s.sendStandIn(r.triedAs, r.triedAs)
 		}
 		for _, name := range t.waiting[r.Digest] {
 			s.ledgers[Secret].dirty.push(name)
@@ -125,22 +128,27 @@ func (s *stream) try(r *Resource, name string) {
 	})
 }
 
-// refuse reports a certificate that failed its trial. A host keeps the one that it has, and one
-// that has none gets a stand-in, so that its listener does not wait.
+// refuse reports a secret that failed its trial. A host keeps the one that it has. If it has none,
+// its listener must not wait: it gets a stand-in certificate, but never a stand-in authority.
 func (s *stream) refuse(r *Resource, reason string) {
 	l := &s.ledgers[Secret]
 	if h, subscribed := l.held[r.Name]; subscribed {
-		if !h.serving {
-			s.sendStandIn(r.Name)
+		switch {
+		case h.serving:
+		case r.triedAs == Trial:
+			s.sendStandIn(Trial, r.Name)
+		default:
+			s.withdraw(Secret, []string{r.Name})
 		}
 		l.held[r.Name] = holding{digest: r.Digest, state: rejected, serving: true}
 		s.review(r.Key, s.latest.Seq)
 	}
-	s.report(Rejection{Key: r.Key, Digest: r.Digest, Reason: reason})
+	s.report(Rejection{Key: r.Key, Digest: r.Digest, FailedTrial: true, Reason: reason})
 }
 
-func (s *stream) sendStandIn(name string) {
-	if standIn := s.latest.Get(Key{Secret, Trial}); standIn != nil {
+// sendStandIn sends what the snapshot has for a trial, which every proxy accepts.
+func (s *stream) sendStandIn(trial, name string) {
+	if standIn := s.latest.Get(Key{Secret, trial}); standIn != nil {
 		s.send(Secret, []*Resource{standIn.renamed(name)}, nil, nil)
 	}
 }

@@ -106,11 +106,11 @@ func (s *stream) obstacle(k Key) string {
 		return "sent, not acknowledged"
 	case !l.subscribed(k.Type, k.Name):
 		return "not asked for yet"
-	case k.Type > Secret && s.cleared.Get(k) != r:
+	case k.Type.namesClusters() && s.cleared.Get(k) != r:
 		return "held until its clusters are acknowledged"
 	case k == Key{Extension, Gate}:
 		return "held until the proxy has all else"
-	case r != nil && r.certificate:
+	case r != nil && r.triedAs != "":
 		return "on trial"
 	case r != nil && !s.proven(r):
 		return "held until listener " + r.after + " is accepted"

@@ -69,7 +69,7 @@ func newStream(server *Server, n node) *stream {
 	s := &stream{
 		server: server, node: n, log: server.options.Log.With(zap.String("proxy", n.id)), connected: time.Now(),
 		latest: empty, candidate: empty, cleared: empty, pending: map[uint64]*response{},
-		pacer: pacer{drainTime: n.drainTime},
+		pacer: pacer{drainTime: n.drainTime}, trials: newTrials(),
 	}
 	for t := range s.ledgers {
 		s.ledgers[t].held = map[string]holding{}

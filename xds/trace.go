@@ -25,10 +25,11 @@ func (s *stream) onRejected(r *Resource, reason string) {
 		s.tracer.suspects[r.Key] = suspect{r, reason}
 		return
 	}
-	if r.certificate {
-		// Envoy keeps what it rejected, and would reject every listener that came to use it.
-		s.server.verdicts.Add(verdictKey{s.node.build, r.Digest}, verdict{reason: reason})
-		s.sendStandIn(r.Name)
+	if r.triedAs == Trial {
+		// Envoy keeps what it rejected, and would reject every listener that came to use it. The
+		// verdict of the trial stands: the fault is likely in the chain, and others may share the
+		// certificate.
+		s.sendStandIn(Trial, r.Name)
 	}
 	if r.Type == Listener && s.gates.retry.IsZero() {
 		s.gates.retry = s.now.Add(s.server.options.GateDeadline)

@@ -69,6 +69,9 @@ func typeOfURL(url string) (Type, bool) {
 // wildcard reports whether a proxy takes every resource of the type, without naming any.
 func (t Type) wildcard() bool { return t == Cluster || t == Scope || t == Listener }
 
+// namesClusters reports whether a resource of the type can lead to a cluster, and so waits for it.
+func (t Type) namesClusters() bool { return t > Secret }
+
 // Key identifies a resource.
 type Key struct {
 	Type Type   `json:"type"`
@@ -86,6 +89,8 @@ const (
 	// what a proxy accepts. The Secret must be a certificate that every proxy does. The server also
 	// makes a listener of this name for as long as it needs one.
 	Trial = "lintel/trial"
+	// TrustTrial is the same for a Secret that holds certificate authorities.
+	TrustTrial = Trial + "-ca"
 	// DrainSecondsKey is the node metadata in which a proxy states its --drain-time-s.
 	DrainSecondsKey = "lintel.drain_seconds"
 )
