@@ -246,7 +246,8 @@ func stageFaultyIngresses(t *testing.T, app *h.App) []finding {
 	typo.Apply()
 	ingress("shared", "web").Apply()
 	writeStatus(t, app, "shared", "192.0.2.1", "198.51.100.9")
-	ingress("annotated", "web").Apply().Annotate("kubernetes.io/ingress.class", "gce").Apply()
+	// The API server refuses two classes on a new Ingress, but not in an edit.
+	testenv.Must(t, app.Stack.Cluster.Replace(ingress("annotated", "web").Apply().Annotate("kubernetes.io/ingress.class", "gce").Ingress))
 	ingress("migrating", "web").Nginx().Apply()
 	writeStatus(t, app, "migrating", "198.51.100.9")
 

@@ -39,7 +39,13 @@ func newCable(t *testing.T, cluster *apiserver.Server) *cable {
 	return c
 }
 
-func (c *cable) plug(t *testing.T) {
+func (c *cable) plug(t *testing.T) { c.connect(t, c.target) }
+
+// dangle accepts connections and drops them, as a load balancer with nothing behind it does.
+func (c *cable) dangle(t *testing.T) { c.connect(t, testenv.Address()) }
+
+func (c *cable) connect(t *testing.T, target string) {
+	c.cut()
 	listener, err := net.Listen("tcp", c.address)
 	testenv.Must(t, err)
 	c.hold(listener)
@@ -49,7 +55,7 @@ func (c *cable) plug(t *testing.T) {
 			if err != nil {
 				return
 			}
-			far, err := net.Dial("tcp", c.target)
+			far, err := net.Dial("tcp", target)
 			if err != nil {
 				near.Close()
 				continue
@@ -101,11 +107,13 @@ func TestAnOutageOfTheAPIServerLosesNoChange(t *testing.T) {
 	stack.Start("--kubeconfig", link.kubeconfig, "--publish-address", "192.0.2.1")
 	kept := h.Get("https://" + app.Host("kept") + "/")
 
-	// A broken watch resumes where it was. After a restart the API server has forgotten that place.
-	for _, round := range []string{"resumed", "relisted"} {
+	// After a refusal a watch resumes where it was. A restarted API server has forgotten that place.
+	for _, round := range []string{"refused", "restarted"} {
 		doomed := app.Ingress("doomed").Prefix(app.Host("doomed"), "/", "web").Apply()
 		app.Await(h.Get("http://"+app.Host("doomed")+"/"), h.Want{Service: "web"})
-		link.cut()
+		if link.cut(); round == "restarted" {
+			link.dangle(t)
+		}
 		awaitMetric(t, stack.ControlPlane, 7, "lintel_broken_watches")
 		awaitMetric(t, stack.ControlPlane, 7, "lintel_problems", "WatchBroken")
 		if code := statusCode(t, "http://"+stack.ControlPlane.Metrics+"/readyz", ""); code != http.StatusOK {
@@ -117,7 +125,7 @@ func TestAnOutageOfTheAPIServerLosesNoChange(t *testing.T) {
 		app.Ingress(round).Prefix(app.Host(round), "/", "web").Apply()
 		app.Secret("opaque", opaqueCertificate(round, app.Host("kept")))
 		web.SetPods(web.NewPods(1)...)
-		if round == "relisted" {
+		if round == "restarted" {
 			stack.Cluster.Restart()
 		}
 		link.plug(t)

@@ -22,6 +22,7 @@ import (
 
 const (
 	requestTimeout = 15 * time.Second
+	pageTimeout    = time.Minute
 
 	pageSize = 500
 	// barePageSize is small because metadata can hold a whole Secret, in kubectl's annotation, and a
@@ -60,6 +61,8 @@ type listWatcher[L runtime.Object] interface {
 func feedFrom[L runtime.Object](client listWatcher[L], f feed) feed {
 	f.page = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		options.FieldSelector, options.LabelSelector = f.fields, f.labels
+		ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+		defer cancel()
 		page, err := client.List(ctx, options)
 		if err != nil {
 			return nil, err

@@ -2,6 +2,8 @@ package k8swatch
 
 import (
 	"context"
+	"errors"
+	"reflect"
 	"sync"
 	"time"
 
@@ -38,6 +40,8 @@ type identity struct {
 func identify(o metav1.Object) identity { return identity{o.GetUID(), o.GetResourceVersion()} }
 
 func (f *follower) run(ctx context.Context) {
+	endLast := context.CancelFunc(func() {})
+	defer func() { endLast() }()
 	calls := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			list, err := f.list(ctx)
@@ -47,7 +51,10 @@ func (f *follower) run(ctx context.Context) {
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			w, err := f.watch(ctx, options)
+			endLast()
+			var watchCtx context.Context
+			watchCtx, endLast = context.WithCancel(ctx)
+			w, err := f.open(watchCtx, endLast, options)
 			if ctx.Err() == nil {
 				f.health(err)
 			}
@@ -61,6 +68,17 @@ func (f *follower) run(ctx context.Context) {
 		// The default grows to a minute, for which changes would wait after an outage.
 		Backoff: &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 8, Cap: 2 * time.Second},
 	}).RunWithContext(ctx)
+}
+
+// open starts a watch. Left alone, client-go answers a connection that hangs or is dropped with an
+// empty watch and no error, so an outage behind a load balancer would never be reported.
+func (f *follower) open(ctx context.Context, cancel context.CancelFunc, options metav1.ListOptions) (watch.Interface, error) {
+	limit := time.AfterFunc(requestTimeout, cancel)
+	w, err := f.watch(ctx, options)
+	if late := !limit.Stop(); late && err != nil || reflect.TypeOf(w) == reflect.TypeOf(watch.NewEmptyWatch()) {
+		return nil, errors.New("the API server does not answer")
+	}
+	return w, err
 }
 
 // pagedOnly keeps the reflector from streaming its first list, so that every API server, whatever
