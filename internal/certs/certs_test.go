@@ -1,0 +1,61 @@
+package certs
+
+import (
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"strings"
+	"testing"
+
+	"github.com/lintel-ingress/lintel/internal/testenv"
+)
+
+func TestWhatEnvoyWouldRefuseIsRefused(t *testing.T) {
+	short, err := rsa.GenerateKey(rand.Reader, 1024) //nolint:gosec // The weak key is the point.
+	testenv.Must(t, err)
+	p224, err := ecdsa.GenerateKey(elliptic.P224(), rand.Reader)
+	testenv.Must(t, err)
+	_, edwards, err := ed25519.GenerateKey(rand.Reader)
+	testenv.Must(t, err)
+
+	for mention, spec := range map[string]testenv.CertificateSpec{
+		"1024 bits":        {Name: "a", Key: short},
+		"curve":            {Name: "a", Key: p224},
+		"neither RSA":      {Name: "a", Key: edwards},
+		"neither a common": {},
+		"digitalSignature": {Name: "a", Edit: func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageKeyAgreement }},
+		"OCSP": {Name: "a", Edit: func(c *x509.Certificate) {
+			c.ExtraExtensions = []pkix.Extension{{Id: oidMustStaple, Value: []byte{0x30, 3, 2, 1, 5}}}
+		}},
+		"present but empty": {Hosts: []string{"a.test"}, Edit: func(c *x509.Certificate) {
+			c.Subject.ExtraNames = []pkix.AttributeTypeAndValue{{Type: oidCommonName, Value: ""}}
+		}},
+	} {
+		c := testenv.NewCertificate(spec)
+		if _, err := ParseKeyPair(c.CertPEM, c.KeyPEM); err == nil || !strings.Contains(err.Error(), mention) {
+			t.Errorf("got %v, want an error that mentions %q", err, mention)
+		}
+	}
+}
+
+func TestKeyInTheCertificateFileStaysOutOfTheChain(t *testing.T) {
+	c := testenv.SelfSigned("a", "a.test")
+	both := []byte("Bag Attributes\n" + string(c.KeyPEM) + string(c.CertPEM))
+	pair, err := ParseKeyPair(both, both)
+	testenv.Must(t, err)
+	if string(pair.Chain) != string(c.CertPEM) {
+		t.Errorf("the chain is %s", pair.Chain)
+	}
+}
+
+func TestWildcardCoversOneLabel(t *testing.T) {
+	for host, want := range map[string]bool{"a.shop.test": true, "*.shop.test": true, "shop.test": false, "a.b.shop.test": false} {
+		if Covers([]string{"*.shop.test"}, host) != want {
+			t.Errorf("%s: want %v", host, want)
+		}
+	}
+}
