@@ -28,7 +28,7 @@ func (b *builder) balance(action *routev3.RouteAction, f *model.Forward) {
 	case a != nil && a.Persistent:
 		cookie := &httpv3.Cookie{Name: a.Name, Path: a.Path, Ttl: durationpb.New(a.MaxAge), Attributes: b.cookieAttributes(a)}
 		b.enable(SessionFilter, &sessionv3.StatefulSessionPerRoute{Override: &sessionv3.StatefulSessionPerRoute_StatefulSession{
-			StatefulSession: &sessionv3.StatefulSession{SessionState: pack.Extension("cookie", &cookiev3.CookieBasedSessionState{Cookie: cookie})},
+			StatefulSession: &sessionv3.StatefulSession{SessionState: pack.Extension("envoy.http.stateful_session.cookie", &cookiev3.CookieBasedSessionState{Cookie: cookie})},
 		}})
 	case a != nil:
 		cookie := &routev3.RouteAction_HashPolicy_Cookie{Name: a.Name, Path: a.Path, Ttl: durationpb.New(a.MaxAge)}

@@ -60,7 +60,7 @@ func parseAuthType(o *Options, s string) error {
 var withBasic = condition{"auth-type: basic", func(o *Options) bool { return o.Basic.Enabled }}
 
 var basicAuth = []Annotation{
-	{Name: "auth-type", Does: "Asks for a password.", Guard: Paths, Difference: "digest is refused, and so are DES hashes",
+	{Name: "auth-type", Does: "Asks for a password. Digest is refused, and an entry with a DES hash is reported and lets nobody in.", Guard: Paths,
 		value: parser[Options]{"basic", parseAuthType}},
 	{Name: "auth-secret", Does: "The Secret with the users.", Guard: Paths, needs: withBasic,
 		value: store(syntax.Reference, func(o *Options) *string { return &o.Basic.Secret })},
