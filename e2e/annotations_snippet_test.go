@@ -1,0 +1,130 @@
+package e2e
+
+import (
+	"net/http"
+
+	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
+	"github.com/lintel-ingress/lintel/internal/testenv"
+)
+
+var snippetScenarios = []scenario{
+	{"snippet sets response headers", notes{"configuration-snippet": `
+		# Quotes hide these: ; } #
+		more_set_headers "Content-Security-Policy: default-src 'self'; img-src *" "X-Share: 100%";
+		more_set_headers 'X-Request: $req_id';
+		add_header X-Always "a#b" always;
+		add_header Cache-Control "max-age=600";
+		more_clear_headers Server;
+		proxy_hide_header X-Powered-By;
+	`}, func(s *site) {
+		s.service("web", h.Backend{Handler: podObeying})
+		s.serve("/")
+		r := s.http("/").With("X-Reply-Server", "php").With("X-Reply-X-Powered-By", "php").With("X-Reply-X-Share", "0").With("X-Request-Id", "r1")
+		want := h.Header{
+			"Content-Security-Policy": "default-src 'self'; img-src *", "X-Share": "100%", "X-Request": "r1",
+			"X-Always": "a#b", "Cache-Control": "max-age=600", "Server": "", "X-Powered-By": "",
+		}
+		s.Await(r, h.Want{Service: "web", ResponseHeader: want})
+		want["Cache-Control"] = ""
+		s.Check(r.With("X-Status", "404"), h.Want{Status: 404, ResponseHeader: want})
+	}},
+	{"snippet sets request headers", notes{"configuration-snippet": `
+		proxy_set_header l5d-dst-override $service_name.$namespace.svc.cluster.local:$service_port;
+		proxy_set_header X-Seen "$scheme://$host$request_uri $http_x_user $cookie_id $arg_b $remote_addr";
+		proxy_set_header X-Text "%DOWNSTREAM_LOCAL_ADDRESS%";
+		proxy_set_header Accept-Encoding "";
+		proxy_set_header X-Role $http_x_absent;
+		more_set_input_headers "X-Tenant: shop";
+		proxy_set_header Upgrade $http_upgrade;
+		proxy_set_header Connection "upgrade";
+	`}, func(s *site) {
+		s.serve("/")
+		r := s.http("/a?b=1").With("X-User", "ann").With("Cookie", "x=1; id=7").With("Accept-Encoding", "gzip").With("X-Role", "root")
+		s.Await(r, h.Want{Service: "web", RequestHeader: h.Header{
+			"L5d-Dst-Override": s.expand("web.<ns>.svc.cluster.local:80"), "X-Seen": s.expand("http://<host>/a?b=1 ann 7 1 127.0.0.1"),
+			"X-Text": "%DOWNSTREAM_LOCAL_ADDRESS%", "Accept-Encoding": "", "X-Role": "", "X-Tenant": "shop",
+		}})
+		s.Check(r.Over(h.WebSocket), h.Want{Status: 101})
+	}},
+	{"snippet redirects", notes{"configuration-snippet": `
+		if ($host = 'old.<ns>.test') { return 301 https://<host>$request_uri; }
+		if ($http_user_agent ~* "badbot|crawler") { return 403; }
+		if ($request_method = DELETE) { return 405; }
+		rewrite ^/docs$ /docs/ permanent;
+		rewrite ^/v1/(.*)$ https://api.test/$1 redirect;
+	`}, func(s *site) {
+		s.subject("/", "web").Prefix(s.Host("old"), "/", "web").Apply()
+		s.wantService(s.http("/docs/"), "web")
+		s.wantRedirect(h.Get("http://"+s.Host("old")+"/a?b=1"), 301, "https://<host>/a?b=1")
+		s.wantRedirect(s.http("/docs?q=1"), 301, "http://<host>/docs/?q=1")
+		s.wantRedirect(s.http("/v1/a/b"), 302, "https://api.test/a/b")
+		s.Check(s.http("/").With("User-Agent", "A BadBot/1"), h.Want{Status: 403})
+		s.Check(withMethod(s.http("/"), http.MethodDelete), h.Want{Status: 405})
+	}},
+	{"snippet rewrites", notes{"configuration-snippet": `rewrite ^/app/(.*) /$1 break;`}, func(s *site) {
+		s.serve("/")
+		s.wantPath("/app/a/b?c=1", "web", "/a/b?c=1")
+		s.wantPath("/other", "web", "/other")
+	}},
+	{"snippet hides paths", notes{"server-snippet": `
+		location /metrics { deny all; }
+		location ~* "^/actuator(/|$)" { return 404; }
+		location = /robots.txt { return 200 "User-agent: *\nDisallow: /\n"; }
+	`}, func(s *site) {
+		s.serveOpen("/")
+		s.serve("/metrics/public")
+		s.wantService(s.http("/metrics/public"), "web")
+		s.wantService(s.https("/metrics/public"), "web")
+		for _, r := range waysIn(s.host, "/metrics", "unknown.test") {
+			s.Check(r, h.Want{Status: 403})
+		}
+		for target, status := range map[string]int{"/metricsx": 403, "//metrics": 403, "/%6detrics": 403, "/ACTUATOR/env": 404, "/actuator%2Fenv": 404} {
+			s.Check(s.http(target), h.Want{Status: status})
+		}
+		s.wantService(s.http("/actuators"), "open")
+		if got := s.Check(s.http("/robots.txt"), h.Want{Status: 200}); string(got.Body) != "User-agent: *\nDisallow: /\n" {
+			s.t.Errorf("robots.txt is %q", got.Body)
+		}
+	}},
+	{"snippet hides a path on a regex host", notes{"server-snippet": `location /metrics { deny all; }`, "use-regex": "true"}, func(s *site) {
+		s.serve("/.*")
+		s.wantService(s.http("/x"), "web")
+		s.Check(s.http("/metrics"), h.Want{Status: 403})
+	}},
+	{"snippet guards a whole host", notes{"server-snippet": "deny 127.0.0.8;\nallow 127.0.0.8/29;\ndeny all;"}, func(s *site) {
+		s.serveOpen("/open")
+		s.serve("/")
+		s.wantService(withOffice(s.http("/")), "web")
+		s.wantService(withOffice(s.http("/open")), "open")
+		s.Check(s.http("/open"), h.Want{Status: 403})
+		s.Check(withSource(s.http("/"), "127.0.0.8"), h.Want{Status: 403})
+	}},
+	{"snippet that is not understood closes its host", notes{"server-snippet": `set $ok 0; if ($http_x_key = a) { set $ok 1; } if ($ok = 0) { return 403; }`}, func(s *site) {
+		s.serveOpen("/open")
+		s.serve("/")
+		s.wantClosed(s.http("/").With("X-Key", "b"), 503, "server-snippet")
+		s.Check(s.http("/open").With("X-Key", "b"), h.Want{Status: 503})
+	}},
+	{"snippets for an auth server", notes{
+		"auth-url":              "http://<pod:login>/auth",
+		"auth-snippet":          "proxy_set_header X-Forwarded-Host $http_host;\nproxy_set_header X-Forwarded-Method $request_method;",
+		"configuration-snippet": "auth_request_set $user $upstream_http_x_auth_request_user;\nproxy_set_header X-WEBAUTH-USER $user;",
+	}, func(s *site) {
+		log := s.login()
+		s.serve("/")
+		s.Await(withMethod(withSession(s.http("/")), http.MethodPut).With("X-Id", "call").With("X-Webauth-User", "root"),
+			h.Want{Service: "web", RequestHeader: h.Header{"X-Webauth-User": "ann"}})
+		log.await(s.t, "call", h.Want{RequestHeader: h.Header{"X-Forwarded-Host": s.host, "X-Forwarded-Method": "PUT"}})
+	}},
+	{"snippet names the backend", notes{"backend-protocol": "HTTPS", "configuration-snippet": "proxy_ssl_server_name on;\nproxy_ssl_name bucket.test;"}, func(s *site) {
+		s.service("web", h.Backend{TLS: h.ServerTLS(testenv.SelfSigned("web"))})
+		s.serve("/")
+		if got := s.wantService(s.http("/"), "web").Echo.SNI; got != "bucket.test" {
+			s.t.Errorf("the backend saw the SNI %q", got)
+		}
+	}},
+	{"snippet tunes", notes{"server-snippet": "client_max_body_size 5m;\nkeepalive_timeout 600s;\ngrpc_read_timeout 1h;\nlarge_client_header_buffers 4 32k;"}, func(s *site) {
+		s.serve("/")
+		s.wantService(s.http("/"), "web")
+	}},
+}
