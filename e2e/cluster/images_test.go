@@ -101,7 +101,11 @@ func (i *images) load(t *testing.T) string {
 	for _, archive := range archives {
 		testenv.Output(t, "ctr", "--namespace=k8s.io", "images", "import", archive)
 	}
-	return filepath.Join(i.dir, "controlplane")
+	program := filepath.Join(i.dir, "controlplane")
+	if version := string(testenv.Output(t, program, "version")); !strings.Contains(version, "test") {
+		t.Errorf("the image's program does not have the version that it was built with: %s", version)
+	}
+	return program
 }
 
 // run returns a program's standard output, and if it fails an error with both of its outputs.

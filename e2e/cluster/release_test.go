@@ -99,6 +99,13 @@ func (n *node) awaitDeployment(t *testing.T, namespace, name string) {
 }
 
 func rolledOut(d *apps.Deployment, pods []core.Pod) error {
+	for _, pod := range pods {
+		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			if status.RestartCount > 0 {
+				return fmt.Errorf("%w: %s of %s crashed", testenv.ErrHopeless, status.Name, pod.Name)
+			}
+		}
+	}
 	want := *d.Spec.Replicas
 	if d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedReplicas != want || len(pods) != int(want) {
 		return fmt.Errorf("%s has %d pods, %d of them new; want %d", d.Name, len(pods), d.Status.UpdatedReplicas, want)

@@ -94,13 +94,8 @@ func (s *scenario) strangers(t *testing.T) {
 	// The internal Envoy started with the credential that has now expired.
 	addIngress(t, "renewed", "internal")
 	testenv.Eventually(t, func() error { return expect(s.internal.ip, "http://renewed.test/", http.StatusOK) })
-	envoy := s.internal.pods(t, "envoy")[0]
-	for _, container := range envoy.Status.ContainerStatuses {
-		if container.RestartCount > 0 {
-			t.Errorf("%s of %s restarted", container.Name, envoy.Name)
-		}
-	}
-	testenv.Must(t, adminIsHidden(envoy.Status.PodIP))
+	s.internal.awaitRollout(t) // It fails if anything has restarted.
+	testenv.Must(t, adminIsHidden(s.internal.pods(t, "envoy")[0].Status.PodIP))
 }
 
 func adminIsHidden(podIP string) error {
