@@ -70,6 +70,8 @@ func TestWaitReturnsOnceEveryEnvoyHasTheIngress(t *testing.T) {
 	other.Spec.IngressClassName = new("someone-elses")
 	other.Apply()
 	held("other", "someone-elses")
+	r.Ingress("unwatched").Prefix(r.Host("e"), "/", "blue").Apply()
+	held("unwatched", "--watch-namespace", "-n", r.Namespace)
 }
 
 func TestWaitFailsWithoutAnyEnvoyAndNeedsNoClusterForFiles(t *testing.T) {

@@ -37,8 +37,8 @@ func (w *waiter) judge(result *Result, i *installation.Installation, all answers
 			continue
 		}
 		stale := w.staleness(answer)
-		if stale == "" && !answer.Value.Served {
-			result.hold("%s", strings.TrimSpace(fmt.Sprintf("Lintel %s", i.Name()))+" does not serve it: "+answer.Value.Reason)
+		if answer.Value.Reason != "" && (stale == "" || !answer.Value.Known) {
+			result.hold("%s does not serve it: %s", strings.TrimSpace("Lintel "+i.Name()), answer.Value.Reason)
 			return
 		}
 		if stale == "" {

@@ -56,7 +56,9 @@ func (l *Loop) Ingress(ref object.Ref) debug.IngressState {
 		FromFiles: l.flags.Loopback, Accepted: published.ours && len(proxies) > 0,
 		Problems: l.presentable(append([]problem.Problem{}, problems...)), Proxies: []debug.ProxyState{},
 	}
-	if known && !published.ours {
+	if watched := l.flags.WatchNamespaces; len(watched) > 0 && !slices.Contains(watched, ref.Namespace) {
+		state.Reason = "its namespace is not in --watch-namespace"
+	} else if known && !published.ours {
 		l.Read(func(e *engine.Engine) { state.Reason = e.Ownership(ref).Reason })
 	}
 	rejected := slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Code == problem.Rejected })

@@ -7,62 +7,45 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
-	"github.com/lintel-ingress/lintel/internal/certs"
 	"github.com/lintel-ingress/lintel/internal/engine"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/oneshot"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/terminal"
 	"github.com/lintel-ingress/lintel/k8swatch"
 )
 
 const (
-	ownController = "lintel.dev/ingress"
-	legacyClass   = "kubernetes.io/ingress.class"
+	ownController   = "lintel.dev/ingress"
+	nginxController = "k8s.io/ingress-nginx"
+	legacyClass     = "kubernetes.io/ingress.class"
 )
 
 // checkIngresses translates the cluster as the control plane would, and looks at who else claims what.
 func (e *exam) checkIngresses(ctx context.Context) error {
-	loaded, err := k8swatch.Load(ctx, e.Cluster.Config, e.serve.Flags)
+	translated, err := oneshot.FromCluster(ctx, e.Cluster.Config, e.serve.Flags)
 	if err != nil {
 		return err
 	}
-	translated := engine.New(e.serve.Flags, time.Now())
-	chain, key, err := certs.GenerateDefault(time.Now())
-	if err != nil {
-		return err
-	}
-	if err := translated.SetDefaultCertificate(chain, key); err != nil {
-		return err
-	}
-	translated.Apply(loaded.Changes...)
-	if translated.Settle(loaded.Fetch); loaded.Err() != nil {
-		return loaded.Err()
-	}
-
-	classes, ingresses := map[string]*networkingv1.IngressClass{}, map[object.Ref]*networkingv1.Ingress{}
-	for _, change := range loaded.Changes {
-		switch o := change.Object.(type) {
-		case *networkingv1.IngressClass:
-			classes[o.Name] = o
-		case *networkingv1.Ingress:
-			ingresses[change.Ref] = o
-		}
+	classes := map[string]*networkingv1.IngressClass{}
+	for ref, o := range translated.Objects(object.IngressClass) {
+		classes[ref.Name] = o.(*networkingv1.IngressClass)
 	}
 	e.checkClasses(classes)
 	e.served = map[object.Ref]bool{}
 	leftToNginx := 0
+	ingresses := maps.Collect(translated.Objects(object.Ingress))
 	for _, ref := range slices.SortedFunc(maps.Keys(ingresses), object.Ref.Compare) {
-		served := translated.Served(ref)
+		ingress, served := ingresses[ref].(*networkingv1.Ingress), translated.Served(ref)
 		if served == nil {
-			e.noteUnserved(ref, ingresses[ref], classes)
+			e.noteUnserved(ref, ingress, classes)
 			continue
 		}
 		e.served[ref] = true
-		if e.checkClaims(ref, ingresses[ref], served) {
+		if e.checkClaims(ref, ingress, served) {
 			leftToNginx++
 		}
 	}
@@ -81,7 +64,7 @@ func (e *exam) checkClasses(classes map[string]*networkingv1.IngressClass) {
 	for _, name := range e.serve.Flags.IngressClasses {
 		class := classes[name]
 		if class == nil || slices.Contains(e.serve.Flags.NginxClasses, name) ||
-			class.Spec.Controller == ownController || class.Spec.Controller == "k8s.io/ingress-nginx" {
+			class.Spec.Controller == ownController || class.Spec.Controller == nginxController {
 			continue
 		}
 		e.add(object.Ref{Kind: object.IngressClass, Name: name}, problem.Problem{
