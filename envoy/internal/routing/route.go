@@ -66,7 +66,8 @@ func labels(r *model.Route) *corev3.Metadata {
 		NamespaceKey: structpb.NewStringValue(r.Source.Object.Namespace),
 		IngressKey:   structpb.NewStringValue(r.Source.Object.Name),
 	}
-	if r.Service != "" {
+	// With the label on its redirect, a TLS host's change of backend would change both ports' tables.
+	if r.Service != "" && r.Redirect == nil {
 		fields[ServiceKey] = structpb.NewStringValue(r.Service)
 	}
 	return &corev3.Metadata{FilterMetadata: map[string]*structpb.Struct{Namespace: {Fields: fields}}}
