@@ -66,7 +66,7 @@ func controlPlaneContext(o BootstrapOptions) *tlsv3.UpstreamTlsContext {
 		// Each connection proves the current credential.
 		MaxSessionKeys: wrapperspb.UInt32(0),
 		CommonTlsContext: &tlsv3.CommonTlsContext{
-			TlsParams:                      tlsParameters(model.TLSOptions{}),
+			TlsParams:                      clientParameters(model.TLSOptions{}),
 			AlpnProtocols:                  []string{"h2"},
 			TlsCertificateSdsSecretConfigs: []*tlsv3.SdsSecretConfig{fromFile(identitySecret)},
 			ValidationContextType:          &tlsv3.CommonTlsContext_ValidationContextSdsSecretConfig{ValidationContextSdsSecretConfig: fromFile(trustedSecret)},

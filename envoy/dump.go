@@ -68,8 +68,7 @@ func dumpResource(r *xds.Resource) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = redact(message, func(c *tlsv3.TlsCertificate) { c.PrivateKey = pack.Inline(redacted) })
-	if err != nil {
+	if err := visit(message, redact); err != nil {
 		return nil, err
 	}
 	body, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(message)
@@ -83,22 +82,24 @@ func dumpResource(r *xds.Resource) ([]byte, error) {
 	}{r.Key, r.Digest.String(), body}, "    ", "  ")
 }
 
-// redact finds secrets by their type, wherever they are packed. It blanks password hashes, and
-// leaves what becomes of keys to the caller.
-func redact(m proto.Message, replace func(*tlsv3.TlsCertificate)) error {
+// visit calls f for each message within m, packed ones included, and keeps what f changes.
+func visit(m proto.Message, f func(proto.Message)) error {
 	return protorange.Range(m.ProtoReflect(), func(path protopath.Values) error {
-		message, ok := path.Index(-1).Value.Interface().(protoreflect.Message)
-		if !ok {
-			return nil
-		}
-		switch secret := message.Interface().(type) {
-		case *tlsv3.TlsCertificate:
-			replace(secret)
-		case *authzv3.CheckSettings:
-			if _, ok := secret.GetContextExtensions()[rundir.HashesKey]; ok {
-				secret.ContextExtensions[rundir.HashesKey] = redacted
-			}
+		if message, ok := path.Index(-1).Value.Interface().(protoreflect.Message); ok {
+			f(message.Interface())
 		}
 		return nil
 	})
+}
+
+// redact blanks the secret of one message, if its type can hold any.
+func redact(m proto.Message) {
+	switch secret := m.(type) {
+	case *tlsv3.TlsCertificate:
+		secret.PrivateKey = pack.Inline(redacted)
+	case *authzv3.CheckSettings:
+		if _, ok := secret.GetContextExtensions()[rundir.HashesKey]; ok {
+			secret.ContextExtensions[rundir.HashesKey] = redacted
+		}
+	}
 }

@@ -73,7 +73,6 @@ func (l partList) holds(name string, digest xds.Digest) bool {
 // instead of going on without it.
 func ads(timeout time.Duration) *corev3.ConfigSource {
 	return &corev3.ConfigSource{
-		ResourceApiVersion:    corev3.ApiVersion_V3,
 		ConfigSourceSpecifier: &corev3.ConfigSource_Ads{Ads: &corev3.AggregatedConfigSource{}},
 		InitialFetchTimeout:   durationpb.New(timeout),
 	}

@@ -61,6 +61,9 @@ func TestServesHostsAndFollowsChanges(t *testing.T) {
 		if n := e.Stat(t, `^runtime\.deprecated_feature_use$`); n > 0 {
 			t.Errorf("%d deprecated fields are used", n)
 		}
+		if code := e.Stop(); code != 0 {
+			t.Errorf("Envoy ended with status %d", code)
+		}
 	})
 }
 

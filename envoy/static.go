@@ -11,6 +11,8 @@ import (
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
@@ -45,13 +47,21 @@ func Static(whole model.Delta, dir rundir.Dir) ([]byte, error) {
 	}
 	slices.SortFunc(resources.Clusters, func(a, b *clusterv3.Cluster) int { return cmp.Compare(a.GetName(), b.GetName()) })
 
-	err := redact(b, func(c *tlsv3.TlsCertificate) {
-		c.CertificateChain, c.PrivateKey = pack.Inline(string(standIn().Chain)), pack.Inline(string(standIn().Key))
-	})
-	if err != nil {
+	if err := visit(b, standAlone); err != nil {
 		return nil, err
 	}
 	return indentedJSON(b)
+}
+
+func standAlone(m proto.Message) {
+	redact(m)
+	switch m := m.(type) {
+	case *tlsv3.TlsCertificate:
+		m.CertificateChain, m.PrivateKey = pack.Inline(string(standIn().Chain)), pack.Inline(string(standIn().Key))
+	case *typev3.Scope:
+		// With a shared scope, `envoy --mode validate` crashes on its way out.
+		m.SharingName = ""
+	}
 }
 
 func staticCluster(b *model.Backend) *clusterv3.Cluster {

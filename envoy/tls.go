@@ -102,12 +102,17 @@ var tlsVersions = map[model.TLSVersion]tlsv3.TlsParameters_TlsProtocol{
 }
 
 func tlsParameters(o model.TLSOptions) *tlsv3.TlsParameters {
-	// Towards a backend, Envoy's own maximum is 1.2.
-	p := &tlsv3.TlsParameters{TlsMinimumProtocolVersion: tlsVersions[o.Min], TlsMaximumProtocolVersion: tlsVersions[cmp.Or(o.Max, model.TLS13)]}
+	p := &tlsv3.TlsParameters{TlsMinimumProtocolVersion: tlsVersions[o.Min], TlsMaximumProtocolVersion: tlsVersions[o.Max]}
 	if o.Ciphers != "" {
 		p.CipherSuites = strings.Split(o.Ciphers, ":")
 	}
 	return p
+}
+
+// clientParameters allow TLS 1.3, which Envoy as a client does not by itself.
+func clientParameters(o model.TLSOptions) *tlsv3.TlsParameters {
+	o.Max = cmp.Or(o.Max, model.TLS13)
+	return tlsParameters(o)
 }
 
 // serverContext has no certificate yet. A host's own options, unless nil, replace the edge's.
@@ -158,7 +163,7 @@ func withoutResumption(context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTls
 // clientContext has its secrets inline, since a cluster that waits for one holds up every other.
 func clientContext(b *model.Backend) *tlsv3.UpstreamTlsContext {
 	variant := b.ID.Variant
-	common := &tlsv3.CommonTlsContext{TlsParams: tlsParameters(variant.TLS.Options)}
+	common := &tlsv3.CommonTlsContext{TlsParams: clientParameters(variant.TLS.Options)}
 	if variant.Protocol == model.HTTP2 {
 		common.AlpnProtocols = []string{"h2"}
 	}

@@ -1,0 +1,146 @@
+package envoy_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/rundir"
+	"github.com/lintel-ingress/lintel/internal/settings"
+	"github.com/lintel-ingress/lintel/internal/testenv"
+	"github.com/lintel-ingress/lintel/xds"
+)
+
+const passwordHash = "{SHA}qUqP5cyxm6YcTAhz05Hph5gvu9M="
+
+// withSecrets gives the rig a secret in every place that can hold one, and returns their texts.
+func withSecrets(r *rig) []string {
+	blue, ca := r.backend("blue"), testenv.NewCA("ca")
+	mutual := backendAt("mutual", blue.Endpoints[0].Address)
+	mutual.ID.Variant.TLS.Enabled, mutual.ClientCertificate = true, certificate("client")
+	locked, strict := site("locked", mutual), site("strict", blue)
+	locked.Routes[0].Guards.Auth = &model.Auth{Owner: "shop/locked", Basic: &model.BasicAuth{Users: []model.User{{Name: "ann", Hash: passwordHash}}}}
+	strict.TLS = &model.TLSOptions{Min: model.TLS13}
+	bank := guardedSite("bank", blue, ca.CertPEM)
+	bank.ClientAuth.Routes[0].Guards = locked.Routes[0].Guards
+	r.apply(delta([]*model.Host{site("shop", blue), locked, strict, bank}, mutual))
+
+	secrets := []string{passwordHash}
+	for _, c := range []*model.Certificate{r.whole.DefaultCertificate, mutual.ClientCertificate, locked.Certificate, bank.Certificate} {
+		secrets = append(secrets, strings.Split(string(c.Key), "\n")[2], base64.StdEncoding.EncodeToString(c.Key))
+	}
+	return secrets
+}
+
+func wantNone(t *testing.T, output string, secrets []string) {
+	t.Helper()
+	for _, secret := range secrets {
+		if strings.Contains(output, secret) {
+			t.Errorf("the output holds %q", secret)
+		}
+	}
+}
+
+func TestDumpIsRedactedAndNarrows(t *testing.T) {
+	onBothLayouts(t, func(t *testing.T, r *rig) {
+		secrets := withSecrets(r)
+		snapshot := r.server.Snapshot()
+		dump := func(kind, name string) (string, []xds.Key) {
+			var out strings.Builder
+			testenv.Must(t, envoy.Dump(&out, snapshot, kind, name))
+			var parsed struct {
+				Version   string
+				Resources []xds.Key
+			}
+			testenv.Must(t, json.Unmarshal([]byte(out.String()), &parsed))
+			if parsed.Version != snapshot.Version {
+				t.Errorf("version %q", parsed.Version)
+			}
+			return out.String(), parsed.Resources
+		}
+		whole, _ := dump("", "")
+		wantNone(t, whole, secrets)
+		if !strings.Contains(whole, `"hashes": "[redacted]"`) || !strings.Contains(whole, `"locked.test"`) {
+			t.Error("the dump lacks the guarded route")
+		}
+		if _, keys := dump("clusters", "blue"); !slices.Equal(keys, []xds.Key{{Type: xds.Cluster, Name: "shop/blue/80"}}) {
+			t.Errorf("narrowed to %v", keys)
+		}
+		if _, keys := dump("", "no such name"); len(keys) > 0 {
+			t.Errorf("narrowed to %v", keys)
+		}
+		var out strings.Builder
+		if err := envoy.Dump(&out, snapshot, "pods", ""); !errors.Is(err, envoy.ErrUnknownType) || out.Len() > 0 {
+			t.Errorf("an unknown type gave %v and %q", err, out.String())
+		}
+	})
+}
+
+func TestStaticConfigurationServesWithoutSecrets(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, settings.Standard)
+	secrets := withSecrets(r)
+	r.stop()
+	dir := rundir.Dir(testenv.Dir(t))
+	config, err := envoy.Static(r.whole, dir)
+	testenv.Must(t, err)
+	wantNone(t, string(config), secrets)
+	if again, _ := envoy.Static(r.whole, dir); !bytes.Equal(config, again) {
+		t.Error("the same model gave other bytes")
+	}
+
+	testenv.Output(t, "envoy", "--mode", "validate", "-c", testenv.WriteFile(t, string(dir), "static.json", config))
+
+	testenv.StartEnvoy(t, testenv.EnvoyOptions{Bootstrap: config, AdminSocket: dir.Admin()}).AwaitReady()
+	r.want("http://shop.test/", "200 blue")
+	r.want("https://shop.test/", "200 blue cert=Lintel stand-in")
+	r.want("https://bank.test/", "400 cert=Lintel stand-in")
+	if got := ask(r.client(&tls.Config{MaxVersion: tls.VersionTLS12}), "https://strict.test/"); !strings.Contains(got, "protocol version") {
+		t.Errorf("TLS 1.2 got %q", got)
+	}
+}
+
+// If these change, an upgrade of the control plane drains every TLS connection, or has replicas
+// of two releases disagree. A new protobuf library can do that unasked.
+func TestChainAndStandInKeepTheirBytes(t *testing.T) {
+	t.Parallel()
+	edge := newEdge()
+	edge.HTTPPort, edge.HTTPSPort = 80, 443
+	d := delta([]*model.Host{{Name: "shop.test", Certificate: certificate("shop")}})
+	d.Edge = edge
+	update, _ := envoy.NewRenderer(settings.Standard).Render(d)
+	// The manager's name is the hash of its content, which is meant to drain when it changes.
+	listener := regexp.MustCompile(`https/[0-9a-f]{32}`).ReplaceAll(update[xds.Key{Type: xds.Listener, Name: "https"}].Message(), nil)
+	got := fmt.Sprintf("%.8x %s", sha256.Sum256(listener), update[xds.Key{Type: xds.Secret, Name: xds.Trial}].Digest)
+	if want := "41c8e206851cf8b4 cecec7a30e391055ec33a3d0028e9b79"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestStandardLayoutRecommendsTheLargeOne(t *testing.T) {
+	t.Parallel()
+	d, shared := delta(nil), certificate("shared")
+	d.Edge = newEdge()
+	for i := range 2999 {
+		name := fmt.Sprint("site", i, ".test")
+		d.Hosts[name] = &model.Host{Name: name, Certificate: shared}
+	}
+	renderer := envoy.NewRenderer(settings.Standard)
+	renderer.Render(d)
+	before := renderer.Problems()
+	renderer.Render(delta([]*model.Host{{Name: "last.test", Certificate: shared}}))
+	if after := renderer.Problems(); len(before) > 0 || len(after) != 1 || after[0].Code != problem.LayoutOutgrown {
+		t.Errorf("before: %v\nafter: %v", before, after)
+	}
+}
