@@ -39,10 +39,13 @@ var chartCases = map[string]chartCase{
 		"session-cookie-name": "KC_ROUTE", "session-cookie-hash": "sha1", "session-cookie-expires": "172800", "session-cookie-max-age": "172800",
 		"server-snippet": "location ~* /auth/realms/[^/]+/metrics {\n    return 403;\n}\n",
 	}},
-	"Nextcloud": {upload: 2, notes: notes{
+	"Nextcloud": {upload: 2, target: "/.well-known/host-meta", arrives: "/public.php?service=host-meta", notes: notes{
 		"proxy-body-size": "4G", "enable-cors": "true", "cors-allow-headers": "X-Forwarded-For", "affinity": "cookie",
 		"server-snippet": `server_tokens off;
 			proxy_hide_header X-Powered-By;
+			rewrite ^/.well-known/webfinger /index.php/.well-known/webfinger last;
+			rewrite ^/.well-known/host-meta /public.php?service=host-meta last;
+			rewrite ^/.well-known/host-meta.json /public.php?service=host-meta-json;
 			location = /.well-known/carddav { return 301 $scheme://$host/remote.php/dav; }
 			location = /.well-known/caldav { return 301 $scheme://$host/remote.php/dav; }
 			location = /robots.txt { allow all; log_not_found off; access_log off; }

@@ -26,6 +26,7 @@ func TestDeclinedUpgradeIsRelayedAndOpensNoTunnel(t *testing.T) {
 		app.Ingress("admin").Prefix(host, "/admin", "web").Annotate("whitelist-source-range", "192.0.2.0/24").Apply()
 		app.Await(h.Get("http://"+host+"/admin"), h.Want{Status: http.StatusForbidden})
 		app.Await(h.Get("http://"+host+"/"), h.Want{Status: http.StatusOK})
+		reached.Store(false) // The open Ingress may have been live a moment before the other.
 
 		for _, token := range []string{"websocket", "SPDY/3.1"} {
 			conn, err := net.Dial("tcp", app.Stack.HTTPAddress)

@@ -171,9 +171,7 @@ func clientContext(b *model.Backend) *tlsv3.UpstreamTlsContext {
 		common.TlsCertificates = []*tlsv3.TlsCertificate{tlsCertificate(b.ClientCertificate)}
 	}
 	if variant.TLS.VerifyName != "" {
-		trust := *b.Trust
-		trust.Depth = cmp.Or(variant.TLS.VerifyDepth, trust.Depth)
-		context := validation(&trust)
+		context := validation(b.Trust)
 		context.MatchTypedSubjectAltNames = matchingName(variant.TLS.VerifyName)
 		common.ValidationContextType = &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: context}
 	}

@@ -21,7 +21,7 @@ func BuildBackend(view View, id model.BackendID) *model.Backend {
 	ref := serviceRef(id.Namespace, id.Service)
 	backend.Source.Object = ref
 	if tls := id.Variant.TLS; !tls.Secret.IsZero() {
-		trust, client, fault := readUpstreamSecret(view, tls.Secret, tls.VerifyName != "", tls.VerifyDepth)
+		trust, client, fault := readUpstreamSecret(view, tls.Secret, tls.VerifyName != "")
 		if fault != nil {
 			return backend
 		}

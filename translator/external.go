@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -126,21 +125,13 @@ func (b *ruleBuilder) authServer(auth *model.ExternalAuth) *problem.Problem {
 // have gone out through public DNS and come back in.
 func (b *ruleBuilder) sibling(auth *model.ExternalAuth, scheme string, target model.Text) *problem.Problem {
 	path, query, hasQuery := strings.Cut(target[0].Literal, "?")
-	r := b.rules[slices.IndexFunc(b.rules, func(r *rule) bool { return r.matches(cmp.Or(path, "/")) })]
+	r := b.ruleFor(cmp.Or(path, "/"))
 	other := b.ruleBuilder(r)
 	if r.path.service == nil || r.broken || r.ing.closed.paths || r.ing.options.External.Enabled() && !other.under(b.config.global.NoAuth) {
 		return &problem.Problem{Code: problem.AnnotationInvalid, Absent: object.Ref{Kind: object.Ingress, Namespace: b.ing.Ref.Namespace},
 			Message: "no open rule on " + b.name + " serves " + path, Fix: "add an Ingress for that path on this host, without auth-url"}
 	}
-	if r.rewrites() && r.captures.Regex != "" {
-		groups := regexp.MustCompile(r.captures.Regex).FindStringSubmatch(cmp.Or(path, "/"))
-		path = "/" + strings.TrimPrefix(other.bound.Bind(r.ing.options.Rewriting.Target).Expand(func(p model.Part) string {
-			if p.Variable != model.VarCapture {
-				return ""
-			}
-			return groups[p.Group]
-		}), "/")
-	}
+	path = other.rewritten(cmp.Or(path, "/"))
 	if hasQuery {
 		path += "?" + query
 	}
@@ -152,13 +143,4 @@ func (b *ruleBuilder) sibling(auth *model.ExternalAuth, scheme string, target mo
 		{Name: "X-Forwarded-Proto", Value: model.Literal(scheme)}, {Name: "X-Forwarded-Host", Value: auth.Host},
 	}
 	return nil
-}
-
-func (r *rule) matches(path string) bool {
-	whole := func(regex string) bool { return regexp.MustCompile("^(?:" + regex + ")$").MatchString(path) }
-	return (r.match.Regex == "" || whole(r.match.Regex)) && (len(r.match.Headers) == 0 || !whole(r.match.Headers[0].Regex))
-}
-
-func portText(port networkingv1.ServiceBackendPort) string {
-	return cmp.Or(port.Name, strconv.Itoa(int(port.Number)))
 }

@@ -164,3 +164,15 @@ func TestTooManyPathsRefusesOnlyThatIngress(t *testing.T) {
 	c.want("http://big.test/small/and/longer", "api /small/and/longer")
 	c.wantProblems("big", problem.LimitExceeded)
 }
+
+func TestServerRewriteHasTheGuardsOfItsTarget(t *testing.T) {
+	c := newCluster(t)
+	c.ingress("site", rule("shop.test", "/", "web"), annotated("server-snippet",
+		"rewrite ^/a$ /api/v1 last; rewrite ^/b$ /admin last; rewrite ^/c$ /hidden; location /hidden { return 410; }"))
+	c.ingress("api", rule("shop.test", "/api/(.*)", "api"), annotated("rewrite-target", "/$1"))
+	c.ingress("admin", rule("shop.test", "/admin", "next"), annotated("whitelist-source-range", "10.0.0.0/8"))
+	c.want("http://shop.test/a?x=1", "api /v1?x=1")
+	c.want("http://shop.test/b", "403")
+	c.want("http://shop.test/c", "410")
+	c.wantProblems("site")
+}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
@@ -37,6 +38,9 @@ func (b *hostBuilder) routes() []model.Route {
 		return append(routes, answer(closed, http.StatusServiceUnavailable, "a guard for the whole host is unusable"))
 	}
 	routes = append(routes, b.hostAnswers()...)
+	for _, reroute := range b.server.Reroutes {
+		routes = append(routes, b.rerouted(reroute)...)
+	}
 
 	blocks := b.locationsInOrder()
 	for _, r := range rules {
@@ -72,7 +76,7 @@ func restricts(s *snippet.Snippet) bool {
 func (b *hostBuilder) serverSnippetOwner() (owner *Ingress) {
 	for _, ing := range b.ingresses {
 		s := ing.options.ServerSnippet
-		effects := len(s.Addresses) + len(s.Answers) + len(s.Locations) + len(s.OnSuccess) + edits(s.Response) + edits(s.Request)
+		effects := len(s.Addresses) + len(s.Answers) + len(s.Locations) + len(s.Reroutes) + len(s.OnSuccess) + edits(s.Response) + edits(s.Request)
 		switch {
 		case effects == 0 || ing.unsafe:
 		case owner == nil:
@@ -105,6 +109,33 @@ func (b *hostBuilder) hostAnswers() (routes []model.Route) {
 		if target, _ := root.Constant(); target != "/" {
 			routes = append(routes, redirect(route, http.StatusFound, onThisHost(root, ing.options), "app-root"))
 		}
+	}
+	return routes
+}
+
+// rerouted answers as the host would answer the target, guards included.
+func (b *hostBuilder) rerouted(reroute snippet.Reroute) (routes []model.Route) {
+	path, query, hasQuery := strings.Cut(reroute.Target, "?")
+	if i := slices.IndexFunc(b.locationsInOrder(), func(l snippet.Block) bool { return matchesWhole(l.Regex, path) }); i >= 0 {
+		route := b.locationRoute(b.locationsInOrder()[i])
+		route.Match = model.Match{Regex: reroute.Regex}
+		return []model.Route{route}
+	}
+	r := *b.ruleFor(path)
+	path = b.ruleBuilder(&r).rewritten(path)
+	r.match, r.captures = model.Match{Regex: reroute.Regex}, pattern.Pattern{}
+	if hasQuery {
+		path += "?" + query
+	}
+	for _, route := range b.ruleRoutes(&r) {
+		if route.Match.Regex != reroute.Regex {
+			continue // The trailing-slash redirect is for the rule's own path.
+		}
+		if route.Forward != nil {
+			route = forwarding(route, func(f *model.Forward) { f.Rewrite = model.Literal(path) })
+			route.Why = "a server snippet rewrites the path"
+		}
+		routes = append(routes, route)
 	}
 	return routes
 }

@@ -45,12 +45,14 @@ func (p *ingressParser) resolve() {
 	}
 	if o.Client.Enabled() {
 		p.follow("auth-tls-secret", object.Secret, o.Client.Secret, options.Hosts, func(ref object.Ref) (fault *problem.Problem) {
-			p.clientTrust, fault = readAuthority(p.view, ref, o.Client.Depth)
+			if p.clientTrust, fault = readAuthority(p.view, ref); fault == nil {
+				p.clientTrust.Depth = o.Client.Depth + 1 // Envoy counts the root, and nginx does not.
+			}
 			return fault
 		})
 	}
 	p.follow("proxy-ssl-secret", object.Secret, o.Upstream.TLS.Secret, options.Paths, func(ref object.Ref) *problem.Problem {
-		_, _, fault := readUpstreamSecret(p.view, ref, o.Upstream.TLS.Verify, 0)
+		_, _, fault := readUpstreamSecret(p.view, ref, o.Upstream.TLS.Verify)
 		if fault == nil {
 			p.upstreamSecret = ref
 		}

@@ -119,7 +119,7 @@ func requireKeys(ref object.Ref, data map[string][]byte, keys ...string) *proble
 	return nil
 }
 
-func readAuthority(view View, ref object.Ref, depth uint32) (*model.Authority, *problem.Problem) {
+func readAuthority(view View, ref object.Ref) (*model.Authority, *problem.Problem) {
 	data, fault := secretData(view, ref)
 	if fault == nil {
 		fault = requireKeys(ref, data, caKey)
@@ -127,8 +127,7 @@ func readAuthority(view View, ref object.Ref, depth uint32) (*model.Authority, *
 	if fault != nil {
 		return nil, fault
 	}
-	// Envoy counts the root, and nginx does not.
-	trust := &model.Authority{Source: model.Source{Object: ref, Field: "data[" + caKey + "]"}, Depth: depth + 1}
+	trust := &model.Authority{Source: model.Source{Object: ref, Field: "data[" + caKey + "]"}}
 	var err error
 	if trust.CA, err = certs.ParseAuthority(data[caKey]); err != nil {
 		return nil, invalidSecret(ref, "in "+caKey+", "+err.Error(), "store the CA's PEM certificates in "+caKey)
@@ -142,10 +141,10 @@ func readAuthority(view View, ref object.Ref, depth uint32) (*model.Authority, *
 }
 
 // readUpstreamSecret reads the CA if the backend is to be verified, and the key pair if there is one.
-func readUpstreamSecret(view View, ref object.Ref, verify bool, depth uint32) (trust *model.Authority, client *model.Certificate, fault *problem.Problem) {
+func readUpstreamSecret(view View, ref object.Ref, verify bool) (trust *model.Authority, client *model.Certificate, fault *problem.Problem) {
 	data, fault := secretData(view, ref)
 	if fault == nil && verify {
-		trust, fault = readAuthority(view, ref, depth)
+		trust, fault = readAuthority(view, ref)
 	}
 	if fault == nil && len(data[corev1.TLSPrivateKeyKey]) > 0 {
 		c := view.Certificate(ref)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -167,4 +168,8 @@ func (b *hostBuilder) reachable(ing *Ingress, field string, id model.BackendID) 
 func noEndpoints(id model.BackendID) *problem.Problem {
 	return &problem.Problem{Code: problem.NoEndpoints, Fix: "check the Service's selector and targetPort, and that its pods are ready",
 		Message: fmt.Sprintf("%s has no ready pod for port %d", serviceRef(id.Namespace, id.Service), id.Port)}
+}
+
+func portText(port networkingv1.ServiceBackendPort) string {
+	return cmp.Or(port.Name, strconv.Itoa(int(port.Number)))
 }

@@ -83,7 +83,7 @@ func (b *ruleBuilder) backendTLS(port servicePort) model.BackendTLS {
 		tls.SNI = serverName(name)
 	}
 	if o.Verify && !tls.Secret.IsZero() {
-		tls.VerifyName, tls.VerifyDepth = name, o.Depth
+		tls.VerifyName = name
 	}
 	return tls
 }

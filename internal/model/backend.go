@@ -92,8 +92,7 @@ type BackendTLS struct {
 	// Secret holds the client certificate and the CA.
 	Secret object.Ref `json:"secret,omitzero"`
 	// VerifyName, unless empty, is the name that the backend must prove to Backend.Trust.
-	VerifyName  string `json:"verifyName,omitempty"`
-	VerifyDepth uint32 `json:"verifyDepth,omitempty"`
+	VerifyName string `json:"verifyName,omitempty"`
 }
 
 // Backend is where a BackendID's traffic goes now.

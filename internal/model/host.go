@@ -54,7 +54,7 @@ type Authority struct {
 	Source Source `json:"source"`
 	CA     []byte `json:"-"`
 	CRL    []byte `json:"-"`
-	// Depth is the longest chain, as Envoy counts it.
+	// Depth is the longest chain of a client, as Envoy counts it. A backend's has no limit.
 	Depth uint32 `json:"depth"`
 }
 

@@ -65,7 +65,7 @@ func native() Options {
 		Redirects: Redirects{SSL: true, PreserveSlash: true, Status: http.StatusPermanentRedirect,
 			PermanentStatus: http.StatusMovedPermanently, TemporalStatus: http.StatusFound},
 		Upstream: Upstream{ConnectTimeout: model.DefaultConnectTimeout, ReadTimeout: time.Minute, SendTimeout: time.Minute,
-			Tries: 3, RetryOn: RetryOn{Connect: true, Reset: true}, TLS: UpstreamTLS{Depth: 1}},
+			Tries: 3, RetryOn: RetryOn{Connect: true, Reset: true}},
 		Limits:    Limits{BurstMultiplier: 5},
 		External:  defaultExternal(),
 		Client:    Client{Verify: VerifyOn, Depth: 1},

@@ -12,7 +12,6 @@ import (
 type UpstreamTLS struct {
 	Secret          string
 	Verify, SendSNI bool
-	Depth           uint32
 	Name            model.Text
 	Protocols       []model.TLSVersion
 	Ciphers         string
@@ -69,8 +68,7 @@ var upstreamTLS = []Annotation{
 		value: store(syntax.Reference, func(o *Options) *string { return &o.Upstream.TLS.Secret })},
 	{Name: "proxy-ssl-verify", Does: "Checks the backend's chain and name, over gRPC too.", Guard: Paths, needs: withUpstreamSecret,
 		value: store(syntax.OnOff, func(o *Options) *bool { return &o.Upstream.TLS.Verify })},
-	{Name: "proxy-ssl-verify-depth", Does: "The longest chain; 1 by default.",
-		value: store(depth, func(o *Options) *uint32 { return &o.Upstream.TLS.Depth })},
+	refused("proxy-ssl-verify-depth", "Envoy accepts a backend's chain of any length, if it ends at the trusted CA", "remove it", Nothing),
 	{Name: "proxy-ssl-name", Does: "The name to check and to send as SNI; SERVICE.NAMESPACE.svc by default.",
 		value: store(syntax.Template("a host name", `[-\w.${}]+`), func(o *Options) *model.Text { return &o.Upstream.TLS.Name })},
 	{Name: "proxy-ssl-server-name", Does: "Sends that name as SNI.",

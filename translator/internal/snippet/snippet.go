@@ -36,6 +36,8 @@ type Snippet struct {
 	Answers   []Answer
 	Locations []Block
 	Rewrite   *Rewrite
+	// Reroutes are a server snippet's rewrites to a constant, which can be followed at build time.
+	Reroutes []Reroute
 	// Copies take headers of the auth server's answer to the backend.
 	Copies []model.HeaderCopy
 	// Annotations are what the tuning directives amount to.
@@ -59,6 +61,9 @@ type Rewrite struct {
 	Captures pattern.Pattern
 	Target   model.Text
 }
+
+// Reroute serves the paths that match a regex as though Target had been asked for.
+type Reroute struct{ Regex, Target string }
 
 // Parse translates what it understands. With an error, that is not the whole snippet.
 func Parse(text string, context Context) (Snippet, error) {
@@ -114,6 +119,9 @@ func (s *Snippet) simple(d directive) error {
 		if d.name == "rewrite" && len(d.args) == 3 && d.args[2] == "break" {
 			return s.rewrite(d)
 		}
+		if d.name == "rewrite" && s.context == Server && constantTarget(d.args) {
+			return s.reroute(d)
+		}
 		if s.Rewrite != nil {
 			return errors.New("what follows a rewrite with break applies to only some requests")
 		}
@@ -153,6 +161,24 @@ func (s *Snippet) rewrite(d directive) error {
 	target, err := syntax.Text(d.args[1], model.VarCapture)
 	if err == nil {
 		s.Rewrite = &Rewrite{When: when, Captures: captures, Target: target}
+	}
+	return err
+}
+
+var plainTarget = syntax.Matching("", `/[-\w./~]*(?:\?[-\w.=&]+)?`)
+
+func constantTarget(args []string) bool {
+	if len(args) != 2 && (len(args) != 3 || args[2] != "last") {
+		return false
+	}
+	_, err := plainTarget.Parse(args[1])
+	return err == nil && !strings.Contains(args[1], "..")
+}
+
+func (s *Snippet) reroute(d directive) error {
+	p, err := pattern.Compile(d.args[0], pattern.Mode{})
+	if err == nil {
+		s.Reroutes = append(s.Reroutes, Reroute{Regex: p.Regex, Target: d.args[1]})
 	}
 	return err
 }
