@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -26,8 +27,12 @@ import (
 // The objects come from a file, since an API server would refuse the oddest of them.
 func TestSteadyEnvoyAcceptsWhateverIsTranslated(t *testing.T) {
 	h.EachLayout(t, func(t *testing.T, layout settings.Layout) {
-		stack := h.Start(t, h.Options{Layout: layout, Files: true, DrainTime: time.Second})
+		stack := h.New(t, h.Options{Layout: layout, Files: true, DrainTime: time.Second})
 		app, load := stack.App(t), h.NewLoad(t, loadPause)
+		app.ConfigMap("settings", map[string]string{
+			"allow-snippet-annotations": "true", "global-allowed-response-headers": "X-Odd,X-Empty,Host,Content-Length",
+		})
+		stack.Start("--configmap", app.Namespace+"/settings")
 		holdEveryProtocol(app, load)
 		g := oddities{app: app, random: h.Random(t), pod: app.Service("web").Pods[0]}
 		app.ServiceWith("empty", h.Backend{Pods: h.NoPods})
@@ -44,12 +49,7 @@ func TestSteadyEnvoyAcceptsWhateverIsTranslated(t *testing.T) {
 			saveAtOnce(t, stack.Dir, objects)
 			app.Await(h.Get("http://"+marker+"/"), h.Want{Service: "web"})
 			stack.AwaitCurrent(t)
-			if stack.WantNoRejection(t); stack.ControlPlane.Metric(t, "lintel_problems", `code="`+string(problem.Rejected)+`"`) > 0 {
-				t.Errorf("an object is quarantined: %s", around(stack.ControlPlane.Get(t, "/debug/problems"), `"Rejected"`))
-			}
-			if t.Failed() {
-				t.Fatalf("in round %d", round)
-			}
+			reportQuarantined(t, stack, objects)
 			// Some faults stop Envoy only at the first handshake or request. Any answer will do.
 			for i := range oddHosts {
 				got, _ := stack.Do(h.Get("https://" + g.host(i) + "/"))
@@ -61,13 +61,29 @@ func TestSteadyEnvoyAcceptsWhateverIsTranslated(t *testing.T) {
 			t.Error("the generator makes too few Ingresses that work, or too few that don't")
 		}
 		load.Stop().WantUndisturbed(t)
+		stack.WantNoRejection(t)
 		stack.WantSameAsFromNothing(t)
 	})
 }
 
-func around(text, part string) string {
-	at := strings.Index(text, part)
-	return text[max(0, at-300):min(len(text), at+1200)]
+func reportQuarantined(t *testing.T, stack *h.Stack, objects []apiserver.Object) {
+	t.Helper()
+	var problems []struct {
+		Code    problem.Code
+		Object  struct{ Name string }
+		Message string
+	}
+	testenv.Must(t, json.Unmarshal([]byte(stack.ControlPlane.Get(t, "/debug/problems")), &problems))
+	for _, p := range problems {
+		if p.Code != problem.Rejected {
+			continue
+		}
+		var manifest []byte
+		if i := slices.IndexFunc(objects, func(o apiserver.Object) bool { return o.GetName() == p.Object.Name }); i >= 0 {
+			manifest, _ = apiserver.Manifest(objects[i])
+		}
+		t.Errorf("%.500s\n%.2000s", p.Message, manifest)
+	}
 }
 
 func saveAtOnce(t *testing.T, dir string, objects []apiserver.Object) {
