@@ -31,7 +31,7 @@ unit: tools ## Run each package's own tests with the race detector
 e2e: tools ## Test the binary on a real API server and real Envoys
 	@scripts/tools.sh prometheus
 	$(RACE) -timeout 20m ./e2e
-	$(TEST) ./e2e/scale
+	$(TEST) -timeout 20m ./e2e/scale
 
 soak: tools ## Run the steadiness tests at full size; SEED=N picks other random changes
 	LINTEL_SOAK=1 LINTEL_SEED=$(SEED) $(TEST) -v -p 1 -parallel 1 -timeout 2h -run Steady ./e2e ./e2e/scale

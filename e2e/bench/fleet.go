@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,8 +10,11 @@ import (
 )
 
 // benchFleet tabulates the Go benchmarks of simulated ADS clients, which need the server's internals.
-func benchFleet(t testenv.TB) {
-	out := testenv.Output(t, "go", "test", "-C", testenv.Root(t), "-run", "^$", "-bench", "Fleet", "./xds", "./envoy")
+func benchFleet(t testenv.TB, o options) {
+	hosts := strings.ReplaceAll(strings.Trim(fmt.Sprint(o.hosts), "[]"), " ", "|")
+	pattern := fmt.Sprintf("Fleet/^(%s)$/^(%s)$", strings.Join(o.subjects, "|"), hosts)
+	out := testenv.Output(t, "go", "test", "-C", testenv.Root(t), "-run", "^$", "-bench", pattern,
+		"-benchtime", fmt.Sprintf("%dx", o.rounds), "-timeout", "1h", "./envoy")
 	var rows [][]string
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Fields(line)

@@ -41,7 +41,7 @@ func main() {
 	pflag.StringSliceVar(&o.parts, "parts", allParts, "what to measure")
 	pflag.StringSliceVar(&o.subjects, "subjects", allSubjects, "whom to measure")
 	pflag.IntVar(&o.rounds, "rounds", 7, "changes of each kind, and rounds of requests")
-	pflag.IntSliceVar(&o.hosts, "hosts", []int{1000, 5000, 10000}, "changes: the sizes of the cluster")
+	pflag.IntSliceVar(&o.hosts, "hosts", []int{1000, 5000, 10000}, "the sizes of the cluster; fleet has only 1000 and 5000")
 	pflag.IntVar(&o.requestHosts, "request-hosts", 1000, "requests: how many other hosts Lintel serves")
 	pflag.DurationVar(&o.duration, "duration", 5*time.Second, "requests: the length of a round")
 	pflag.Parse()
@@ -77,7 +77,7 @@ func (o options) run() int {
 		case "changes":
 			ok = benchChanges(o) && ok
 		case "fleet":
-			ok = inScope("fleet", benchFleet) && ok
+			ok = inScope("fleet", func(t testenv.TB) { benchFleet(t, o) }) && ok
 		case "requests":
 			ok = inScope("requests", func(t testenv.TB) { benchRequests(t, o) }) && ok
 		}
