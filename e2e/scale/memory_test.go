@@ -123,9 +123,9 @@ func TestSteadyBesideUnrelatedSecrets(t *testing.T) {
 	// The watch has caught up once a Secret made after the others takes effect.
 	site := crowd.Site(0)
 	site.Route(site.Name).Annotate("auth-type", "basic", "auth-secret", "users").Apply()
-	awaitProblems(t, stack.ControlPlane, true)
+	awaitSecretMissing(t, stack.ControlPlane, true)
 	site.Secret("users", map[string]string{"auth": "user:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="})
-	awaitProblems(t, stack.ControlPlane, false)
+	awaitSecretMissing(t, stack.ControlPlane, false)
 
 	with := stack.ControlPlane.PeakMB()
 	t.Logf("the peak is %.0f MB without the Secrets and %.0f MB with %d of them", without, with, count)
@@ -134,11 +134,11 @@ func TestSteadyBesideUnrelatedSecrets(t *testing.T) {
 	}
 }
 
-func awaitProblems(t *testing.T, c *h.ControlPlane, want bool) {
+func awaitSecretMissing(t *testing.T, c *h.ControlPlane, want bool) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
-		if got := c.Metric(t, "lintel_problems") > 0; got != want {
-			return fmt.Errorf("want problems: %t; got %s", want, c.Get(t, "/debug/problems"))
+		if got := c.Metric(t, "lintel_problems", `code="SecretNotFound"`) > 0; got != want {
+			return fmt.Errorf("want a missing Secret reported: %t; got %s", want, c.Get(t, "/debug/problems"))
 		}
 		return nil
 	})
