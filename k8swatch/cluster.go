@@ -65,7 +65,9 @@ func (c *Cluster) Run(ctx context.Context, queue *source.Queue) error {
 	group.Go(func() { c.demand.run(ctx) })
 	refused := make(chan error, 1)
 	for _, f := range c.reader.feeds {
-		follower := &follower{feed: f, deliver: c.receiver(f, queue), health: c.monitor(f, queue, refused), synced: make(chan struct{})}
+		follower := &follower{
+			feed: f, deliver: c.receiver(f, queue), health: c.monitor(f, queue, refused), synced: make(chan struct{}), log: c.log,
+		}
 		c.followers = append(c.followers, follower)
 		group.Go(func() { follower.run(ctx) })
 	}

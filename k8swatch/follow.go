@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,6 +28,7 @@ type follower struct {
 	// health is told the result of every attempt to watch, and of every failed list.
 	health func(error)
 	synced chan struct{}
+	log    *zap.Logger
 
 	mu   sync.Mutex
 	seen map[object.Ref]identity
@@ -44,7 +46,9 @@ func (f *follower) run(ctx context.Context) {
 	defer func() { endLast() }()
 	calls := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			began := time.Now()
 			list, err := f.list(ctx)
+			f.log.Debug("listed", zap.Stringer("watch", f), zap.Duration("took", time.Since(began)), zap.Error(err))
 			if err != nil && ctx.Err() == nil {
 				f.health(err)
 			}
