@@ -194,6 +194,28 @@ var authScenarios = []scenario{
 		s.Check(ask("/a", "bob", "401"), h.Want{Status: 401})
 		s.Check(ask("/a", "bob", "200"), h.Want{Service: "web"})
 	}},
+	{"auth keeps a large upload", notes{"auth-url": "http://<pod:login>/", "proxy-body-size": "8m"}, func(s *site) {
+		s.service("login", h.Backend{Handler: podDelaying})
+		s.serve("/")
+		for _, protocol := range []h.Protocol{h.HTTP1, h.HTTP2} {
+			r := withBody(s.https("/").Over(protocol), 4<<20, true).With("X-Delay", "200ms")
+			if got := s.wantService(r, "web").Echo.BodyBytes; got != 4<<20 {
+				s.t.Errorf("%s: the backend read %d bytes", r, got)
+			}
+		}
+	}},
+	{"auth headers are not rewritten", notes{"auth-url": "http://<pod:login>/", "rewrite-target": "/$1", "upstream-vhost": "inner.test"}, func(s *site) {
+		log := &podLog{}
+		s.service("login", h.Backend{Handler: log.handle})
+		s.serve("/app/(.*)")
+		s.Await(s.http("/app/x").With("X-Id", "call"), h.Want{Service: "web", Path: "/x", Host: "inner.test"})
+		call := log.await(s.t, "call", h.Want{RequestHeader: h.Header{"X-Original-URL": "http://" + s.host + "/app/x"}})
+		for name := range call.Header {
+			if strings.HasPrefix(name, "X-Lintel") || strings.HasPrefix(name, "X-Envoy") {
+				s.t.Errorf("the auth server got %s", name)
+			}
+		}
+	}},
 	{"satisfy any", notes{
 		"satisfy": "any", "allowlist-source-range": "127.0.0.9", "auth-type": "basic", "auth-secret": "users",
 		"auth-url": "http://<pod:login>/auth", "auth-response-headers": "X-Auth-Request-User",
@@ -243,6 +265,7 @@ var authScenarios = []scenario{
 		s.Check(withSource(twin, "127.0.0.8"), h.Want{Service: "web"})
 		ingress.Annotate("upstream-vhost", "changed").Apply()
 		s.Await(withSource(s.http("/"), "127.0.0.9"), h.Want{Host: "changed"})
+		_, _ = s.Stack.Do(s.http("/")) // A minute may have passed.
 		s.Check(s.http("/"), h.Want{Status: 503})
 		for range 8 {
 			s.Check(withSource(twin, "127.0.0.9"), h.Want{Service: "web"})

@@ -4,6 +4,9 @@ import (
 	"maps"
 	"strings"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
@@ -126,6 +129,31 @@ func guardScenarios() (all []scenario) {
 			s.AwaitWarning("web", "proxy-body-size", "10MB")
 			s.wantService(s.http("/"), "web")
 			s.Check(withBody(s.http("/"), 1<<20+1, false), h.Want{Status: 413})
+		}},
+		scenario{"the oldest Ingress guards unmatched paths", notes{"allowlist-source-range": "127.0.0.9"}, func(s *site) {
+			s.service("fallback", h.Backend{})
+			s.subject("/app", "web").DefaultBackend("fallback").Apply()
+			s.wantService(withOffice(s.http("/other")), "fallback")
+			s.Check(s.http("/other"), h.Want{Status: 403})
+		}},
+		scenario{"guards hold on aliases and wildcards", notes{"auth-type": "basic", "auth-secret": "users", "server-alias": "alias.<ns>.test"}, func(s *site) {
+			s.users()
+			s.subject("/", "web").Prefix("*."+s.Host("wild"), "/", "web").Apply()
+			for _, host := range []string{s.Host("alias"), s.Host("a.wild")} {
+				for _, r := range waysIn(host, "/", s.host) {
+					s.wantService(withAnn(r), "web")
+					s.Check(r, h.Want{Status: 401})
+				}
+			}
+		}},
+		scenario{"guards hold on gRPC", notes{"backend-protocol": "GRPC", "auth-type": "basic", "auth-secret": "users"}, func(s *site) {
+			s.users()
+			s.serve("/")
+			call := s.https("/echo.Echo/Say").Over(h.GRPC)
+			s.wantService(withAnn(call), "web")
+			if _, err := s.Stack.Do(call); status.Code(err) != codes.Unauthenticated {
+				s.t.Errorf("a call without a password got %v", err)
+			}
 		}},
 		scenario{"an annotation change closes no other connection", notes{"proxy-body-size": "2m"}, (*site).tryChanges},
 	)

@@ -48,6 +48,14 @@ var rewriteScenarios = []scenario{
 		s.Await(s.http("/t/acme/x?a=1").With("X-Forwarded-Prefix", "/forged"),
 			h.Want{Service: "web", Path: "/x?a=1", RequestHeader: h.Header{"X-Forwarded-Prefix": "/t/acme"}})
 	}},
+	{"rewrite keeps escapes and tenants' text", notes{"rewrite-target": "/v1/$1"}, func(s *site) {
+		s.serve("/files/(.*)")
+		s.wantPath("/files/a%20b/%25REQ(x)%25/$1?q=%26", "web", "/v1/a%20b/%25REQ(x)%25/$1?q=%26")
+	}},
+	{"rewrite with a variable", notes{"rewrite-target": "/sites/$host/$1"}, func(s *site) {
+		s.serve("/(.*)")
+		s.wantPath("/a/b?c=1", "web", "/sites/"+s.host+"/a/b?c=1")
+	}},
 	{"regex mode reaches the whole host", notes{"use-regex": "true"}, func(s *site) {
 		s.serve("/foo/.*")
 		s.rule("open", "/foo/ab", "open", nil).Exact(s.host, "/health", "open").Apply()

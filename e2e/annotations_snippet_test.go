@@ -116,6 +116,33 @@ var snippetScenarios = []scenario{
 			h.Want{Service: "web", RequestHeader: h.Header{"X-Webauth-User": "ann"}})
 		log.await(s.t, "call", h.Want{RequestHeader: h.Header{"X-Forwarded-Host": s.host, "X-Forwarded-Method": "PUT"}})
 	}},
+	{"snippet passes a token", notes{"auth-url": "http://<pod:login>/auth", "configuration-snippet": `
+		auth_request_set $token $upstream_http_x_auth_request_user;
+		proxy_set_header Authorization "Bearer $token";
+		auth_request_set $auth_cookie $upstream_http_set_cookie;
+		add_header Set-Cookie $auth_cookie;
+	`}, func(s *site) {
+		s.login()
+		s.serve("/")
+		s.rule("unchecked", "/unchecked", "open", notes{"configuration-snippet": s.notes["configuration-snippet"]}).Apply()
+		s.Await(withSession(s.http("/")).With("Authorization", "Bearer root"), h.Want{
+			Service: "web", RequestHeader: h.Header{"Authorization": "Bearer ann"}, ResponseHeader: h.Header{"Set-Cookie": "fresh_0=a; Path=/, fresh_1=b; Path=/"},
+		})
+		s.Await(s.http("/unchecked").With("Authorization", "Bearer root"), h.Want{Service: "open", RequestHeader: h.Header{"Authorization": ""}})
+	}},
+	{"snippet passes the user", notes{
+		"auth-type": "basic", "auth-secret": "users", "satisfy": "any", "allowlist-source-range": "127.0.0.9",
+		"configuration-snippet": "proxy_set_header X-Scope-OrgID $remote_user;",
+	}, func(s *site) {
+		s.users()
+		s.serve("/")
+		s.rule("unchecked", "/unchecked", "open", notes{"configuration-snippet": s.notes["configuration-snippet"]}).Apply()
+		r := s.http("/").With("X-Scope-OrgID", "root")
+		s.Await(withAnn(r), h.Want{Service: "web", RequestHeader: h.Header{"X-Scope-OrgID": "ann"}})
+		s.Check(withPassword(withOffice(r), "root:unchecked"), h.Want{Service: "web", RequestHeader: h.Header{"X-Scope-OrgID": ""}})
+		s.Await(withAnn(s.http("/unchecked")).With("X-Scope-OrgID", "root"), h.Want{Service: "open", RequestHeader: h.Header{"X-Scope-OrgID": ""}})
+		s.AwaitWarning("unchecked", "$remote_user")
+	}},
 	{"snippet names the backend", notes{"backend-protocol": "HTTPS", "configuration-snippet": "proxy_ssl_server_name on;\nproxy_ssl_name bucket.test;"}, func(s *site) {
 		s.service("web", h.Backend{TLS: h.ServerTLS(testenv.SelfSigned("web"))})
 		s.serve("/")

@@ -96,6 +96,8 @@ var clientCertScenarios = []scenario{
 		s.Ingress("other").Nginx().Prefix(other, "/x", "open").Secure(other).Apply()
 		_, good := s.serveMutual()
 		s.Await(h.Get("https://"+other+"/"), h.Want{Service: "open", Cert: "other"})
+		s.wantStatus(s.http("/v1/x"), 308)
+		s.wantStatus(withSNI(s.https("/"), h.None), 421)
 		forged := h.Header{"Ssl-Client-Verify": "SUCCESS", "Ssl-Client-Subject-Dn": "CN=root", "Ssl-Client-Cert": "forged"}
 		for target, service := range map[string]string{"/": "web", "/v1/x": "open"} {
 			for _, protocol := range []h.Protocol{h.HTTP1, h.HTTP2, h.WebSocket} {

@@ -88,9 +88,12 @@ func (s *site) wantAttempts(log *podLog, r h.Request, status, attempts int) {
 	s.t.Helper()
 	id := r.String()
 	s.Check(r.With("X-Id", id), h.Want{Status: status})
-	if got := len(log.with(id)); got != attempts {
-		s.t.Errorf("%s: %d attempts, want %d", r, got, attempts)
-	}
+	testenv.Eventually(s.t, func() error {
+		if got := len(log.with(id)); got != attempts {
+			return fmt.Errorf("%s: %d attempts, want %d", r, got, attempts)
+		}
+		return nil
+	})
 }
 
 // connectionsFor counts the connections that the pod at a target sees for four requests.
@@ -220,6 +223,14 @@ var upstreamScenarios = []scenario{
 		for range 6 {
 			s.Check(withBody(s.http("/"), 10, false), h.Want{Service: "web"})
 		}
+	}},
+	{"a read timeout is retried", notes{"proxy-read-timeout": "1", "proxy-next-upstream-tries": "2"}, func(s *site) {
+		log := &podLog{then: podDelaying}
+		s.service("web", h.Backend{Pods: 2, Handler: log.handle})
+		s.serve("/")
+		s.awaitPods(s.http("/"), 2)
+		s.wantAttempts(log, s.http("/").With("X-Delay", "30s"), 504, 2)
+		s.wantAttempts(log, withBody(s.http("/"), 10, false).With("X-Delay", "30s"), 504, 1)
 	}},
 	{"retries on a status", notes{"proxy-next-upstream": "error http_503 non_idempotent", "proxy-next-upstream-tries": "2"}, func(s *site) {
 		log := &podLog{then: podObeying}

@@ -63,7 +63,7 @@ func (b *ruleBuilder) forward(route model.Route, primary model.BackendID) model.
 	f := &model.Forward{
 		Targets:     only(primary),
 		Host:        b.bound.Bind(upstream.Host),
-		Request:     mergeEdits(b.bound, o.Request, b.server.Request, o.Snippet.Request),
+		Request:     mergeEdits(b.bound, o.Request, b.server.Request, o.Snippet.Request, b.unvouched(route.Guards.Auth)),
 		ReadTimeout: upstream.ReadTimeout, IdleTimeout: max(upstream.ReadTimeout, upstream.SendTimeout),
 		Buffer:       upstream.Buffer && route.MaxBody > 0 && route.MaxBody <= options.MaxBuffered,
 		KiBPerSecond: uint64(o.Limits.KiBPerSecond),

@@ -16,7 +16,7 @@ func (b *ruleBuilder) guards() (g model.Guards, ok bool) {
 	if b.challenge || b.under(b.config.global.NoAuth) {
 		return g, true
 	}
-	auth := &model.Auth{Owner: b.ing.Ref.Key(), Basic: b.ing.basic}
+	auth := &model.Auth{Owner: b.ing.Ref.Key(), Basic: b.basicAuth()}
 	if b.options.External.Enabled() {
 		var fault *problem.Problem
 		if auth.External, fault = b.externalAuth(); fault != nil {
@@ -36,6 +36,35 @@ func (b *ruleBuilder) guards() (g model.Guards, ok bool) {
 		g.Addresses = addressList(addressRules(b.config.global.BlockedRanges, false), true)
 	}
 	return g, true
+}
+
+func (b *ruleBuilder) basicAuth() *model.BasicAuth {
+	headers := b.options.Snippet.UserHeaders
+	if len(headers) == 0 {
+		return b.ing.basic
+	}
+	if b.ing.basic == nil {
+		b.report.add(b.ing.Ref, problem.Problem{Code: problem.AnnotationInactive, Field: options.Field("configuration-snippet"),
+			Message: "$remote_user is empty without a checked password, so " + headers[0] + " is not sent", Fix: "add " + options.Prefix + "auth-type"})
+		return nil
+	}
+	basic := *b.ing.basic
+	basic.UserHeaders = headers
+	return &basic
+}
+
+// unvouched are the headers that a snippet fills from a check that the route does not make.
+// A client could otherwise supply them.
+func (b *ruleBuilder) unvouched(auth *model.Auth) (edits model.HeaderEdits) {
+	if auth == nil || auth.Basic == nil {
+		edits.Remove = slices.Clone(b.options.Snippet.UserHeaders)
+	}
+	if auth == nil || auth.External == nil {
+		for _, header := range b.options.Snippet.Copies {
+			edits.Remove = append(edits.Remove, header.To)
+		}
+	}
+	return edits
 }
 
 func addressRules(ranges []netip.Prefix, allow bool) []model.AddressRule {

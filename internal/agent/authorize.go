@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -43,7 +44,7 @@ type verdict struct {
 	challenges []string
 	// cookies are the auth server's Set-Cookie headers.
 	cookies []string
-	// copied are its headers for the backend, by their new names.
+	// copied are headers for the backend.
 	copied http.Header
 }
 
@@ -94,11 +95,12 @@ func (a *authorizer) Check(ctx context.Context, call *authv3.CheckRequest) (*aut
 // decide is nginx's access phase. With "all" the first refusal stands. With "any" the first
 // approval does, and among refusals 401 beats 403. An error ends either.
 func (a *authorizer) decide(ctx context.Context, c *check) (verdict, error) {
-	all := verdict{status: http.StatusOK}
+	all := verdict{status: http.StatusOK, copied: http.Header{}}
 	for _, guard := range []func(context.Context, *check) (verdict, error){checkAddress, a.passwords.check, a.external.check} {
 		v, err := guard(ctx, c)
 		all.challenges = append(all.challenges, v.challenges...)
-		all.cookies, all.copied = v.cookies, v.copied // Only the last guard has any.
+		all.cookies = append(all.cookies, v.cookies...)
+		maps.Copy(all.copied, v.copied)
 		switch {
 		case err != nil:
 			return all, err

@@ -145,7 +145,9 @@ func readAnswer(ext *model.ExternalAuth, status int, header http.Header) verdict
 		v.challenges = header.Values("Www-Authenticate")
 	}
 	for _, h := range ext.Copy {
-		v.copied.Set(h.To, strings.Join(header.Values(h.From), ", "))
+		if value := strings.Join(header.Values(h.From), ", "); value != "" {
+			v.copied.Set(h.To, h.Prefix+value)
+		}
 	}
 	return v
 }

@@ -95,13 +95,14 @@ func TestSignInURL(t *testing.T) {
 func TestCopiedHeadersReplaceOrRemoveTheClients(t *testing.T) {
 	ext := authServer(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header()["X-Groups"] = []string{"dev", "\xe9quipe"}
-		w.Header().Set("X-Token", "Bearer t")
+		w.Header().Set("X-Token", "t")
 		w.Header().Set("X-Empty", "")
 		w.Header().Set("X-Unlisted", "1")
 	})
-	ext.Copy = []model.HeaderCopy{{From: "x-groups", To: "X-Groups"}, {From: "X-Token", To: "Authorization"}, {From: "X-Empty", To: "X-Empty"}, {From: "X-User", To: "X-User"}}
-	got := ask(t, testAuthorizer(t, ""), model.Auth{Basic: ann, External: ext}, basic("ann:apple"), "x-user: root")
-	want := outcome{Status: 200, ToBackend: []string{"authorization: Bearer t", "x-groups: dev, %E9quipe"}, Removed: []string{"x-empty", "x-user"}}
+	ext.Copy = []model.HeaderCopy{{From: "x-groups", To: "X-Groups"}, {From: "X-Token", To: "Authorization", Prefix: "Bearer "}, {From: "X-Empty", To: "X-Empty"}, {From: "X-User", To: "X-User", Prefix: "user:"}}
+	named := &model.BasicAuth{Users: ann.Users, UserHeaders: []string{"X-Tenant"}}
+	got := ask(t, testAuthorizer(t, ""), model.Auth{Basic: named, External: ext}, basic("ann:apple"), "x-user: root")
+	want := outcome{Status: 200, ToBackend: []string{"authorization: Bearer t", "x-groups: dev, %E9quipe", "x-tenant: ann"}, Removed: []string{"x-empty", "x-user"}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

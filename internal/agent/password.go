@@ -59,7 +59,11 @@ func (p *passwords) check(ctx context.Context, c *check) (verdict, error) {
 			return verdict{}, err
 		}
 		if ok {
-			return verdict{status: http.StatusOK}, nil
+			v := verdict{status: http.StatusOK, copied: http.Header{}}
+			for _, header := range basic.UserHeaders {
+				v.copied.Set(header, name)
+			}
+			return v, nil
 		}
 	}
 	return verdict{status: http.StatusUnauthorized, challenges: []string{`Basic realm="` + quoteRealm.Replace(basic.Realm) + `"`}}, nil

@@ -42,6 +42,9 @@ func (c *check) approval(v verdict) *authv3.CheckResponse {
 	var owned []string
 	if c.policy.Basic != nil {
 		owned = append(owned, "authorization")
+		for _, name := range c.policy.Basic.UserHeaders {
+			owned = append(owned, strings.ToLower(name))
+		}
 	}
 	if c.policy.External != nil {
 		for _, header := range c.policy.External.Copy {

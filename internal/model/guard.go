@@ -72,6 +72,8 @@ type BasicAuth struct {
 	Realm string `json:"realm,omitempty"`
 	// Users are distinct and sorted by name.
 	Users []User `json:"users"`
+	// UserHeaders give the backend the name whose password matched. The client's own are always removed.
+	UserHeaders []string `json:"userHeaders,omitempty"`
 }
 
 // User is an htpasswd entry.
@@ -113,6 +115,8 @@ type ExternalAuth struct {
 type HeaderCopy struct {
 	From string `json:"from"`
 	To   string `json:"to"`
+	// Prefix, such as "Bearer ", goes before a value that is not empty.
+	Prefix string `json:"prefix,omitempty"`
 }
 
 // CacheRule keeps answers of one status, or of any if Status is 0.

@@ -78,15 +78,21 @@ func (s *Snippet) requestHeader(name, value string) (err error) {
 	if s.context == Auth {
 		allowed = []model.Variable{model.VarEscapedURI}
 	}
+	variable := max(strings.Index(value, "$"), 0)
 	switch lower := strings.ToLower(name); {
 	case slices.Contains([]string{"upgrade", "connection"}, lower) || lower == "content-length" && s.context == Auth:
 		return nil // The usual WebSocket and auth recipes ask for what happens anyway.
 	case lower == "host":
 		s.Host, err = syntax.Text(value)
 		return err
-	case s.authVariables[value] != "":
+	case s.authVariables[value[variable:]] != "":
+		if _, err = parseHeader(name, value[:variable]); err == nil {
+			s.Copies = append(s.Copies, model.HeaderCopy{From: s.authVariables[value[variable:]], To: name, Prefix: value[:variable]})
+		}
+		return err
+	case value == "$remote_user" && s.context == Location:
 		if _, err = syntax.Header.Parse(name); err == nil {
-			s.Copies = append(s.Copies, model.HeaderCopy{From: s.authVariables[value], To: name})
+			s.UserHeaders = append(s.UserHeaders, name)
 		}
 		return err
 	default:
@@ -95,6 +101,9 @@ func (s *Snippet) requestHeader(name, value string) (err error) {
 }
 
 func (s *Snippet) addHeader(name, value string, always bool) error {
+	if strings.EqualFold(name, "Set-Cookie") && s.authVariables[value] == "set-cookie" {
+		return nil // The auth server's cookies are relayed anyway.
+	}
 	h, err := parseHeader(name, value)
 	if err != nil || value == "" {
 		return err

@@ -40,6 +40,8 @@ type Snippet struct {
 	Reroutes []Reroute
 	// Copies take headers of the auth server's answer to the backend.
 	Copies []model.HeaderCopy
+	// UserHeaders take the name whose password matched to the backend.
+	UserHeaders []string
 	// Annotations are what the tuning directives amount to.
 	Annotations []Annotation
 	// Ignored names the directives that tune something Envoy does not have.
