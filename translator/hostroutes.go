@@ -53,7 +53,7 @@ func (b *hostBuilder) routes() []model.Route {
 	for _, block := range blocks {
 		routes = append(routes, b.locationRoute(block))
 	}
-	return routes
+	return slices.Clone(routes) // They are kept for every host, so spare capacity adds up.
 }
 
 // guarded reports whether anything on the host keeps some requests out.

@@ -45,15 +45,29 @@ func ParseKeyPair(chain, key []byte) (*KeyPair, error) {
 	if err := checkLeaf(leaf); err != nil {
 		return nil, err
 	}
-	pair, err := tls.X509KeyPair(clean, bytes.TrimPrefix(key, byteOrderMark))
-	if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "tls: "))
+	key = bytes.ReplaceAll(key, byteOrderMark, nil)
+	if public, ok := leaf.PublicKey.(*rsa.PublicKey); ok {
+		key, err = rsaKey(key, public)
+	} else {
+		key, err = ecdsaKey(clean, key)
 	}
-	key, err = encodeKey(pair.PrivateKey)
 	if err != nil {
 		return nil, err
 	}
 	return &KeyPair{Leaf: leaf, Chain: clean, Key: key}, nil
+}
+
+func ecdsaKey(chain, key []byte) ([]byte, error) {
+	pair, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "tls: "))
+	}
+	return encodeKey(pair.PrivateKey)
+}
+
+// encode leaves no spare capacity, as its results are kept for every host.
+func encode(kind string, der []byte) []byte {
+	return bytes.Clone(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 }
 
 // ParseAuthority reads a bundle of at least one certificate.
@@ -68,7 +82,7 @@ func ParseRevocations(lists []byte) (clean []byte, err error) {
 		if _, err := x509.ParseRevocationList(der); err != nil {
 			return nil, fmt.Errorf("a revocation list does not parse: %w", err)
 		}
-		clean = append(clean, pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: der})...)
+		clean = append(clean, encode("X509 CRL", der)...)
 	}
 	if clean == nil {
 		return nil, errors.New("it holds no PEM revocation list")
@@ -83,7 +97,7 @@ func parseCertificates(data []byte) (certificates []*x509.Certificate, clean []b
 			return nil, nil, fmt.Errorf("certificate %d does not parse: %w", i+1, err)
 		}
 		certificates = append(certificates, certificate)
-		clean = append(clean, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+		clean = append(clean, encode("CERTIFICATE", der)...)
 	}
 	if len(certificates) == 0 {
 		return nil, nil, errors.New("it holds no PEM certificate")
@@ -106,7 +120,7 @@ func encodeKey(key crypto.PrivateKey) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the key cannot be encoded: %w", err)
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), nil
+	return encode("PRIVATE KEY", der), nil
 }
 
 func checkLeaf(leaf *x509.Certificate) error {

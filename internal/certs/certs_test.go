@@ -6,8 +6,10 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,5 +59,28 @@ func TestWildcardCoversOneLabel(t *testing.T) {
 		if Covers([]string{"*.shop.test"}, host) != want {
 			t.Errorf("%s: want %v", host, want)
 		}
+	}
+}
+
+func TestRSAKeyIsCheckedInEitherEncoding(t *testing.T) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	testenv.Must(t, err)
+	c := testenv.NewCertificate(testenv.CertificateSpec{Name: "a", Key: key})
+	pkcs1 := x509.MarshalPKCS1PrivateKey(key)
+	for _, saved := range [][]byte{c.KeyPEM, encode("RSA PRIVATE KEY", pkcs1)} {
+		pair, err := ParseKeyPair(c.CertPEM, saved)
+		testenv.Must(t, err)
+		_, err = tls.X509KeyPair(pair.Chain, pair.Key)
+		testenv.Must(t, err)
+	}
+	for i := range pkcs1 {
+		damaged := slices.Clone(pkcs1)
+		damaged[i] ^= 0x10
+		if _, err := ParseKeyPair(c.CertPEM, encode("RSA PRIVATE KEY", damaged)); err == nil {
+			t.Errorf("a key with byte %d changed is accepted", i)
+		}
+	}
+	if _, err := ParseKeyPair(c.CertPEM, testenv.SelfSigned("b").KeyPEM); err == nil {
+		t.Error("an ECDSA key is accepted for an RSA certificate")
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
 	"time"
 )
@@ -30,5 +29,5 @@ func GenerateDefault(now time.Time) (chain, key []byte, err error) {
 		return nil, nil, fmt.Errorf("sign the default certificate: %w", err)
 	}
 	key, err = encodeKey(private)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), key, err
+	return encode("CERTIFICATE", der), key, err
 }

@@ -10,8 +10,6 @@ import (
 	bandwidthv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/bandwidth_limit/v3"
 	bufferv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/buffer/v3"
 	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
-	previousv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -114,42 +112,3 @@ func scriptInput(r *model.ResponseRewrites) *structpb.Struct {
 	return &structpb.Struct{Fields: fields}
 }
 
-// withRetries gives idempotent methods a route of their own when they may be retried for more
-// causes: a policy that is limited by method would deny a POST its retry on a refused connection.
-func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
-	wider := f.Retry.Retries > 0 && (f.Retry.Reset || len(f.Retry.Statuses) > 0)
-	if !wider || f.Retry.AnyMethod {
-		route.GetRoute().RetryPolicy = retryPolicy(f, wider)
-		return []*routev3.Route{route}
-	}
-	twin := proto.CloneOf(route)
-	twin.Match.Headers = append(twin.Match.Headers, idempotent()...)
-	twin.GetRoute().RetryPolicy = retryPolicy(f, true)
-	route.GetRoute().RetryPolicy = retryPolicy(f, false)
-	return []*routev3.Route{twin, route}
-}
-
-var anotherPod = []*routev3.RetryPolicy_RetryHostPredicate{{
-	Name:       "previous",
-	ConfigType: &routev3.RetryPolicy_RetryHostPredicate_TypedConfig{TypedConfig: pack.Any(&previousv3.PreviousHostsPredicate{})},
-}}
-
-func retryPolicy(f *model.Forward, wider bool) *routev3.RetryPolicy {
-	policy := &routev3.RetryPolicy{NumRetries: wrapperspb.UInt32(f.Retry.Retries)}
-	if f.ReadTimeout < f.IdleTimeout {
-		policy.PerTryIdleTimeout = durationpb.New(f.ReadTimeout)
-	}
-	if f.Retry.Retries == 0 {
-		return policy
-	}
-	policy.RetryOn = "connect-failure,refused-stream,reset-before-request"
-	policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = anotherPod, 5
-	if wider && f.Retry.Reset {
-		policy.RetryOn += ",reset"
-	}
-	if wider && len(f.Retry.Statuses) > 0 {
-		policy.RetryOn += ",retriable-status-codes"
-		policy.RetriableStatusCodes = f.Retry.Statuses
-	}
-	return policy
-}

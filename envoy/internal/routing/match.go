@@ -50,12 +50,3 @@ func headerMatch(h model.HeaderMatch) *routev3.HeaderMatcher {
 		TreatMissingHeaderAsEmpty: h.Name[0] != ':',
 	}
 }
-
-// idempotent matches the methods that may be sent twice, without the cost of a regex on every route.
-func idempotent() []*routev3.HeaderMatcher {
-	var matchers []*routev3.HeaderMatcher
-	for _, method := range []string{"POST", "PATCH", "LOCK"} {
-		matchers = append(matchers, headerMatch(model.HeaderMatch{Name: ":method", Exact: method, Invert: true}))
-	}
-	return matchers
-}

@@ -21,6 +21,7 @@ func Table(name string, _ model.Scheme, edge *model.Edge) *routev3.RouteConfigur
 		VirtualHosts:                    []*routev3.VirtualHost{errorPagesHost()},
 		RequestHeadersToRemove:          []string{"x-envoy-external-address"},
 		RequestHeadersToAdd: []*corev3.HeaderValueOption{
+			retryResets(),
 			pack.SetHeader("X-Real-IP", clientAddress),
 			pack.SetHeader("X-Forwarded-Scheme", "%REQ(x-forwarded-proto)%"),
 			pack.SetHeader("X-Scheme", "%REQ(x-forwarded-proto)%"),

@@ -1,0 +1,73 @@
+package routing
+
+import (
+	"strings"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	previousv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// The router adds the causes in this header to the route's, and does not send it on.
+const retryHeader = "x-envoy-retry-on"
+
+// notIdempotent are the methods that nginx does not send twice.
+var notIdempotent = []string{"POST", "PATCH", "LOCK"}
+
+// retryResets is on the table, and gives every route the usual retry of an idempotent request.
+// A route for each kind of method would double what a table costs Envoy to load, and a policy that
+// is limited by method would deny a POST its retry on a refused connection.
+func retryResets() *corev3.HeaderValueOption {
+	return pack.SetHeader(retryHeader, "%CEL(request.method in ['"+strings.Join(notIdempotent, "','")+"'] ? '' : 'reset')%")
+}
+
+// withRetries splits a route by method only where the table's rule does not fit.
+func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
+	r := f.Retry
+	if r.Retries > 0 && !r.Reset {
+		route.RequestHeadersToRemove = append(route.RequestHeadersToRemove, retryHeader)
+	}
+	if r.Retries == 0 || r.AnyMethod || len(r.Statuses) == 0 {
+		route.GetRoute().RetryPolicy = retryPolicy(f, r.AnyMethod)
+		return []*routev3.Route{route}
+	}
+	twin := proto.CloneOf(route)
+	for _, method := range notIdempotent {
+		twin.Match.Headers = append(twin.Match.Headers, headerMatch(model.HeaderMatch{Name: ":method", Exact: method, Invert: true}))
+	}
+	twin.GetRoute().RetryPolicy = retryPolicy(f, true)
+	route.GetRoute().RetryPolicy = retryPolicy(f, false)
+	return []*routev3.Route{twin, route}
+}
+
+var anotherPod = []*routev3.RetryPolicy_RetryHostPredicate{{
+	Name:       "previous",
+	ConfigType: &routev3.RetryPolicy_RetryHostPredicate_TypedConfig{TypedConfig: pack.Any(&previousv3.PreviousHostsPredicate{})},
+}}
+
+// retryPolicy is wider for requests that may be sent again after the backend has seen them.
+func retryPolicy(f *model.Forward, wider bool) *routev3.RetryPolicy {
+	policy := &routev3.RetryPolicy{NumRetries: wrapperspb.UInt32(f.Retry.Retries)}
+	if f.ReadTimeout < f.IdleTimeout {
+		policy.PerTryIdleTimeout = durationpb.New(f.ReadTimeout)
+	}
+	if f.Retry.Retries == 0 {
+		return policy
+	}
+	policy.RetryOn = "connect-failure,refused-stream,reset-before-request"
+	policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = anotherPod, 5
+	if wider && f.Retry.Reset {
+		policy.RetryOn += ",reset"
+	}
+	if wider && len(f.Retry.Statuses) > 0 {
+		policy.RetryOn += ",retriable-status-codes"
+		policy.RetriableStatusCodes = f.Retry.Statuses
+	}
+	return policy
+}
