@@ -38,6 +38,7 @@ const (
 func newClient(config *rest.Config, perSecond float32) (*kubernetes.Clientset, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst = perSecond, int(perSecond)
+	config.DisableCompression = true // Beside the API server, gzip costs more time than it saves.
 	return kubernetes.NewForConfig(config)
 }
 

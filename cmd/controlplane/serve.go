@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	runtimedebug "runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -65,6 +67,10 @@ type controlPlane struct {
 }
 
 func (p *controlPlane) run(ctx context.Context) (err error) {
+	if os.Getenv("GOGC") == "" {
+		// The heap is nearly all long-lived and a change allocates little, so a smaller margin is cheap.
+		runtimedebug.SetGCPercent(50)
+	}
 	var config *rest.Config
 	var namespace string
 	if len(p.flags.manifests) == 0 {
