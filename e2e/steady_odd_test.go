@@ -32,7 +32,9 @@ func TestSteadyEnvoyAcceptsWhateverIsTranslated(t *testing.T) {
 		app.ConfigMap("settings", map[string]string{
 			"allow-snippet-annotations": "true", "global-allowed-response-headers": "X-Odd,X-Empty,Host,Content-Length",
 		})
-		stack.Start("--configmap", app.Namespace+"/settings")
+		// Without a cluster, each replica would generate a default certificate of its own.
+		app.TLSSecret("default", testenv.SelfSigned("default"))
+		stack.Start("--configmap", app.Namespace+"/settings", "--default-certificate", app.Namespace+"/default")
 		holdEveryProtocol(app, load)
 		g := oddities{app: app, random: h.Random(t), pod: app.Service("web").Pods[0]}
 		app.ServiceWith("empty", h.Backend{Pods: h.NoPods})
