@@ -7,6 +7,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
 
 func (b *hostBuilder) clientAuthOwner() *Ingress {
@@ -24,7 +25,7 @@ var verifyHeader = map[model.ClientCert]string{
 
 // requireClientCertificates moves the host's routes to where only its own handshake reaches them.
 func (b *hostBuilder) requireClientCertificates(host *model.Host) {
-	ing := b.clientAuthOwner()
+	ing := b.clientAuth
 	if ing == nil || b.closedBy != nil {
 		return
 	}
@@ -58,7 +59,7 @@ func (b *hostBuilder) requireClientCertificates(host *model.Host) {
 
 func identity(state model.ClientCert, passPEM bool) model.HeaderEdits {
 	edits := model.HeaderEdits{Remove: []string{"ssl-client-cert"}, Set: []model.Header{
-		{Name: "ssl-client-verify", Value: model.Literal(verifyHeader[state])},
+		{Name: syntax.VerifyHeader, Value: model.Literal(verifyHeader[state])},
 		{Name: "ssl-client-subject-dn", Value: model.Var(model.VarCertSubject)},
 		{Name: "ssl-client-issuer-dn", Value: model.Var(model.VarCertIssuer)},
 	}}

@@ -29,6 +29,8 @@ type hostBuilder struct {
 	secure bool
 	rules  []*rule
 	server *snippet.Snippet
+	// clientAuth, unless nil, asks for client certificates.
+	clientAuth *Ingress
 	// closedBy has a broken guard that covers the whole host.
 	closedBy *Ingress
 }
@@ -106,13 +108,13 @@ func useBackends(view View, host *model.Host) {
 
 // prepare settles what holds for all of the host's rules.
 func (b *hostBuilder) prepare() {
-	b.server = &snippet.Snippet{}
+	b.server, b.clientAuth = &snippet.Snippet{}, b.clientAuthOwner()
 	if ing := b.serverSnippetOwner(); ing != nil {
 		b.server = ing.options.ServerSnippet
 	}
 	if i := slices.IndexFunc(b.ingresses, func(ing *Ingress) bool { return ing.closed.hosts != nil }); i >= 0 {
 		b.closedBy = b.ingresses[i]
-	} else if ing := b.clientAuthOwner(); ing != nil && !b.hasSNI() {
+	} else if ing := b.clientAuth; ing != nil && !b.hasSNI() {
 		b.closedBy = ing
 		b.report.add(ing.Ref, problem.Problem{Code: problem.AnnotationRefused, Field: options.Field("auth-tls-secret"), Closed: true,
 			Message: "a client certificate can be asked for only on a named host", Fix: "give every rule a host"})
@@ -152,7 +154,7 @@ func (b *hostBuilder) lose(ing *Ingress, field, value, what string, winner *Ingr
 
 // known is what a text on this host can know without a request.
 func (b *hostBuilder) known(ing *Ingress) syntax.Route {
-	route := syntax.Route{Namespace: ing.Ref.Namespace, Ingress: ing.Ref.Name}
+	route := syntax.Route{Namespace: ing.Ref.Namespace, Ingress: ing.Ref.Name, ClientAuth: b.clientAuth != nil}
 	if exactHost(b.name) {
 		route.Host = b.name
 	}

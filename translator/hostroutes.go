@@ -62,7 +62,7 @@ func (b *hostBuilder) guarded() bool {
 		o := r.ing.options
 		return r.ing.closed.paths || r.broken || len(o.Access.Allow)+len(o.Access.Deny) > 0 || o.Basic.Enabled ||
 			o.External.Enabled() || o.Client.Enabled() || restricts(o.Snippet)
-	}) || restricts(b.server) || b.closedBy != nil || b.clientAuthOwner() != nil
+	}) || restricts(b.server) || b.closedBy != nil || b.clientAuth != nil
 }
 
 // restricts reports whether a snippet can refuse a request.

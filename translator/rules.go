@@ -144,15 +144,9 @@ func (b *hostBuilder) compile(r *rule, regexHost bool) {
 
 // compileRegex is false for a path that is to stay plain text.
 func (b *hostBuilder) compileRegex(r *rule) bool {
-	text, mode := r.path.text, pattern.Mode{IgnoreCase: true, Anchored: true}
+	text := r.path.text
 	fault := problem.Problem{Field: r.path.field + ".path", Value: text}
-	var excluded pattern.Pattern
-	compiled, err := pattern.Compile(text, mode)
-	if positive, negative, ok := pattern.SplitLookahead(text); err != nil && ok {
-		if excluded, err = pattern.Compile(negative, pattern.Mode{Subject: pattern.PathOfURI, IgnoreCase: true, Anchored: true}); err == nil {
-			compiled, err = pattern.Compile(positive, mode)
-		}
-	}
+	compiled, excluded, err := pattern.CompilePath(text)
 	r.order = text
 	switch {
 	case err != nil && !r.wantsRegex():
@@ -167,8 +161,8 @@ func (b *hostBuilder) compileRegex(r *rule) bool {
 		}
 	default:
 		r.captures, r.match.Regex = compiled, compiled.Regex
-		if excluded.Regex != "" {
-			r.match.Headers = []model.HeaderMatch{{Name: ":path", Regex: excluded.Regex, Invert: true}}
+		if excluded != "" {
+			r.match.Headers = []model.HeaderMatch{{Name: ":path", Regex: excluded, Invert: true}}
 			fault.Code, fault.Message = problem.RegexEmulated, "RE2 has no lookahead, so this one is emulated"
 			fault.Fix = "check it with controlplane explain, or give the excluded paths a rule of their own"
 		}

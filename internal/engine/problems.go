@@ -66,9 +66,8 @@ func (l *ledger) take() map[object.Ref][]problem.Problem {
 // Problems lists every problem, sorted.
 func (e *Engine) Problems() []problem.Problem {
 	var all []problem.Problem
-	for _, counts := range e.ledger.counts {
-		all = slices.AppendSeq(all, maps.Keys(counts))
+	for _, ref := range slices.SortedFunc(maps.Keys(e.ledger.counts), object.Ref.Compare) {
+		all = append(all, e.ledger.of(ref)...)
 	}
-	slices.SortFunc(all, problem.Compare)
 	return all
 }

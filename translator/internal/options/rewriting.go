@@ -28,15 +28,16 @@ var (
 	redirectText = offOr(syntax.Template("off, or the start of a URL", `[!-}][!-~]*`), "off", "default")
 
 	replacement = offOr(syntax.Kind[*Replacement]{Accepts: "off, or the old and the new value with a space between", Parse: func(s string) (*Replacement, error) {
-		pair := strings.Fields(s)
-		if len(pair) != 2 || strings.HasPrefix(s, "~") || strings.Contains(s, ";") {
+		// A new path such as "/; Secure" is the usual way to add attributes.
+		old, replaced, ok := strings.Cut(s, " ")
+		if !ok || strings.HasPrefix(s, "~") {
 			return nil, syntax.ErrMalformed
 		}
-		from, err := syntax.Text(pair[0])
+		from, err := syntax.Text(old)
 		if err != nil {
 			return nil, err
 		}
-		to, err := syntax.Text(pair[1])
+		to, err := syntax.Text(strings.Trim(replaced, ` "'`))
 		return &Replacement{from, to}, err
 	}}, "off")
 )

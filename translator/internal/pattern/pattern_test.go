@@ -89,8 +89,8 @@ func TestOnlyALeadingLookaheadIsSplit(t *testing.T) {
 		"/(?!api)(.*)": "/(.*) /(?:api)", "/v1/((?!(a|b)/).*)": "/v1/(().*) /v1/(?:(a|b)/)",
 		"/((?!api).)*$": " ", "/[a-z]+(?!x)": " ", "/a|/(?!x)": " ", "/(?!x": " ",
 	} {
-		if positive, negative, _ := SplitLookahead(expr); positive+" "+negative != want {
-			t.Errorf("SplitLookahead(%q) = %q, %q, want %q", expr, positive, negative, want)
+		if positive, negative, _ := splitLookahead(expr); positive+" "+negative != want {
+			t.Errorf("splitLookahead(%q) = %q, %q, want %q", expr, positive, negative, want)
 		}
 	}
 }
@@ -100,7 +100,7 @@ func FuzzCompile(f *testing.F) {
 		f.Add(seed, uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, expr string, subject uint8) {
-		SplitLookahead(expr)
+		splitLookahead(expr)
 		p, err := Compile(expr, Mode{Subject: Subject(subject) % (Text + 1), IgnoreCase: subject > 127})
 		if err != nil {
 			return

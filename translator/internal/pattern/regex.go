@@ -86,11 +86,31 @@ func parse(expr string, ignoreCase bool) (*syntax.Regexp, error) {
 	return tree, err
 }
 
+// CompilePath is Compile for a rule's path, with a leading negative lookahead allowed. Unless it is empty,
+// excluded matches the URIs, queries and all, that the lookahead rules out.
+func CompilePath(expr string) (p Pattern, excluded string, err error) {
+	mode := Mode{IgnoreCase: true, Anchored: true}
+	p, err = Compile(expr, mode)
+	if err == nil {
+		return p, "", nil
+	}
+	positive, negative, ok := splitLookahead(expr)
+	if !ok {
+		return p, "", err
+	}
+	if p, err = Compile(positive, mode); err != nil {
+		return p, "", err
+	}
+	mode.Subject = PathOfURI
+	unwanted, err := Compile(negative, mode)
+	return p, unwanted.Regex, err
+}
+
 const marker = "lintel_lookahead"
 
-// SplitLookahead takes a regex in which only literal text comes before a negative lookahead, and
+// splitLookahead takes a regex in which only literal text comes before a negative lookahead, and
 // returns it without that, and the regex of what the lookahead excludes.
-func SplitLookahead(expr string) (positive, negative string, ok bool) {
+func splitLookahead(expr string) (positive, negative string, ok bool) {
 	start := strings.Index(expr, "(?!")
 	if start < 0 {
 		return "", "", false

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -94,8 +92,7 @@ func (s *Snippet) apply(d directive) error {
 		return notUnderstood(d)
 	case d.name == "underscores_in_headers":
 		s.Global = append(s.Global, "enable-underscores-in-headers")
-	// In an auth snippet, nginx never runs auth_request_set.
-	case ignorable(d) || d.name == "auth_request_set" && s.context == Auth:
+	case s.ignorable(d):
 		s.Ignored = append(s.Ignored, d.name)
 	case s.context == Auth && d.name != "proxy_set_header":
 		return notUnderstood(d)
@@ -201,47 +198,4 @@ func addressRule(d directive, rules *[]model.AddressRule) error {
 		*rules = append(*rules, model.AddressRule{Range: r, Allow: d.name == "allow"})
 	}
 	return nil
-}
-
-var tuning = strings.Fields(`
-	chunked_transfer_encoding client_body_buffer_size client_body_in_file_only client_body_timeout
-	client_header_buffer_size client_header_timeout grpc_buffer_size grpc_socket_keepalive gzip gzip_comp_level
-	gzip_disable gzip_min_length gzip_proxied gzip_types gzip_vary http2_max_field_size http2_max_header_size
-	http2_push_preload ignore_invalid_headers keepalive_requests keepalive_timeout large_client_header_buffers
-	log_not_found proxy_buffer_size proxy_buffering proxy_buffers proxy_busy_buffers_size proxy_cache_bypass
-	proxy_http_version proxy_max_temp_file_size proxy_no_cache proxy_pass_header proxy_request_buffering
-	proxy_socket_keepalive proxy_ssl_session_reuse send_timeout server_tokens tcp_nodelay`)
-
-func ignorable(d directive) bool {
-	alreadyOff := []string{"proxy_cache", "proxy_intercept_errors", "proxy_redirect", "proxy_ssl_verify"}
-	return slices.Contains(tuning, d.name) || slices.Contains(alreadyOff, d.name) && slices.Equal(d.args, []string{"off"})
-}
-
-var annotationOf = map[string]string{
-	"client_max_body_size":  "proxy-body-size",
-	"proxy_connect_timeout": "proxy-connect-timeout", "grpc_connect_timeout": "proxy-connect-timeout",
-	"proxy_read_timeout": "proxy-read-timeout", "grpc_read_timeout": "proxy-read-timeout",
-	"proxy_send_timeout": "proxy-send-timeout", "grpc_send_timeout": "proxy-send-timeout",
-	"proxy_ssl_name": "proxy-ssl-name", "proxy_ssl_server_name": "proxy-ssl-server-name",
-}
-
-func (s *Snippet) tune(d directive) (tuned bool, err error) {
-	if d.name == "access_log" && slices.Equal(d.args, []string{"off"}) {
-		s.Annotations = append(s.Annotations, Annotation{"enable-access-log", "false"})
-		return true, nil
-	}
-	name, ok := annotationOf[d.name]
-	if !ok || len(d.args) != 1 {
-		return false, nil
-	}
-	value := d.args[0]
-	if strings.HasSuffix(name, "-timeout") {
-		timeout, err := syntax.Time.Parse(value)
-		if err != nil {
-			return true, err
-		}
-		value = strconv.Itoa(max(1, int(timeout.Seconds())))
-	}
-	s.Annotations = append(s.Annotations, Annotation{name, value})
-	return true, nil
 }

@@ -68,3 +68,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestTuningStandsForAnnotationsAndHeaders(t *testing.T) {
+	got, err := Parse("proxy_read_timeout 1h30m; proxy_cookie_path / /app; expires 1M; proxy_buffering off;", Location)
+	if err != nil {
+		t.Fatal(err)
+	}
+	annotations := []Annotation{{"proxy-read-timeout", "5400"}, {"proxy-cookie-path", "/ /app"}}
+	headers := []model.Header{{Name: "Cache-Control", Value: model.Literal("max-age=2592000")}}
+	if diff := cmp.Diff(annotations, got.Annotations) + cmp.Diff(headers, got.OnSuccess) + cmp.Diff([]string{"proxy_buffering"}, got.Ignored); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -22,6 +22,7 @@ const (
 	varIngress     model.Variable = "$ingress"
 	varService     model.Variable = "$service"
 	varServicePort model.Variable = "$servicePort"
+	varVerified    model.Variable = "$verified"
 )
 
 var variables = map[string]model.Variable{
@@ -37,7 +38,8 @@ var variables = map[string]model.Variable{
 	"the_real_ip": model.VarClient, "proxy_add_x_forwarded_for": model.VarClient,
 	"req_id": model.VarRequestID, "request_id": model.VarRequestID,
 	"ssl_client_s_dn": model.VarCertSubject, "ssl_client_i_dn": model.VarCertIssuer, "ssl_client_escaped_cert": model.VarCertPEM,
-	"namespace": varNamespace, "ingress_name": varIngress, "service_name": varService, "service_port": varServicePort,
+	"ssl_client_verify": varVerified,
+	"namespace":         varNamespace, "ingress_name": varIngress, "service_name": varService, "service_port": varServicePort,
 }
 
 var reference = regexp.MustCompile(`\$(?:([1-9])|\{(\w+)\}|([A-Za-z_]\w*))`)
@@ -118,6 +120,9 @@ func appendLiteral(text model.Text, s string) model.Text {
 	}
 }
 
+// VerifyHeader tells the backend what came of the client certificate.
+const VerifyHeader = "ssl-client-verify"
+
 // Route is what a Text can know without a request.
 type Route struct {
 	Namespace, Ingress, Service, ServicePort string
@@ -125,6 +130,8 @@ type Route struct {
 	Host string
 	// Groups is how many the route's regex has. Any other capture is empty.
 	Groups int
+	// ClientAuth is set where VerifyHeader is the proxy's word, and not the client's.
+	ClientAuth bool
 }
 
 // Bind fills in what is known of the route.
@@ -142,6 +149,10 @@ func (r Route) Bind(text model.Text) model.Text {
 			bound = appendLiteral(bound, r.Service)
 		case p.Variable == varServicePort:
 			bound = appendLiteral(bound, r.ServicePort)
+		case p.Variable == varVerified && r.ClientAuth:
+			bound = append(bound, model.Part{Variable: model.VarHeader, Name: VerifyHeader})
+		case p.Variable == varVerified:
+			bound = appendLiteral(bound, "NONE")
 		case p.Variable == model.VarHostname && r.Host != "":
 			bound = appendLiteral(bound, r.Host)
 		case p.Group <= r.Groups:

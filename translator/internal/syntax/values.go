@@ -46,8 +46,13 @@ var Bool = Kind[bool]{"true or false", func(s string) (bool, error) {
 	return v, nil
 }}
 
-// OnOff is nginx's boolean.
-var OnOff = Map(OneOf("on", "off"), func(s string) bool { return s == "on" })
+// OnOff is nginx's boolean. It takes the other kind too, as some charts' manuals give that.
+var OnOff = Kind[bool]{"on or off", func(s string) (bool, error) {
+	if on := strings.EqualFold(s, "on"); on || strings.EqualFold(s, "off") {
+		return on, nil
+	}
+	return Bool.Parse(s)
+}}
 
 // OneOf takes any case and gives the listed spelling.
 func OneOf(choices ...string) Kind[string] {
@@ -89,9 +94,10 @@ func Seconds(least uint32) Kind[time.Duration] {
 }
 
 var (
-	timePart  = regexp.MustCompile(`^([0-9]{1,9})(ms|[smhdw]?)`)
+	timePart  = regexp.MustCompile(`^([0-9]{1,9})(ms|[smhdwMy]?)`)
 	timeUnits = map[string]time.Duration{
-		"ms": time.Millisecond, "": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "w": 7 * 24 * time.Hour,
+		"ms": time.Millisecond, "": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
+		"w": 7 * 24 * time.Hour, "M": 30 * 24 * time.Hour, "y": 365 * 24 * time.Hour,
 	}
 )
 
