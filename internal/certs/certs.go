@@ -45,16 +45,24 @@ func ParseKeyPair(chain, key []byte) (*KeyPair, error) {
 	if err := checkLeaf(leaf); err != nil {
 		return nil, err
 	}
-	key = bytes.ReplaceAll(key, byteOrderMark, nil)
+	cleanKey := bytes.ReplaceAll(key, byteOrderMark, nil)
 	if public, ok := leaf.PublicKey.(*rsa.PublicKey); ok {
-		key, err = rsaKey(key, public)
+		cleanKey, err = rsaKey(cleanKey, public)
 	} else {
-		key, err = ecdsaKey(clean, key)
+		cleanKey, err = ecdsaKey(clean, cleanKey)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &KeyPair{Leaf: leaf, Chain: clean, Key: key}, nil
+	return &KeyPair{Leaf: leaf, Chain: share(clean, chain), Key: share(cleanKey, key)}, nil
+}
+
+// share keeps one copy of PEM that was clean already, as it is held for every host.
+func share(clean, original []byte) []byte {
+	if bytes.Equal(clean, original) {
+		return original
+	}
+	return clean
 }
 
 func ecdsaKey(chain, key []byte) ([]byte, error) {
@@ -65,9 +73,8 @@ func ecdsaKey(chain, key []byte) ([]byte, error) {
 	return encodeKey(pair.PrivateKey)
 }
 
-// encode leaves no spare capacity, as its results are kept for every host.
 func encode(kind string, der []byte) []byte {
-	return bytes.Clone(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
 }
 
 // ParseAuthority reads a bundle of at least one certificate.

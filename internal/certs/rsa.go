@@ -10,6 +10,8 @@ import (
 	"strings"
 )
 
+var oidRSA = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 1, 1}
+
 // rsaKey checks the numbers of an RSA key against the certificate's, and returns it as PEM.
 // crypto/x509 does the same while it prepares the key for signing, in constant time, which we have
 // no use for and which would be a third of a cold start.
@@ -21,14 +23,14 @@ func rsaKey(data []byte, public *rsa.PublicKey) ([]byte, error) {
 	if block == nil {
 		return nil, errors.New("it holds no PEM private key")
 	}
-	der := block.Bytes
+	der, kind := block.Bytes, "RSA PRIVATE KEY"
 	var pkcs8 struct {
 		Version   int
 		Algorithm pkix.AlgorithmIdentifier
 		Key       []byte
 	}
-	if _, err := asn1.Unmarshal(der, &pkcs8); err == nil {
-		der = pkcs8.Key
+	if trailing, err := asn1.Unmarshal(der, &pkcs8); err == nil && len(trailing) == 0 && pkcs8.Algorithm.Algorithm.Equal(oidRSA) {
+		der, kind = pkcs8.Key, "PRIVATE KEY"
 	}
 	var k struct {
 		Version                   int
@@ -49,5 +51,5 @@ func rsaKey(data []byte, public *rsa.PublicKey) ([]byte, error) {
 		!inverse(k.D, e, p1) || !inverse(k.D, e, q1) || !inverse(k.DP, e, p1) || !inverse(k.DQ, e, q1) {
 		return nil, errors.New("the private key is damaged, or has more than two primes")
 	}
-	return encode("RSA PRIVATE KEY", der), nil
+	return encode(kind, block.Bytes), nil
 }
