@@ -37,7 +37,7 @@ var canary = []Annotation{
 		value: store(syntax.Map(syntax.Token, syntax.HeaderOfVariable), func(o *Options) *string { return &o.Canary.Header })},
 	{Name: "canary-by-header-value", Does: "The value of that header that chooses the canary.", needs: withCanaryHeader,
 		value: store(syntax.Printable, func(o *Options) *string { return &o.Canary.Value })},
-	{Name: "canary-by-header-pattern", Does: "A regex to find in that header, unless a value is given.", Difference: "regexes are RE2", needs: withCanaryHeader,
+	{Name: "canary-by-header-pattern", Does: "A regex to find in that header, unless a value is given.", Difference: "regexes are RE2", narrower: true, needs: withCanaryHeader,
 		value: store(headerPattern, func(o *Options) *string { return &o.Canary.Pattern })},
 	{Name: "canary-by-cookie", Does: "A cookie whose value always or never decides.", needs: withCanary,
 		value: store(syntax.Token, func(o *Options) *string { return &o.Canary.Cookie })},

@@ -151,7 +151,7 @@ func (o *Options) judge(a *Annotation, given map[string]string, err error) []Fin
 		}
 	case a.Outcome() == NotNeeded:
 		f.Code, f.Message, f.Fix = problem.AnnotationNotNeeded, a.Does, "nothing; the annotation can be removed"
-	case a.Outcome() == Differs:
+	case a.Outcome() == Differs && !a.narrower:
 		f.Code, f.Message, f.Fix = problem.AnnotationDiffers, a.Difference, "nothing, unless the application depends on it"
 	}
 	if a.Guard != Nothing && (a.Outcome() != Refused || err != nil) {

@@ -64,8 +64,8 @@ var rewriting = []Annotation{
 			return err
 		}}},
 	{Name: "use-regex", Does: "Makes paths regexes that ignore case and are anchored at their start.",
-		Difference: "regexes are RE2: of lookaround and backreferences, only a leading negative lookahead works",
-		value:      store(syntax.Bool, func(o *Options) *bool { return &o.Rewriting.UseRegex })},
+		Difference: "regexes are RE2: of lookaround and backreferences, only a leading negative lookahead works", narrower: true,
+		value: store(syntax.Bool, func(o *Options) *bool { return &o.Rewriting.UseRegex })},
 	{Name: "x-forwarded-prefix", Does: "Sets X-Forwarded-Prefix where the path is rewritten. It may use captures.",
 		needs: condition{"rewrite-target", func(o *Options) bool { return o.Rewriting.Target != nil }},
 		value: store(syntax.Template("a path", `[!-~]+`, model.VarCapture), func(o *Options) *model.Text { return &o.Rewriting.ForwardedPrefix })},

@@ -23,11 +23,11 @@ const (
 )
 
 var snippets = []Annotation{
-	{Name: "configuration-snippet", Does: "Directives for the Ingress's paths.", Difference: idioms, Guard: Paths,
+	{Name: "configuration-snippet", Does: "Directives for the Ingress's paths.", Difference: idioms, narrower: true, Guard: Paths,
 		value: snippetOf(snippet.Location, func(o *Options) **snippet.Snippet { return &o.Snippet })},
-	{Name: "server-snippet", Does: "Directives for the whole host.", Difference: idioms, Guard: Hosts,
+	{Name: "server-snippet", Does: "Directives for the whole host.", Difference: idioms, narrower: true, Guard: Hosts,
 		value: snippetOf(snippet.Server, func(o *Options) **snippet.Snippet { return &o.ServerSnippet })},
-	{Name: "auth-snippet", Does: "Headers for the call to the auth server.", Difference: idioms, Guard: Paths, needs: withAuthURL,
+	{Name: "auth-snippet", Does: "Headers for the call to the auth server.", Difference: idioms, narrower: true, Guard: Paths, needs: withAuthURL,
 		value: snippetOf(snippet.Auth, func(o *Options) **snippet.Snippet { return &o.AuthSnippet })},
 	refused("stream-snippet", "raw TCP and UDP configuration cannot be translated", "use the TCP and UDP services ConfigMaps", Nothing),
 	refused("enable-modsecurity", noWAF, noWAFFix, Paths, falseValues...),

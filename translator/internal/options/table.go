@@ -85,6 +85,9 @@ type Annotation struct {
 	Global bool
 
 	outcome Outcome
+	// narrower is set when the Difference is only that some values are refused. One that is
+	// accepted behaves as under ingress-nginx.
+	narrower bool
 	// aliasOf is the name that is read in preference to this one.
 	aliasOf string
 	needs   condition
