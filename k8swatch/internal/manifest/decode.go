@@ -59,7 +59,7 @@ func (d *decoder) value(n *yaml.Node, out reflect.Value, path string) {
 		*target = d.time(n, path)
 		return
 	case *intstr.IntOrString:
-		if n.ShortTag() == intTag {
+		if tag := n.ShortTag(); tag == intTag || tag == floatTag {
 			d.number(n, reflect.ValueOf(&target.IntVal).Elem(), path)
 		} else {
 			*target = intstr.FromString(d.text(n, path))

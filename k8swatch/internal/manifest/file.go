@@ -84,12 +84,16 @@ func Read(name string, in io.Reader, namespace string) *File {
 	if len(data) > maxFileBytes {
 		return broken(name, tooLarge())
 	}
-	r := reader{File: &File{Name: name}, namespace: namespace}
-	if f := documents(data, func(doc *yaml.Node) { r.document(doc, metav1.TypeMeta{}) }); f != nil {
+	text, f := decodeText(data)
+	if f != nil {
 		return broken(name, f)
 	}
-	r.Foreign = r.objects == 0 && len(r.Problems) > 0 && !r.Partial
-	return r.File
+	file, f := parse(name, text, namespace)
+	if f != nil {
+		return broken(name, f)
+	}
+	file.Foreign = file.objects == 0 && len(file.Problems) > 0 && !file.Partial
+	return file
 }
 
 func unreadable(name string, err error) *File {
@@ -181,6 +185,8 @@ func (r *reader) mapping(n *yaml.Node, inherited metav1.TypeMeta) {
 	}
 	if k, mistake := classify(meta); k != nil {
 		r.object(n, top, k, mistake)
+	} else if !kindName.MatchString(meta.Kind) {
+		r.nameless(n.Line, "kind", "a kind has only ASCII letters, digits and dashes", "type it again")
 	}
 }
 
@@ -241,9 +247,9 @@ func checkIdentity(e *Entry) []problem.Problem {
 	}
 	var problems []problem.Problem
 	for field, name := range map[string]string{"metadata.name": e.Ref.Name, "metadata.namespace": e.Ref.Namespace} {
-		if name != "" && (len(name) > 253 || !objectName.MatchString(name)) {
+		if name != "" && !validName(name) {
 			problems = append(problems, problem.Problem{Code: problem.ObjectInvalid, Field: field, Value: name, Line: e.LineOf(field),
-				Message: "an API server refuses this name", Fix: "use at most 253 letters, digits, dots and dashes"})
+				Message: "an API server refuses this name", Fix: "use at most 253 lower-case letters, digits, dots and dashes"})
 		}
 	}
 	slices.SortFunc(problems, problem.Compare)

@@ -12,6 +12,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -128,6 +129,24 @@ func TestEveryFieldHasALine(t *testing.T) {
 	}
 }
 
+func TestLargeFileReadsAsASmallOneDoes(t *testing.T) {
+	const documents = 2000
+	text := strings.Repeat(shop+"---\n", documents)
+	last := 19*documents + 9
+	for name, text := range map[string]string{
+		"plain":          text + shop,
+		"distant anchor": strings.Replace(text, "host: ", "host: &host ", 1) + edit("shop.example", "*host"),
+	} {
+		f := read(text)
+		if len(f.Entries) != documents+1 || f.Entries[documents].LineOf("spec.rules[0].host") != last {
+			t.Errorf("%s: %d objects, problems %+v", name, len(f.Entries), f.Problems)
+		}
+	}
+	if f := read(text + edit("shop.example", "[")); !f.Broken || f.Problems[0].Line < last {
+		t.Errorf("a mistake on line %d gives %+v", last, f.Problems)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	beta := "apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: old}\nspec:\n  rules:\n  - http:\n      paths:\n      - backend: {serviceName: a, servicePort: 80}\n"
 	for _, c := range []struct {
@@ -145,6 +164,11 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"misspelt kind", edit("Ingress", "ingress"), problem.ObjectInvalid, 2, `"Ingress"`, false},
 		{"wrong API", edit("networking.k8s.io/v1", "v1"), problem.ObjectInvalid, 1, "networking.k8s.io/v1", false},
 		{"no kind", edit("kind", "Kind"), problem.ObjectInvalid, 1, "no kind", false},
+		{"look-alike kind", edit("Ingress", "Ｉｎｇｒｅｓｓ"), problem.ObjectInvalid, 1, "ASCII", false},
+		{"capitals", edit("name: shop", "name: Shop"), problem.ObjectInvalid, 4, "lower-case", false},
+		{"Markdown", "```yaml\n" + shop + "```\n", problem.FileInvalid, 1, "Markdown", false},
+		{"no-break space", edit("apiVersion: ", "apiVersion:\u00a0"), problem.FileInvalid, 2, "U+00A0", false},
+		{"JSON comment", "// the shop\n{\n\"kind\": \"Ingress\"\n}", problem.FileInvalid, 3, "comment", false},
 		{"no name", edit("  name: shop\n", ""), problem.ObjectInvalid, 3, "no name", false},
 		{"no separator", shop + shop, problem.ObjectInvalid, 19, "---", false},
 		{"no dash", edit("    - host", "      host"), problem.ObjectInvalid, 9, `"- "`, false},
@@ -196,6 +220,14 @@ func TestStringDataWinsOverData(t *testing.T) {
 	}
 	if got := entry.LineOf("data[a]"); got != 9 {
 		t.Errorf("data[a] is on line %d, want 9", got)
+	}
+}
+
+func TestTargetPortIsANumberOrAName(t *testing.T) {
+	f := read("apiVersion: v1\nkind: Service\nmetadata: {name: RELEASE-NAME-web}\nspec: {ports: [{targetPort: 8080}, {targetPort: 8080.0}, {targetPort: web}]}\n")
+	want := []corev1.ServicePort{{TargetPort: intstr.FromInt32(8080)}, {TargetPort: intstr.FromInt32(8080)}, {TargetPort: intstr.FromString("web")}}
+	if diff := cmp.Diff(want, f.Entries[0].Object.(*corev1.Service).Spec.Ports); diff != "" || len(f.Problems) > 0 {
+		t.Error(diff, f.Problems)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -32,8 +33,12 @@ var kinds = []kind{
 	{"Endpoints", "v1", func() metav1.Object { return &corev1.Endpoints{} }}, //nolint:staticcheck // People still write them by hand.
 }
 
-// objectName allows capitals, because Helm 3 and older put RELEASE-NAME in what they render.
-var objectName = regexp.MustCompile(`^[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?$`)
+var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+
+// validName lets RELEASE-NAME pass, which older Helm puts in what it renders.
+func validName(name string) bool {
+	return len(validation.IsDNS1123Subdomain(strings.ReplaceAll(name, "RELEASE-NAME", "release-name"))) == 0
+}
 
 // classify finds which of our kinds a document is or was meant to be. It returns nil for the rest,
 // among them other projects' kinds that share a name with ours, such as Knative's Service.

@@ -42,7 +42,8 @@ func checkEntries(text []byte) *fault {
 // budget is what a file's aliases may still add.
 type budget struct{ nodes, bytes int }
 
-func newBudget() *budget { return &budget{maxAliased, maxAliasedBytes} }
+// newBudget is that of one of a file's parts.
+func newBudget(parts int) *budget { return &budget{maxAliased / parts, maxAliasedBytes / parts} }
 
 // admit walks a document as a reader would, so that nothing after it needs a limit of its own.
 func (b *budget) admit(doc *yaml.Node) *fault { return b.walk(doc, 0, 0) }

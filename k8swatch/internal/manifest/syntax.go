@@ -22,18 +22,19 @@ type fault struct {
 	message, fix string
 }
 
-// documents hands each document of a file to visit, once it is known to be within the limits.
-func documents(data []byte, visit func(*yaml.Node)) *fault {
+// decodeText gives a file's bytes as UTF-8.
+func decodeText(data []byte) ([]byte, *fault) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return &fault{1, "the file is not text: " + err.Error(), "save it as UTF-8"}
+		return nil, &fault{1, "the file is not text: " + err.Error(), "save it as UTF-8"}
 	}
 	// YAML lets every document start with a byte order mark, as in files joined by cat.
 	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
-	if f := checkText(text); f != nil {
-		return f
-	}
-	limits := newBudget()
+	return text, checkText(text)
+}
+
+// documents hands each document to visit, once it is known to be within the limits.
+func documents(text []byte, limits *budget, visit func(*yaml.Node)) *fault {
 	bounded := func(doc *yaml.Node) *fault {
 		f := limits.admit(doc)
 		if f == nil {
@@ -152,13 +153,16 @@ func syntaxFault(text []byte, from int, err error) *fault {
 		line = from + n
 	}
 	line = min(max(line, 1), len(lines))
-	return describeSyntax(line, message, string(lines[line-1]))
+	return describeSyntax(line, message, string(lines[line-1]), string(bytes.Join(lines[max(line-4, 0):line], nil)))
 }
+
+var slashComment = regexp.MustCompile(`(?m)^\s*/[/*]`)
 
 const renderFirst = "this looks like a template: render it first, as with helm template"
 
-// describeSyntax names the likely cause. It never quotes the line, which may hold a secret.
-func describeSyntax(line int, message, text string) *fault {
+// describeSyntax names the likely cause, from the line and the few up to it. It never quotes them,
+// as they may hold a secret.
+func describeSyntax(line int, message, text, nearby string) *fault {
 	f := &fault{line, "the YAML does not parse: " + message, "check the indentation, quotes and brackets on this line and the one above"}
 	indent := text[:len(text)-len(strings.TrimLeft(text, " \t\u00a0"))]
 	switch {
@@ -172,8 +176,12 @@ func describeSyntax(line int, message, text string) *fault {
 		f.fix = "resolve the merge conflict"
 	case strings.Contains(indent, "\t"):
 		f.fix = "indent with spaces, not tabs"
-	case strings.Contains(text, "\u00a0"):
-		f.fix = "replace the no-break spaces (U+00A0) with plain ones"
+	case strings.HasPrefix(text, "```"):
+		f.fix = "remove the Markdown fences (```)"
+	case strings.Contains(nearby, "\u00a0"):
+		f.fix = "replace the no-break spaces (U+00A0) on this line or just above it with plain ones"
+	case slashComment.MatchString(nearby):
+		f.fix = "remove the comment on this line or just above it: JSON has none, and YAML's start with #"
 	case strings.Contains(message, "escape"):
 		f.fix = "put the value in single quotes, where a backslash is just a backslash"
 	case strings.Contains(text, ": *"):
