@@ -58,7 +58,7 @@ func TestExplainJudgesEachGuard(t *testing.T) {
 func TestExplainLooksPastWhatTheFilesLack(t *testing.T) {
 	text := written{name: "api", class: "envoy", tls: "a.test", annotations: []string{"rewrite-target=/$2"}, rules: []string{"a.test /api(/|$)(.*) absent"}}.String()
 	a := decoded[explain.Answer](t, piped(t, text, []string{"explain", "https://a.test/api/users", "-o", "json"}, exitFine))
-	if a.Outcome.Status != 503 || a.OnceComplete == nil || a.OnceComplete.Outcome.URI != "/users" || a.OnceComplete.TLS.Certificate != "Secret shop/tls" {
+	if a.Outcome.Summary != "503 Service Unavailable: Service shop/absent does not exist" || a.OnceComplete == nil || a.OnceComplete.Outcome.URI != "/users" || a.OnceComplete.TLS.Certificate != "Secret shop/tls" {
 		t.Errorf("got %+v, and then %+v", a.Outcome, a.OnceComplete)
 	}
 }

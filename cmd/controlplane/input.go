@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -36,6 +38,12 @@ func bindInput(cmd *cobra.Command) *input {
 	bindManifests(cmd, &in.paths, "filename", "f", "a manifest `file` or folder, or - for standard input (repeatable; default the cluster)")
 	cmd.Flags().VarP(scalar(&in.namespace, "name", "", parseNamespace), "namespace", "n", `the namespace of objects in files that name none (default "default")`)
 	cmd.Flags().Var(scalar(&in.release, "[namespace/]name", "", parseRelease), "release", "the installation whose settings to use, if the cluster has several")
+	// These commands keep nearly all that they allocate, and then end, so collecting it is wasted work.
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(400)
+		}
+	}
 	// serve's name for the files works too, so that its flags can be pasted.
 	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "manifests" {

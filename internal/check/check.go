@@ -59,7 +59,10 @@ func Run(t *oneshot.Translation) (*Report, error) {
 		}
 	}
 	slices.SortFunc(r.Problems, func(a, b problem.Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), problem.Compare(a, b))
+		if order := cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line); order != 0 {
+			return order
+		}
+		return problem.Compare(a, b)
 	})
 	r.judge(t)
 	return r, nil
@@ -70,18 +73,24 @@ func Run(t *oneshot.Translation) (*Report, error) {
 func (r *Report) addFiles(t *oneshot.Translation) error {
 	t.Apply(t.Files.Refused...)
 	t.Settle(nil)
-	covered, err := t.CompleteGuards()
+	found := t.Problems()
+	var covered []problem.Problem
+	var err error
+	if slices.ContainsFunc(found, func(p problem.Problem) bool { return p.Closed && Lacking(p) }) {
+		covered, err = t.CompleteGuards()
+		found = t.Problems()
+	}
 	for _, ref := range []object.Ref{t.Flags.ConfigMap, t.Flags.TCPServices, t.Flags.UDPServices} {
 		if !ref.IsZero() && t.Object(ref) == nil {
 			covered = append(covered, problem.Problem{Code: problem.ConfigMapNotFound, Absent: ref, Message: "a flag names it", Fix: "add it"}.On(ref))
 		}
 	}
-	for _, p := range slices.Concat(t.Files.Problems, covered, t.Problems()) {
-		if Lacking(p) {
+	r.Problems = append(r.Problems, slices.Concat(t.Files.Problems, covered, found)...)
+	for i := range r.Problems {
+		if p := &r.Problems[i]; Lacking(*p) {
 			p.Severity, p.Closed = problem.Info, false
 			p.Fix = "none, if the cluster has what these files lack; otherwise " + p.Fix
 		}
-		r.Problems = append(r.Problems, p)
 	}
 	return err
 }

@@ -110,7 +110,7 @@ func (s server) overview(w http.ResponseWriter, r *http.Request) {
 
 var severities = []problem.Severity{problem.Error, problem.Warning, problem.Info}
 
-// problems puts the worst first, and otherwise keeps their order.
+// problems puts the worst first, and otherwise keeps their order. Notes show only in a search.
 func (o *overview) problems(all []problem.Problem, wanted search, query url.Values) {
 	var shown []problem.Problem
 	for _, severity := range severities {
@@ -124,7 +124,7 @@ func (o *overview) problems(all []problem.Problem, wanted search, query url.Valu
 			case problem.Warning:
 				o.Totals.Warnings++
 			}
-			if wanted == "" || wanted.in(p.Object.Key(), string(p.Code), p.Field, p.Value, p.Message) {
+			if (wanted != "" || severity != problem.Info) && wanted.in(p.Object.Key(), string(p.Code), p.Field, p.Value, p.Message) {
 				shown = append(shown, p)
 			}
 		}

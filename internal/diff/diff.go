@@ -18,6 +18,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/engine"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/oneshot"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/terminal"
 )
@@ -216,7 +217,9 @@ func addresses(b *model.Backend) (list []string) {
 		return []string{fmt.Sprintf("%s:%d", b.DNS.Name, b.DNS.Port)}
 	}
 	for _, e := range b.Endpoints {
-		list = append(list, e.Address.String())
+		if e.Pod != oneshot.StandIn {
+			list = append(list, e.Address.String())
+		}
 	}
 	return list
 }

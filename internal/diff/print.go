@@ -51,6 +51,10 @@ func (r *Report) Print(p *terminal.Printer) {
 
 func (c Change) line() (mark terminal.Span, text string) {
 	gain, loss, danger, other := terminal.Green.Of("+"), terminal.Red.Of("-"), terminal.Red.Of("!"), terminal.Yellow.Of("~")
+	var moved string
+	if c.Before != c.After {
+		moved = "; was " + c.Before + ", now " + c.After
+	}
 	switch c.Kind {
 	case HostAdded:
 		return gain, "host gained, from " + c.Ingress.String()
@@ -59,9 +63,9 @@ func (c Change) line() (mark terminal.Span, text string) {
 	case PathAdded:
 		return gain, fmt.Sprintf("%s: added by %s -> %s", c.Rule, c.Ingress, c.After)
 	case PathRemoved:
-		return loss, fmt.Sprintf("%s: removed from %s; was %s, now %s", c.Rule, c.From, c.Before, c.After)
+		return loss, fmt.Sprintf("%s: removed from %s%s", c.Rule, c.From, moved)
 	case PathTaken:
-		return danger, fmt.Sprintf("%s: taken from %s by %s; was %s, now %s", c.Rule, c.From, c.Ingress, c.Before, c.After)
+		return danger, fmt.Sprintf("%s: taken from %s by %s%s", c.Rule, c.From, c.Ingress, moved)
 	case GuardRemoved:
 		return danger, fmt.Sprintf("%s: guard removed: %s (%s)", c.Rule, c.Subject, c.Before)
 	case GuardAdded:

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -101,7 +102,7 @@ func (w *explainer) canary(routes []model.Route, winner *model.Route) {
 
 func precedence(winner, loser *model.Route) string {
 	switch {
-	case winner.Path == "", winner.Forward == nil && winner.Why != "":
+	case winner.Path == "":
 		return "this comes first: " + cmp.Or(winner.Why, describe.Action(winner))
 	case len(winner.Path) > len(loser.Path):
 		return describe.Rule(winner) + " is longer"
@@ -170,4 +171,19 @@ func (w *explainer) problems() {
 			w.Problems = append(w.Problems, w.locate(p))
 		}
 	}
+	if w.Outcome.Action != Respond || w.Outcome.Status != http.StatusServiceUnavailable || w.Rule == nil {
+		return
+	}
+	// The route knows only that it is closed. The problem knows why.
+	if i := slices.IndexFunc(w.Problems, func(p problem.Problem) bool {
+		return p.Object == w.Rule.Object && (p.Closed || p.Severity == problem.Error && strings.HasPrefix(p.Field, w.Rule.Field+"."))
+	}); i >= 0 {
+		w.respond(http.StatusServiceUnavailable, strings.TrimPrefix(annotation(w.Problems[i].Field)+": "+w.Problems[i].Message, ": "))
+	}
+}
+
+// annotation is the short name in a field that is an annotation, or empty.
+func annotation(field string) string {
+	_, name, _ := strings.Cut(strings.TrimSuffix(field, "]"), "/")
+	return name
 }

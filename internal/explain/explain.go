@@ -110,7 +110,7 @@ func (w *explainer) route(connection *model.Host) {
 		return
 	}
 	w.Rule = &Rule{Origin: w.origin(route.Source), Path: route.Path, PathType: route.PathType, Service: route.Service,
-		Why: route.Why, Conditions: describe.Conditions(route.Match)}
+		Why: route.Why, Conditions: describe.Conditions(model.Match{Headers: route.Match.Headers, Cookie: route.Match.Cookie})}
 	w.canary(routes, route)
 	upgrade := x.upgrade()
 	if upgrade != "" && upgrade != "websocket" && upgrade != "spdy/3.1" {

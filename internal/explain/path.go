@@ -7,7 +7,8 @@ import (
 )
 
 var (
-	escapeForm = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+	// escapeForm is an escape, or a stray percent sign that decoding would make into one.
+	escapeForm = regexp.MustCompile(`%[[:xdigit:]]{2}|%(?:[[:xdigit:]]|%3[0-9]|%[46][1-6]){2}`)
 	// dotParameter is a dot segment with a parameter, which servlet containers resolve as well.
 	dotParameter = regexp.MustCompile(`/(\.\.?);[^/]*`)
 )
@@ -17,12 +18,7 @@ func normalise(path string) (string, bool) {
 	if strings.Contains(path, "%00") {
 		return "", false
 	}
-	path = escapeForm.ReplaceAllStringFunc(path, func(escape string) string {
-		if c, _ := strconv.ParseUint(escape[1:], 16, 8); unreserved(byte(c)) {
-			return string(rune(c))
-		}
-		return escape
-	})
+	path = escapeForm.ReplaceAllStringFunc(path, decode)
 	path = dotParameter.ReplaceAllString(strings.ReplaceAll(path, `\`, "/"), "/$1")
 	segments := strings.Split(path, "/")[1:]
 	var kept []string
@@ -39,6 +35,16 @@ func normalise(path string) (string, bool) {
 		}
 	}
 	return escapeBytes("/"+strings.Join(kept, "/"), func(c byte) bool { return strings.IndexByte("\"<>^`{|}", c) >= 0 }), true
+}
+
+func decode(escape string) string {
+	if len(escape) > 3 {
+		return "%25" + escapeForm.ReplaceAllStringFunc(escape[1:], decode)
+	}
+	if c, _ := strconv.ParseUint(escape[1:], 16, 8); unreserved(byte(c)) {
+		return string(rune(c))
+	}
+	return escape
 }
 
 func unreserved(c byte) bool {

@@ -26,9 +26,9 @@ import (
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
-// standIn names the pod of a Service that has none in the files, and the subject of a certificate
+// StandIn names the pod of a Service that has none in the files, and the subject of a certificate
 // that they lack.
-const standIn = "(stand-in)"
+const StandIn = "(stand-in)"
 
 // Complete invents the Services, pods, Secrets and ConfigMaps that files refer to but do not hold.
 // Without them most paths would answer 503, which hides their guards and rewrites.
@@ -139,9 +139,9 @@ func (t *Translation) pods() (changes []object.Change) {
 			continue
 		}
 		slice := &discoveryv1.EndpointSlice{
-			ObjectMeta:  metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name + standIn, Labels: map[string]string{discoveryv1.LabelServiceName: ref.Name}},
+			ObjectMeta:  metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name + StandIn, Labels: map[string]string{discoveryv1.LabelServiceName: ref.Name}},
 			AddressType: discoveryv1.AddressTypeIPv4,
-			Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}, TargetRef: &corev1.ObjectReference{Name: standIn}}},
+			Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}, TargetRef: &corev1.ObjectReference{Name: StandIn}}},
 		}
 		for _, p := range o.(*corev1.Service).Spec.Ports {
 			port := discoveryv1.EndpointPort{Name: &p.Name, Port: new(cmp.Or(p.TargetPort.IntVal, p.Port))}
@@ -181,7 +181,7 @@ func selfSigned(hosts []string) (map[string][]byte, error) {
 		return nil, err
 	}
 	slices.Sort(hosts)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: standIn}, DNSNames: slices.Compact(hosts),
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: StandIn}, DNSNames: slices.Compact(hosts),
 		NotAfter: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), NotBefore: time.Unix(0, 0), IsCA: true, BasicConstraintsValid: true}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {

@@ -23,7 +23,11 @@ export function button(spec, label, action) {
 export const number = (n) => n.toLocaleString("en");
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const key = (ref) => (ref.namespace ? `${ref.namespace}/${ref.name}` : ref.name);
-export const place = (item) => (item.file ? `${item.file}${item.line ? `:${item.line}` : ""}` : item.field);
+
+// place is where something is declared: a file's own name, with its folder on hover, or else the field.
+export function place({ file, line, field }) {
+  return file ? titled(el("span", file.split("/").pop(), line && `:${line}`), file) : field;
+}
 
 const relative = new Intl.RelativeTimeFormat("en");
 const units = [["day", 86400], ["hour", 3600], ["minute", 60]];

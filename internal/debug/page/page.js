@@ -71,7 +71,7 @@ function draw(id, data, build) {
 }
 
 function show(overview) {
-  $("identity").textContent = `${overview.classes.join(", ")} · ${overview.layout} layout · snapshot ${overview.version.slice(0, 12)}`;
+  $("identity").textContent = `classes: ${overview.classes.join(", ")} · ${overview.layout} layout · snapshot ${overview.version.slice(0, 12)}`;
   draw("totals", overview.totals, () => views.totals(overview.totals));
   for (const [name, { title, view, empty }] of Object.entries(sections)) {
     const list = overview[name];
