@@ -45,6 +45,14 @@ func TestAgentLifecycle(t *testing.T) {
 		proxy.StartAgent() // Over the socket that was left behind.
 		wantGuarded()
 
+		proxy.Kill()
+		proxy.Envoy = testenv.StartEnvoy(t, testenv.EnvoyOptions{AdminSocket: proxy.RunDir.Admin(), Bootstrap: testenv.Output(t,
+			h.Binary(), "bootstrap", "--xds-address", stack.ControlPlane.XDS, "--run-dir", string(proxy.RunDir))})
+		proxy.AwaitReady()
+		// The agent's connections to the old Envoy must cost no request.
+		s.Check(withSession(s.https("/sso")), h.Want{Service: "web"})
+		wantGuarded()
+
 		s.tryDrain(proxy, wantGuarded)
 
 		proxy.StartAgent()

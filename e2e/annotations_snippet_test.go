@@ -86,6 +86,14 @@ var snippetScenarios = []scenario{
 			s.t.Errorf("robots.txt is %q", got.Body)
 		}
 	}},
+	{"snippet rewrites into a guard", notes{"server-snippet": `rewrite ^/status$ /admin/status last;`}, func(s *site) {
+		s.serve("/")
+		s.rule("admin", "/admin", "admin", notes{"allowlist-source-range": "127.0.0.9"}).Apply()
+		s.Await(withOffice(s.http("/status?a=1")), h.Want{Service: "admin", Path: "/admin/status?a=1"})
+		for _, r := range waysIn(s.host, "/status", "unknown.test") {
+			s.Check(r, h.Want{Status: 403})
+		}
+	}},
 	{"snippet hides a path on a regex host", notes{"server-snippet": `location /metrics { deny all; }`, "use-regex": "true"}, func(s *site) {
 		s.serve("/.*")
 		s.wantService(s.http("/x"), "web")
