@@ -87,11 +87,12 @@ var chartCases = map[string]chartCase{
 		"auth-snippet": "auth_request_set $auth_resp_jwt $upstream_http_x_vouch_jwt;\nauth_request_set $auth_resp_err $upstream_http_x_vouch_err;\n" +
 			"auth_request_set $auth_resp_failcount $upstream_http_x_vouch_failcount;\n",
 	}},
-	"Artifactory": {upload: 2, target: "/v2/token", arrives: "/artifactory/api/docker/null/v2/token", notes: notes{
+	"Artifactory with one rewrite": {upload: 2, target: "/v2/token", arrives: "/artifactory/api/docker/null/v2/token", notes: notes{
 		"proxy-body-size": "0", "proxy-read-timeout": "600", "proxy-send-timeout": "600",
 		"configuration-snippet": "rewrite ^/(v2)/token /artifactory/api/docker/null/v2/token break;\nproxy_pass_header Server;\nproxy_set_header X-JFrog-Override-Base-Url https://$host;",
 	}},
-	"SonarQube": {upload: 2, notes: notes{"proxy-body-size": "64m", "client-body-buffer-size": "1M"}},
+	"Elastic Cloud on Kubernetes": {notes: notes{"backend-protocol": "HTTPS", "proxy-ssl-verify": "false", "proxy-body-size": "20m"}, upload: 2},
+	"SonarQube":                   {upload: 2, notes: notes{"proxy-body-size": "64m", "client-body-buffer-size": "1M"}},
 	"JupyterHub": {notes: notes{
 		"websocket-services": "proxy-public", "nginx.org/websocket-services": "proxy-public", "proxy-read-timeout": "3600", "proxy-send-timeout": "3600",
 		"configuration-snippet": "proxy_set_header Upgrade $http_upgrade;\nproxy_set_header Connection $connection_upgrade;\nproxy_http_version 1.1;\nproxy_cache_bypass $http_upgrade;",

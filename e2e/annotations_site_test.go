@@ -67,11 +67,11 @@ func TestEveryHonouredAnnotationHasAScenario(t *testing.T) {
 // TestAnnotations runs every scenario in a namespace of its own, on one Envoy for each layout.
 func TestAnnotations(t *testing.T) {
 	h.EachLayout(t, func(t *testing.T, layout settings.Layout) {
-		stack, spans := h.New(t, h.Options{Layout: layout}), &spanLog{}
+		stack, spans := h.New(t, h.Options{Layout: layout}), &collector{}
 		operator := stack.App(t)
-		collector := operator.ServiceWith("collector", h.Backend{Handler: spans.export})
+		otlp := operator.ServiceWith("collector", h.Backend{Handler: spans.export})
 		operator.ConfigMap("config", map[string]string{"global-allowed-response-headers": "X-Frame-Options,Cache-Control"})
-		stack.Start("--configmap", operator.Namespace+"/config", "--otlp-endpoint", collector.Pods[0].Address, "--trace-sample-ratio", "1")
+		stack.Start("--configmap", operator.Namespace+"/config", "--otlp-endpoint", otlp.Pods[0].Address, "--trace-sample-ratio", "1")
 		for _, sc := range allScenarios() {
 			t.Run(sc.name, func(t *testing.T) {
 				t.Parallel()
@@ -96,7 +96,7 @@ type site struct {
 	notes     notes
 	annotated bool
 	services  map[string]*h.Service
-	spans     *spanLog
+	spans     *collector
 }
 
 func newSite(t *testing.T, stack *h.Stack) *site {

@@ -28,6 +28,13 @@ var snippetScenarios = []scenario{
 		want["Cache-Control"] = ""
 		s.Check(r.With("X-Status", "404"), h.Want{Status: 404, ResponseHeader: want})
 	}},
+	{"snippet sets a lifetime and a cookie's path", notes{"configuration-snippet": "expires 1h;\nproxy_cookie_path / /app/;"}, func(s *site) {
+		s.service("web", h.Backend{Handler: podObeying})
+		s.serve("/")
+		s.wantReply("Set-Cookie", "id=1; Path=/cart", "id=1; Path=/app/cart")
+		s.Check(s.http("/"), h.Want{Service: "web", ResponseHeader: h.Header{"Cache-Control": "max-age=3600"}})
+		s.Check(s.http("/").With("X-Status", "500"), h.Want{Status: 500, ResponseHeader: h.Header{"Cache-Control": ""}})
+	}},
 	{"snippet sets request headers", notes{"configuration-snippet": `
 		proxy_set_header l5d-dst-override $service_name.$namespace.svc.cluster.local:$service_port;
 		proxy_set_header X-Seen "$scheme://$host$request_uri $http_x_user $cookie_id $arg_b $remote_addr";

@@ -1,38 +1,14 @@
 package e2e
 
 import (
-	"bytes"
 	"errors"
-	"io"
-	"net/http"
 	"strings"
-	"sync"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
 
-// spanLog is an OTLP collector that keeps what it is sent undecoded.
-type spanLog struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (l *spanLog) export(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.data = append(l.data, body...)
-	w.Header().Set("Content-Type", "application/grpc")
-	w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
-	_, _ = w.Write(make([]byte, 5)) // An empty message.
-}
-
-func (l *spanLog) has(text string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return bytes.Contains(l.data, []byte(text))
-}
+func (s *site) traced(text string) bool { return s.spans.has([]byte(text)) }
 
 // wantOnlyOpenRecorded asks the annotated path first, so its record would be there by the time that
 // the neighbour's is.
@@ -64,11 +40,11 @@ var telemetryScenarios = []scenario{
 		s.wantOnlyOpenRecorded(func(text string) bool { return strings.Contains(s.Stack.Proxies[0].AccessLog(s.t), text) })
 	}},
 	{"tracing off", notes{"enable-opentelemetry": "false"}, func(s *site) {
-		s.wantOnlyOpenRecorded(s.spans.has)
+		s.wantOnlyOpenRecorded(s.traced)
 	}},
 	{"span name", notes{"enable-opentelemetry": "true", "opentelemetry-operation-name": "checkout_span"}, func(s *site) {
 		s.serve("/")
 		s.Await(s.http("/"), h.Want{Service: "web", RequestHeader: h.Header{"Traceparent": "~-01$"}})
-		s.awaitRecord(s.spans.has, "checkout_span")
+		s.awaitRecord(s.traced, "checkout_span")
 	}},
 }
