@@ -72,7 +72,8 @@ func setUpNetwork() {
 	if err := exec.Command(Program(&shared, "ip"), "link", "set", "lo", "up").Run(); err != nil {
 		shared.Fatalf("cannot set up the network namespace: %v\n%s", err, namespaceHint)
 	}
-	IP(&shared, "route add local 10.244.0.0/16 dev lo")
+	// The route is there already when an isolated program runs `go test`.
+	IP(&shared, "route replace local 10.244.0.0/16 dev lo")
 }
 
 // IP runs the ip command, which must only ever change the test's own namespace.

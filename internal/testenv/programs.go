@@ -61,7 +61,7 @@ func Output(t TB, program string, args ...string) []byte {
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, &stderr)
+		t.Fatalf("%s %s: %v\n%.4000s%s", program, strings.Join(args, " "), err, out, &stderr)
 	}
 	return out
 }
