@@ -90,8 +90,12 @@ func explainAndSend(t *testing.T, s *h.Stack, g *generator, translation *oneshot
 		}
 	}
 	t.Log(seen)
-	// Agreement means little unless the requests meet many fates.
-	for _, fate := range []string{"forward", "redirect", "respond", "200", "308", "400", "401", "403", "404", "503"} {
+	// Agreement means little unless the requests meet many fates. A few sets may hold no guard.
+	fates := []string{"forward", "redirect", "respond", "200", "308", "404"}
+	if s.Layout == settings.Standard {
+		fates = append(fates, "400", "401", "403", "503")
+	}
+	for _, fate := range fates {
 		if seen[fate] == 0 {
 			t.Errorf("no request ended in %s: %v", fate, seen)
 		}
