@@ -28,7 +28,7 @@ func BuildBackend(view View, id model.BackendID) *model.Backend {
 		backend.Source.Object, backend.Trust, backend.ClientCertificate = tls.Secret, trust, client
 	}
 	service := view.Service(ref)
-	if service == nil || id.Port == 0 {
+	if service == nil || id.Port == 0 || id.Variant.TLS.VerifyName != "" && backend.Trust == nil {
 		return backend
 	}
 	ports := portsOf(service, id.UDP)

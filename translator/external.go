@@ -103,14 +103,19 @@ func (b *ruleBuilder) authServer(auth *model.ExternalAuth) *problem.Problem {
 		text = b.bound.Bind(text)
 	}
 	m := authority.FindStringSubmatch(text[0].Literal)
-	ownHost := strings.Split(m[2], ":")[0]
+	ownHost, port, _ := strings.Cut(m[2], ":")
+	usualPort := port == "" || port == "80" || port == "443"
+	if ownHost == self && !usualPort && exactHost(b.name) {
+		ownHost, m[2] = b.name, b.name+":"+port
+		text[0].Literal = m[1] + m[2] + m[3]
+	}
 	server, ok := parseOrigin(m[1] + m[2])
-	if open := m[3] == "" && len(text) > 1 && text[1].Variable != model.VarURI; open || !ok && ownHost != self {
+	if open := m[3] == "" && len(text) > 1 && text[1].Variable != model.VarURI; open || !ok && (ownHost != self || !usualPort) {
 		return &problem.Problem{Code: problem.AnnotationInvalid, Message: "its host is malformed, or depends on the request",
 			Fix: "write the auth server's name, or $host alone"}
 	}
 	auth.URL = text
-	if ownHost == self || server.host == b.name {
+	if usualPort && (ownHost == self || server.host == b.name) {
 		return b.sibling(auth, strings.TrimSuffix(m[1], "://"), slices.Concat(model.Literal(m[3]), text[1:]))
 	}
 	if id, ok := server.service(b.view); ok {
@@ -127,9 +132,9 @@ func (b *ruleBuilder) sibling(auth *model.ExternalAuth, scheme string, target mo
 	path, query, hasQuery := strings.Cut(target[0].Literal, "?")
 	r := b.ruleFor(cmp.Or(path, "/"))
 	other := b.ruleBuilder(r)
-	if r.path.service == nil || r.broken || r.ing.closed.paths || r.ing.options.External.Enabled() && !other.under(b.config.global.NoAuth) {
+	if _, hidden := b.locationFor(path); hidden || !other.plain() {
 		return &problem.Problem{Code: problem.AnnotationInvalid, Absent: object.Ref{Kind: object.Ingress, Namespace: b.ing.Ref.Namespace},
-			Message: "no open rule on " + b.name + " serves " + path, Fix: "add an Ingress for that path on this host, without auth-url"}
+			Message: "no open rule on " + b.name + " serves " + path, Fix: "add an Ingress for that path on this host, with no auth or redirect of its own"}
 	}
 	path = other.rewritten(cmp.Or(path, "/"))
 	if hasQuery {
@@ -143,4 +148,12 @@ func (b *ruleBuilder) sibling(auth *model.ExternalAuth, scheme string, target mo
 		{Name: "X-Forwarded-Proto", Value: model.Literal(scheme)}, {Name: "X-Forwarded-Host", Value: auth.Host},
 	}
 	return nil
+}
+
+// plain reports whether the rule's backend answers every request itself. Otherwise a call straight
+// to its pods could be approved where the rule would have refused it.
+func (b *ruleBuilder) plain() bool {
+	redirects, _ := b.redirects(model.Route{})
+	asks := (b.options.Basic.Enabled || b.options.External.Enabled()) && !b.under(b.config.global.NoAuth)
+	return b.path.service != nil && !b.broken && !b.ing.closed.paths && !asks && len(redirects) == 0
 }

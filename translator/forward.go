@@ -70,6 +70,12 @@ func (b *ruleBuilder) forward(route model.Route, primary model.BackendID) model.
 		Affinity:     b.affinity(b.ing), HashBy: b.bound.Bind(o.Balance.HashBy),
 		Mirror: b.mirror(), Rewrites: b.responseRewrites(),
 	}
+	if auth := route.Guards.Auth; auth != nil && auth.External != nil {
+		// The agent has removed the client's copy already, and a removal here would take the true one.
+		f.Request.Remove = slices.DeleteFunc(f.Request.Remove, func(name string) bool {
+			return slices.ContainsFunc(auth.External.Copy, func(c model.HeaderCopy) bool { return strings.EqualFold(c.To, name) })
+		})
+	}
 	if f.Host == nil {
 		f.Host = b.bound.Bind(o.Snippet.Host)
 	}

@@ -3,6 +3,7 @@ package translator
 import (
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -40,7 +41,10 @@ func (b *ruleBuilder) guards() (g model.Guards, ok bool) {
 
 func (b *ruleBuilder) basicAuth() *model.BasicAuth {
 	headers := b.options.Snippet.UserHeaders
-	if len(headers) == 0 {
+	keep := slices.ContainsFunc(b.options.Snippet.Request.Set, func(h model.Header) bool {
+		return strings.EqualFold(h.Name, "authorization") && slices.Contains(h.Value, model.Part{Variable: model.VarHeader, Name: "authorization"})
+	})
+	if len(headers) == 0 && (!keep || b.ing.basic == nil) {
 		return b.ing.basic
 	}
 	if b.ing.basic == nil {
@@ -49,7 +53,7 @@ func (b *ruleBuilder) basicAuth() *model.BasicAuth {
 		return nil
 	}
 	basic := *b.ing.basic
-	basic.UserHeaders = headers
+	basic.UserHeaders, basic.KeepAuthorization = headers, keep
 	return &basic
 }
 
@@ -89,6 +93,9 @@ func (b *ruleBuilder) addresses() *model.AddressList {
 	rules := append(addressRules(access.Deny, false), addressRules(access.Allow, true)...)
 	if len(access.Allow) == 0 {
 		rules = append(rules, b.options.Snippet.Addresses...)
+	} else if len(b.options.Snippet.Addresses) > 0 {
+		b.report.add(b.ing.Ref, problem.Problem{Code: problem.AnnotationInactive, Field: options.Field("configuration-snippet"),
+			Message: "an allow list has decided every address before its allow and deny are read", Fix: "use denylist-source-range, or remove the allow list"})
 	}
 	if len(access.Allow) == 0 && len(b.options.Snippet.Addresses) == 0 {
 		rules = append(rules, b.server.Addresses...)

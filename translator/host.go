@@ -2,6 +2,7 @@ package translator
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -28,11 +29,18 @@ type hostBuilder struct {
 	// secure is set when plain HTTP is redirected by default.
 	secure bool
 	rules  []*rule
-	server *snippet.Snippet
+	// server is the snippet of serverOwner, and empty if that is nil.
+	server      *snippet.Snippet
+	serverOwner *Ingress
+	// shut have lost a guard to an older Ingress's setting, so their own paths are closed.
+	shut []*Ingress
 	// clientAuth, unless nil, asks for client certificates.
 	clientAuth *Ingress
 	// closedBy has a broken guard that covers the whole host.
 	closedBy *Ingress
+
+	regexes  map[string]*regexp.Regexp
+	followed map[string]*rule
 }
 
 func withRules(view View, host string) []*Ingress {
@@ -109,8 +117,13 @@ func useBackends(view View, host *model.Host) {
 // prepare settles what holds for all of the host's rules.
 func (b *hostBuilder) prepare() {
 	b.server, b.clientAuth = &snippet.Snippet{}, b.clientAuthOwner()
-	if ing := b.serverSnippetOwner(); ing != nil {
-		b.server = ing.options.ServerSnippet
+	if b.serverOwner = b.serverSnippetOwner(); b.serverOwner != nil {
+		b.server = b.serverOwner.options.ServerSnippet
+	}
+	for _, ing := range b.ingresses {
+		if ing.clientTrust != nil && !ing.unsafe && ing.options.Client.Verify == options.VerifyOn && b.clientAuth.options.Client.Verify != options.VerifyOn {
+			b.loseGuard(ing, "auth-tls-verify-client", b.clientAuth)
+		}
 	}
 	if i := slices.IndexFunc(b.ingresses, func(ing *Ingress) bool { return ing.closed.hosts != nil }); i >= 0 {
 		b.closedBy = b.ingresses[i]
@@ -152,6 +165,16 @@ func (b *hostBuilder) lose(ing *Ingress, field, value, what string, winner *Ingr
 	}
 }
 
+// loseGuard closes the paths of an Ingress whose guard for the host is not in force.
+func (b *hostBuilder) loseGuard(ing *Ingress, annotation string, winner *Ingress) {
+	waived := ing.waived(b.view.Flags(), problem.SettingConflict)
+	if !waived {
+		b.shut = append(b.shut, ing)
+	}
+	b.report.add(ing.Ref, problem.Problem{Code: problem.SettingConflict, Field: options.Field(annotation), Closed: !waived, Waived: waived,
+		Message: "this guard is not in force on " + b.name, Fix: "move it to " + winner.Ref.String()})
+}
+
 // known is what a text on this host can know without a request.
 func (b *hostBuilder) known(ing *Ingress) syntax.Route {
 	route := syntax.Route{Namespace: ing.Ref.Namespace, Ingress: ing.Ref.Name, ClientAuth: b.clientAuth != nil}
@@ -169,6 +192,11 @@ func (b *hostBuilder) keepToOneLabel(host *model.Host) {
 	}
 	deeper := model.HeaderMatch{Name: ":authority", Regex: `(?i:[-\w]+\.` + regexp.QuoteMeta(suffix) + `)(?::[0-9]*)?`, Invert: true}
 	rest := newHostBuilder(b.view, model.CatchAll, nil)
+	if rest.paths() > options.MaxUnderWildcards {
+		b.report.add(rest.ingresses[0].Ref, problem.Problem{Code: problem.LimitExceeded, Field: "spec.rules", Fix: "give the rules hosts",
+			Message: fmt.Sprintf("there are over %d paths without a host, so names two or more labels below a wildcard host do not get them", options.MaxUnderWildcards)})
+		rest.ingresses = nil
+	}
 	rest.prepare()
 	routes := rest.routes()
 	for i := range routes {
@@ -180,6 +208,13 @@ func (b *hostBuilder) keepToOneLabel(host *model.Host) {
 		elsewhere := when(answer(model.Route{}, http.StatusMisdirectedRequest, b.name+" stands for one label"), deeper)
 		host.ClientAuth.Routes = slices.Insert(host.ClientAuth.Routes, 0, elsewhere)
 	}
+}
+
+func (b *hostBuilder) paths() (n int) {
+	for _, ing := range b.ingresses {
+		n += len(ing.rulesFor(b.primary).paths)
+	}
+	return n
 }
 
 // buildTwin is the name with or without www that redirects to a rule's host.

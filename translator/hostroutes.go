@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 	"github.com/lintel-ingress/lintel/translator/internal/snippet"
@@ -17,7 +18,13 @@ const healthPath = "/healthz"
 // routes puts what holds for the whole host ahead of its rules, in nginx's order.
 func (b *hostBuilder) routes() []model.Route {
 	var routes []model.Route
-	if b.name == model.CatchAll && !slices.ContainsFunc(b.rules, func(r *rule) bool { return r.path.text == healthPath }) {
+	if b.name == model.CatchAll {
+		for _, r := range b.rules {
+			if r.path.text == healthPath {
+				b.report.add(r.ing.Ref, problem.Problem{Code: problem.PathConflict, Field: r.path.field + ".path", Value: healthPath,
+					Message: "on unclaimed hosts the proxy answers this path itself, for load balancers", Fix: "give the rule a host"})
+			}
+		}
 		probe := model.Route{Match: model.Match{Regex: pattern.Exact(healthPath)}, NoAccessLog: true}
 		routes = append(routes, answer(probe, http.StatusOK, "unclaimed hosts answer load balancers' probes"))
 	}
@@ -83,6 +90,9 @@ func (b *hostBuilder) serverSnippetOwner() (owner *Ingress) {
 			owner = ing
 		case !reflect.DeepEqual(s, owner.options.ServerSnippet):
 			b.lose(ing, options.Field("server-snippet"), "", "the server snippet", owner)
+			if restricts(s) {
+				b.loseGuard(ing, "server-snippet", owner)
+			}
 		}
 	}
 	return owner
@@ -98,7 +108,7 @@ func (b *hostBuilder) hostRoute(ing *Ingress, annotation string) model.Route {
 
 func (b *hostBuilder) hostAnswers() (routes []model.Route) {
 	for _, a := range b.server.Answers {
-		ing := b.serverSnippetOwner()
+		ing := b.serverOwner
 		routes = append(routes, snippetAnswer(b.hostRoute(ing, "server-snippet"), a, b.known(ing), ing.options))
 	}
 	if ing := b.oldest("app-root", func(ing *Ingress) string { return ing.options.Redirects.AppRoot.String() }); ing != nil {
@@ -116,8 +126,8 @@ func (b *hostBuilder) hostAnswers() (routes []model.Route) {
 // rerouted answers as the host would answer the target, guards included.
 func (b *hostBuilder) rerouted(reroute snippet.Reroute) (routes []model.Route) {
 	path, query, hasQuery := strings.Cut(reroute.Target, "?")
-	if i := slices.IndexFunc(b.locationsInOrder(), func(l snippet.Block) bool { return matchesWhole(l.Regex, path) }); i >= 0 {
-		route := b.locationRoute(b.locationsInOrder()[i])
+	if block, ok := b.locationFor(path); ok {
+		route := b.locationRoute(block)
 		route.Match = model.Match{Regex: reroute.Regex}
 		return []model.Route{route}
 	}
@@ -158,7 +168,7 @@ func (b *hostBuilder) locationsInOrder() []snippet.Block {
 }
 
 func (b *hostBuilder) locationRoute(block snippet.Block) model.Route {
-	ing := b.serverSnippetOwner()
+	ing := b.serverOwner
 	route := b.hostRoute(ing, "server-snippet")
 	route.Match.Regex = block.Regex
 	if len(block.Addresses) > 0 {

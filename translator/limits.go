@@ -43,6 +43,7 @@ func (p *ingressParser) checkLimits(annotations map[string]string, oversized str
 			repeated += len(value)
 		}
 	}
+	repeated *= 1 + p.options.Snippet.Routes() + p.options.ServerSnippet.Routes()/max(paths, 1)
 	fault := problem.Problem{Code: problem.LimitExceeded, Field: "spec.rules", Fix: "split it into several Ingresses"}
 	switch {
 	case oversized != "":

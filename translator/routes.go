@@ -38,7 +38,7 @@ func (b *hostBuilder) ruleRoutes(r *rule) []model.Route {
 	if !r.fallback {
 		base.Path, base.PathType = r.path.text, r.path.pathType
 	}
-	if r.broken || r.ing.closed.challenges || r.ing.closed.paths && !r.challenge {
+	if r.broken || r.ing.closed.challenges || (r.ing.closed.paths || slices.Contains(b.shut, r.ing)) && !r.challenge {
 		return closed(base)
 	}
 	open := rb.decorate(base)

@@ -154,7 +154,7 @@ func (b *hostBuilder) compileRegex(r *rule) bool {
 	case text == "/":
 		r.captures, r.order = compiled, ""
 	case err != nil || r.ing.unsafe:
-		r.broken, r.match.Regex = true, pattern.StartsWith(pattern.LiteralPrefix(text))
+		r.broken, r.match.Regex = true, pattern.Covering(text)
 		if err != nil {
 			fault.Code, fault.Fix = problem.RegexInvalid, "write it in RE2 syntax, with no lookaround or backreference"
 			fault.Message = "the regex is unusable (" + err.Error() + "), so requests under " + pattern.LiteralPrefix(text) + " answer 503"

@@ -63,7 +63,7 @@ func (b *ruleBuilder) backendTLS(port servicePort) model.BackendTLS {
 	from := b.ing
 	if from.options.Upstream.TLS.Secret == "" {
 		neighbour := func(ing *Ingress) bool {
-			return !ing.upstreamSecret.IsZero() && ing.Ref.Namespace == b.ing.Ref.Namespace && !ing.unsafe
+			return ing.options.Upstream.TLS.Secret != "" && ing.Ref.Namespace == b.ing.Ref.Namespace
 		}
 		if i := slices.IndexFunc(b.ingresses, neighbour); i >= 0 {
 			from = b.ingresses[i]
@@ -84,6 +84,10 @@ func (b *ruleBuilder) backendTLS(port servicePort) model.BackendTLS {
 	}
 	if o.Verify && !tls.Secret.IsZero() {
 		tls.VerifyName = name
+	} else if o.Verify && from != b.ing && from.closed.paths {
+		tls.VerifyName = name // With no CA to prove it to, the backend has no endpoints.
+		b.report.add(b.ing.Ref, problem.Problem{Code: problem.SettingConflict, Field: options.Field("backend-protocol"), Closed: true,
+			Message: "its backend is verified with the proxy-ssl-secret of " + from.Ref.String() + ", which is unusable", Fix: "correct that Ingress"})
 	}
 	return tls
 }

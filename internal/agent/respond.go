@@ -41,7 +41,9 @@ func (c *check) approval(v verdict) *authv3.CheckResponse {
 	ok := &authv3.OkHttpResponse{ResponseHeadersToAdd: headerOptions("set-cookie", v.cookies...)}
 	var owned []string
 	if c.policy.Basic != nil {
-		owned = append(owned, "authorization")
+		if !c.policy.Basic.KeepAuthorization {
+			owned = append(owned, "authorization")
+		}
 		for _, name := range c.policy.Basic.UserHeaders {
 			owned = append(owned, strings.ToLower(name))
 		}

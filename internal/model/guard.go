@@ -74,6 +74,8 @@ type BasicAuth struct {
 	Users []User `json:"users"`
 	// UserHeaders give the backend the name whose password matched. The client's own are always removed.
 	UserHeaders []string `json:"userHeaders,omitempty"`
+	// KeepAuthorization lets the backend see the password.
+	KeepAuthorization bool `json:"keepAuthorization,omitempty"`
 }
 
 // User is an htpasswd entry.

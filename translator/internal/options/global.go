@@ -87,10 +87,11 @@ func ParseGlobal(data map[string]string) (*Global, []problem.Problem) {
 	for _, name := range slices.Sorted(maps.Keys(data)) {
 		value := strings.TrimSpace(data[name])
 		p := problem.Problem{Field: "data[" + name + "]", Value: redactURL(value)}
-		if strings.HasSuffix(name, "-snippet") {
+		k, known := keys[name]
+		// What we do not read may be secret, as a session ticket key is.
+		if k.value.parse == nil || strings.HasSuffix(name, "-snippet") {
 			p.Value = ""
 		}
-		k, known := keys[name]
 		switch {
 		case !known:
 			nearest, _ := suggest.Nearest(name, slices.Sorted(maps.Keys(keys)))

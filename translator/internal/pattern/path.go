@@ -46,7 +46,29 @@ func Tidy(path string) string {
 	return path
 }
 
-// LiteralPrefix is text that every match of a regex starts with, even if the regex is broken.
+// Covering matches every path that a regex could, by the literal prefix of each of its branches.
+func Covering(expr string) string {
+	var branches []string
+	depth, start := 0, 0
+	for i := 0; i <= len(expr); i++ {
+		switch {
+		case i == len(expr) || expr[i] == '|' && depth <= 0:
+			if branch := strings.TrimPrefix(expr[start:i], "^"); branch != "" {
+				branches = append(branches, StartsWith(LiteralPrefix("/"+branch)))
+			}
+			start = i + 1
+		case expr[i] == '\\' && i+1 < len(expr):
+			i++
+		case expr[i] == '(' || expr[i] == '[':
+			depth++
+		case expr[i] == ')' || expr[i] == ']':
+			depth--
+		}
+	}
+	return strings.Join(branches, "|")
+}
+
+// LiteralPrefix is text that every match of a regex's first branch starts with, even if the regex is broken.
 func LiteralPrefix(expr string) string {
 	end := strings.IndexAny(expr, `\.+*?()|[]{}^$`)
 	switch {

@@ -73,6 +73,11 @@ func (p *printer) literal(re *syntax.Regexp) {
 		p.WriteString("(?i:")
 		defer p.WriteString(")")
 	}
+	if p.subject == URI {
+		// nginx tests this one undecoded, so a percent sign starts an escape.
+		p.WriteString(strings.ReplaceAll(spell(text), escapeOf('%'), "%"))
+		return
+	}
 	if p.subject.isPath() {
 		p.WriteString(spell(text))
 		return
@@ -126,7 +131,7 @@ func (p *printer) class(ranges []rune) {
 		if raw['/'] {
 			spellings = append(spellings, slash+"+")
 		}
-		raw['/'], escaped['/'], raw['%'] = false, false, false
+		raw['/'], escaped['/'], raw['%'] = false, false, raw['%'] && p.subject == URI
 		raw['?'] = raw['?'] && p.subject != PathOfURI
 		if digits := escaped.hex(); digits != "" {
 			spellings = append(spellings, "%(?i:"+digits+")")

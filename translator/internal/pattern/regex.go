@@ -158,3 +158,39 @@ func literalsBeforeMarker(re *syntax.Regexp, lead *[]*syntax.Regexp) (found, lit
 		return false, re.Op == syntax.OpBeginText
 	}
 }
+
+// RootGroup changes a regex so that one of its groups is empty or starts with a slash, if it can.
+func RootGroup(expr string, group int) (rooted string, ok bool) {
+	tree, err := parse(expr, false)
+	if err != nil {
+		return expr, true // Compile says what is wrong.
+	}
+	capture := findGroup(tree, group)
+	if capture == nil {
+		return expr, false
+	}
+	first := capture.Sub[0]
+	for first.Op == syntax.OpConcat {
+		first = first.Sub[0]
+	}
+	if first.Op == syntax.OpLiteral && first.Rune[0] == '/' {
+		return expr, true
+	}
+	if rest := capture.Sub[0]; rest.Op != syntax.OpStar || rest.Sub[0].Op != syntax.OpAnyCharNotNL {
+		return expr, false
+	}
+	capture.Sub[0], err = parse(`(?:/.*)?`, false)
+	return tree.String(), err == nil
+}
+
+func findGroup(re *syntax.Regexp, group int) *syntax.Regexp {
+	if re.Op == syntax.OpCapture && re.Cap == group {
+		return re
+	}
+	for _, sub := range re.Sub {
+		if found := findGroup(sub, group); found != nil {
+			return found
+		}
+	}
+	return nil
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+	"github.com/lintel-ingress/lintel/translator/internal/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
 
@@ -24,6 +25,7 @@ type facts struct {
 	Problems []problem.Entry
 
 	MaxPaths, MaxRegex, MaxInstructions           int
+	SnippetRoutes, UnderWildcards                 int
 	AnnotationKiB, UsersKiB, TextKiB, RepeatedMiB int
 }
 
@@ -55,6 +57,7 @@ func write(folder string) error {
 	data := facts{
 		Families: options.Families, Problems: problem.Catalogue(),
 		MaxPaths: options.MaxPaths, MaxRegex: pattern.MaxLength, MaxInstructions: pattern.MaxInstructions,
+		SnippetRoutes: snippet.MaxRoutes, UnderWildcards: options.MaxUnderWildcards,
 		AnnotationKiB: options.MaxAnnotation >> 10, UsersKiB: options.MaxUsers >> 10, TextKiB: syntax.MaxText >> 10, RepeatedMiB: options.MaxRepeated >> 20,
 	}
 	for _, name := range []string{"annotations.md", "problems.md"} {

@@ -72,6 +72,8 @@ func absolute(target string) bool {
 	return strings.HasPrefix(target, "http://") || strings.HasPrefix(target, "https://") || strings.HasPrefix(target, "$scheme")
 }
 
+var leadingCapture = regexp.MustCompile(`^\$([1-9])`)
+
 func redirectingRewrite(args []string) (Answer, error) {
 	answer := Answer{Status: http.StatusFound}
 	switch {
@@ -81,7 +83,14 @@ func redirectingRewrite(args []string) (Answer, error) {
 	default:
 		return Answer{}, errors.New("only permanent, redirect and one break are supported, as the others choose a rule again")
 	}
-	when, captures, err := pathTest(args[0])
+	expr, rooted := args[0], true
+	if m := leadingCapture.FindStringSubmatch(args[1]); m != nil {
+		expr, rooted = pattern.RootGroup(expr, int(m[1][0]-'0'))
+	}
+	if !rooted {
+		return Answer{}, errors.New("a target that starts with a capture could name another host, unless that group starts with /")
+	}
+	when, captures, err := pathTest(expr)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -218,11 +227,15 @@ func (s *Snippet) location(d directive) error {
 	if err != nil {
 		return err
 	}
+	internal := false
 	answer, err := body(d.block, func(d directive) error {
 		switch d.name {
 		case "allow", "deny":
 			return addressRule(d, &block.Addresses)
-		case "internal", "access_log", "log_not_found":
+		case "internal":
+			internal = true
+			return nil
+		case "access_log", "log_not_found":
 			return nil
 		default:
 			return errShape
@@ -232,7 +245,7 @@ func (s *Snippet) location(d directive) error {
 		return err
 	}
 	block.Answer = Answer{Status: http.StatusNotFound}
-	if answer != nil {
+	if answer != nil && !internal {
 		// nginx returns before it checks addresses.
 		answered := block
 		answered.Answer, answered.Addresses = *answer, nil

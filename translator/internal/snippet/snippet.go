@@ -48,6 +48,8 @@ type Snippet struct {
 	Global []string
 
 	context Context
+	// carriesOn is set after a reroute that nginx would follow with the next directive.
+	carriesOn bool
 	// authVariables maps the variables of auth_request_set to the headers they hold.
 	authVariables map[string]string
 }
@@ -64,6 +66,12 @@ type Rewrite struct {
 
 // Reroute serves the paths that match a regex as though Target had been asked for.
 type Reroute struct{ Regex, Target string }
+
+// MaxRoutes is how many answers, locations and rewrites one snippet may have.
+const MaxRoutes = 200
+
+// Routes counts them.
+func (s *Snippet) Routes() int { return len(s.Answers) + len(s.Locations) + len(s.Reroutes) }
 
 // Parse translates what it understands. With an error, that is not the whole snippet.
 func Parse(text string, context Context) (Snippet, error) {
@@ -84,6 +92,10 @@ func Parse(text string, context Context) (Snippet, error) {
 func (s *Snippet) apply(d directive) error {
 	var err error
 	switch {
+	case s.Routes() >= MaxRoutes:
+		return fmt.Errorf("it has more than %d answers, locations and rewrites", MaxRoutes)
+	case s.carriesOn && (d.name == "if" || d.name == "return"):
+		return fmt.Errorf("%q after a rewrite with no flag would test the new path", d.name)
 	case d.name == "if" && d.isBlock && s.context != Auth:
 		err = s.conditional(d)
 	case d.name == "location" && d.isBlock && s.context == Server:
@@ -175,6 +187,7 @@ func constantTarget(args []string) bool {
 }
 
 func (s *Snippet) reroute(d directive) error {
+	s.carriesOn = s.carriesOn || len(d.args) == 2
 	p, err := pattern.Compile(d.args[0], pattern.Mode{})
 	if err == nil {
 		s.Reroutes = append(s.Reroutes, Reroute{Regex: p.Regex, Target: d.args[1]})
