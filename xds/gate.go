@@ -40,10 +40,23 @@ func (s *stream) clear() {
 		}
 		old := s.cleared
 		s.cleared, s.gates.clustersSince = s.candidate, time.Time{}
+		if old.Seq == 0 {
+			// Most of a first snapshot is clusters and secrets, which are not worth a walk.
+			s.reviewWaitingRoutes()
+			continue
+		}
 		for key := range s.cleared.changesSince(old) {
 			if key.Type.namesClusters() {
 				s.review(key, s.latest.Seq)
 			}
+		}
+	}
+}
+
+func (s *stream) reviewWaitingRoutes() {
+	for t := Scope; t < typeCount; t++ {
+		for _, name := range s.ledgers[t].waiting.names() {
+			s.review(Key{t, name}, s.latest.Seq)
 		}
 	}
 }

@@ -7,11 +7,10 @@ func (s *stream) handle(req *request) {
 	if !ok {
 		return
 	}
-	if !t.wildcard() {
-		s.subscribe(t, req)
-	}
 	if !s.ledgers[t].open {
-		s.open(t, req.GetInitialResourceVersions())
+		s.open(t, req)
+	} else if !t.wildcard() {
+		s.subscribe(t, req)
 	}
 	nonce, err := strconv.ParseUint(req.GetResponseNonce(), 10, 64)
 	r := s.pending[nonce]
@@ -32,47 +31,53 @@ func (s *stream) handle(req *request) {
 	}
 }
 
-// subscribe makes even a name that the proxy was sent before unanswered: it may have dropped it.
+// subscribe answers even for a name that the proxy was sent before, as it may have dropped it.
 func (s *stream) subscribe(t Type, req *request) {
-	l := &s.ledgers[t]
 	for _, name := range req.GetResourceNamesUnsubscribe() {
-		delete(l.held, name)
+		delete(s.ledgers[t].held, name)
 		s.review(Key{t, name}, s.latest.Seq)
 	}
 	for _, name := range req.GetResourceNamesSubscribe() {
-		key := s.intern(Key{t, name})
-		l.held[key.Name] = holding{}
-		s.review(key, s.latest.Seq)
+		s.hold(Key{t, name}, "")
 	}
 }
 
-// open takes in what a reconnecting proxy holds, which counts as acknowledged.
-func (s *stream) open(t Type, versions map[string]string) {
-	l := &s.ledgers[t]
+// open takes the first request of a type. What a reconnecting proxy holds counts as acknowledged.
+func (s *stream) open(t Type, req *request) {
+	l, versions := &s.ledgers[t], req.GetInitialResourceVersions()
 	l.open, l.owed = true, t.wildcard() && len(versions) == 0
-	// Envoy asks for clusters first unless one is warming. That one waits for endpoints, though it
-	// reports their version as current.
-	warming := t == Endpoints && !s.ledgers[Cluster].open
-	for name, version := range versions {
-		if key := s.intern(Key{t, name}); !warming && l.subscribed(t, name) {
-			l.held[key.Name] = holding{digest: parseDigest(version), state: accepted, serving: true}
-			s.review(key, s.latest.Seq)
+	if t == Endpoints && !s.ledgers[Cluster].open {
+		// Envoy asks for clusters first unless one is warming. That one waits for endpoints, though it
+		// reports their version as current.
+		versions = nil
+	}
+	if t.wildcard() {
+		for name, version := range versions {
+			s.hold(Key{t, name}, version)
+		}
+		for name := range l.waiting.since {
+			l.dirty.push(name)
+		}
+	} else {
+		for _, name := range req.GetResourceNamesSubscribe() {
+			s.hold(Key{t, name}, versions[name])
 		}
 	}
 	for _, name := range l.distrusted.takeAll() {
 		s.resend(Key{t, name})
 	}
-	if t.wildcard() {
-		for name := range l.waiting.since {
-			l.dirty.push(name)
-		}
-	}
 }
 
-// intern lets every stream share the snapshot's copy of a name.
-func (s *stream) intern(k Key) Key {
-	if r := s.latest.Get(k); r != nil {
-		return r.Key
+// hold records the version that the proxy says it has, which is empty for none.
+func (s *stream) hold(k Key, version string) {
+	r := s.wanted(k)
+	if r != nil {
+		k = r.Key // Every stream then shares the snapshot's copy of the name.
 	}
-	return k
+	var h holding
+	if version != "" {
+		h = holding{digest: parseDigest(version), state: accepted, serving: true}
+	}
+	s.ledgers[k.Type].held[k.Name] = h
+	s.compare(k, r, s.latest.Seq)
 }

@@ -63,7 +63,8 @@ func (s *stream) retire() {
 
 // oldestInUse is the first snapshot that the proxy's tables and listeners may not have reached.
 func (s *stream) oldestInUse() uint64 {
-	oldest := uint64(never)
+	// A listener that lacks a secret or its extension is warming, and the one before it serves.
+	oldest := min(s.ledgers[Secret].waiting.oldest(), s.ledgers[Extension].waiting.oldest())
 	for _, t := range []Type{Route, Listener} {
 		l := &s.ledgers[t]
 		oldest = min(oldest, l.waiting.oldest())

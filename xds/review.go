@@ -8,10 +8,24 @@ func (s *stream) advance(snapshot *Snapshot) {
 	old := s.latest
 	s.latest = snapshot
 	if s.first == 0 {
-		s.first = snapshot.Seq
+		s.begin()
+		return
 	}
 	for key, since := range snapshot.changesSince(old) {
-		s.review(key, max(since, s.first))
+		s.review(key, since)
+	}
+}
+
+// begin takes the proxy to lack everything. Nothing is dirty until it asks.
+func (s *stream) begin() {
+	s.first = s.latest.Seq
+	for t := range typeCount {
+		l, size := &s.ledgers[t], s.latest.Len(t)
+		l.held = make(map[string]holding, size)
+		l.waiting = backlog{since: make(map[string]uint64, size), counts: map[uint64]int{}}
+		for r := range s.latest.All(t) {
+			l.waiting.add(r.Name, s.first)
+		}
 	}
 }
 
@@ -27,11 +41,14 @@ func (s *stream) wanted(k Key) *Resource {
 
 // review files a resource by how the proxy's version compares with the wanted one. It is called
 // whenever either changes. since is when they parted, unless they had before.
-func (s *stream) review(k Key, since uint64) {
+func (s *stream) review(k Key, since uint64) { s.compare(k, s.wanted(k), since) }
+
+// compare is review for a caller that has looked the resource up.
+func (s *stream) compare(k Key, r *Resource, since uint64) {
 	l := &s.ledgers[k.Type]
 	since = min(since, l.settle(k.Name))
 	h, known := l.held[k.Name]
-	switch r := s.wanted(k); {
+	switch {
 	case r == nil:
 		if known {
 			s.reviewUnwanted(k, h, since)

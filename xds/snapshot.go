@@ -111,7 +111,7 @@ func (s *Snapshot) revisionsAfter(seq uint64) []*revision {
 func (s *Snapshot) changesSince(old *Snapshot) iter.Seq2[Key, uint64] {
 	return func(yield func(Key, uint64) bool) {
 		revisions := s.revisionsAfter(old.Seq)
-		if old.Seq > 0 && uint64(len(revisions)) == s.Seq-old.Seq {
+		if uint64(len(revisions)) == s.Seq-old.Seq {
 			for _, rev := range revisions {
 				for _, key := range rev.keys {
 					if !yield(key, rev.Seq) {

@@ -66,15 +66,11 @@ type verdict struct {
 
 func newStream(server *Server, n node) *stream {
 	empty := emptySnapshot()
-	s := &stream{
+	return &stream{
 		server: server, node: n, log: server.options.Log.With(zap.String("proxy", n.id)), connected: time.Now(),
 		latest: empty, candidate: empty, cleared: empty, pending: map[uint64]*response{},
 		pacer: pacer{drainTime: n.drainTime}, trials: newTrials(),
 	}
-	for t := range s.ledgers {
-		s.ledgers[t].held = map[string]holding{}
-	}
-	return s
 }
 
 // transport joins a stream to the goroutines that block on its connection.
