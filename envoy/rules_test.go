@@ -152,7 +152,7 @@ func TestRejectedCertificateCostsOnlyItsHost(t *testing.T) {
 	})
 }
 
-func TestNewEnvoyNeverHoldsARejectedCertificate(t *testing.T) {
+func TestNewEnvoyOutlivesARejectedCertificate(t *testing.T) {
 	onBothLayouts(t, func(t *testing.T, r *rig) {
 		blue := r.backend("blue")
 		odd := site("odd", blue)
@@ -160,6 +160,9 @@ func TestNewEnvoyNeverHoldsARejectedCertificate(t *testing.T) {
 		r.put(site("shop", blue), odd)
 		e := r.startEnvoy()
 		r.awaitBlame(ref(object.Secret, "odd"))
+		if e.Ready() == nil {
+			t.Error("Envoy is ready while it rejects a certificate")
+		}
 
 		quarantined := site("odd", blue)
 		quarantined.Certificate = r.whole.DefaultCertificate

@@ -19,6 +19,8 @@ type gates struct {
 	// excused is the last snapshot whose clusters were given up on.
 	excused          uint64
 	readinessOverdue bool
+	// shut is set while a proxy that came without any listener has not been let through the gate.
+	shut bool
 	// retry is when rejected listeners are next offered.
 	retry time.Time
 }
@@ -92,8 +94,9 @@ func (s *stream) clustersOverdue() bool {
 // mayBecomeReady reports whether the proxy holds, in that version or a later one, all that still
 // exists of the first snapshot. The deadline is reported and opens nothing.
 func (s *stream) mayBecomeReady() bool {
-	if s.holdsFirstSnapshot() {
-		s.gates.readinessOverdue = false
+	// A secret that has been deleted since it was sent may still be rejected, and need overwriting.
+	if s.holdsFirstSnapshot() && s.ledgers[Secret].responses == 0 {
+		s.gates.readinessOverdue, s.gates.shut = false, false
 		return true
 	}
 	if s.gates.readinessSince.IsZero() {

@@ -158,3 +158,30 @@ func TestReasonIsFiltered(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAStartingProxyTriesACertificateUnderItsName(t *testing.T) {
+	f := start(t, xds.Options{})
+	held := f.synced("earlier").Held
+	f.put(certificate("shop.test", "poison"))
+	named := func(p proxy) (contents []string) {
+		p.Subscribe(xds.Secret, "shop.test")
+		for _, r := range p.subscribeAll().settle("poison") {
+			if r.String() == "secret shop.test" {
+				contents = append(contents, content(r))
+			}
+		}
+		return contents
+	}
+
+	starting := f.dial("starting")
+	starting.Subscribe(xds.Listener)
+	wantEqual(t, "a starting proxy", named(starting), "poison", "stand-in")
+	if f.status("starting").Ready {
+		t.Error("the gate opened on a rejected certificate")
+	}
+
+	running := f.dial("running")
+	running.Held = held
+	running.Subscribe(xds.Listener)
+	wantEqual(t, "a running proxy", named(running), "stand-in")
+}

@@ -46,6 +46,9 @@ func (s *stream) subscribe(t Type, req *request) {
 func (s *stream) open(t Type, req *request) {
 	l, versions := &s.ledgers[t], req.GetInitialResourceVersions()
 	l.open, l.owed = true, t.wildcard() && len(versions) == 0
+	if t == Listener && len(versions) == 0 {
+		s.gates.shut = s.latest.Get(Key{Extension, Gate}) != nil
+	}
 	if t == Endpoints && !s.ledgers[Cluster].open {
 		// Envoy asks for clusters first unless one is warming. That one waits for endpoints, though it
 		// reports their version as current.

@@ -98,12 +98,22 @@ func (s *stream) passed(r *Resource, name string) bool {
 		s.withdraw(Secret, []string{name})
 	case known && !v.ok:
 		s.refuse(r, v.reason)
+	case !known && s.unreachable(name):
+		return true
 	case !known && !l.subscribed(Secret, r.triedAs):
 		s.trials.postponed[r.triedAs].push(name)
 	case !known:
 		s.try(r, name)
 	}
 	return v.ok
+}
+
+// unreachable reports whether a name can serve as its own trial, which spares a starting Envoy from
+// loading every certificate twice. No client can connect before the gate opens, and that waits until
+// the name holds something accepted. It takes a proxy on its first stream: on a later one, it might
+// acknowledge bytes that it had rejected.
+func (s *stream) unreachable(name string) bool {
+	return s.gates.shut && onDemand(name) && s.ledgers[Secret].waiting.since[name] == s.first
 }
 
 func (s *stream) try(r *Resource, name string) {

@@ -26,9 +26,8 @@ func (s *stream) onRejected(r *Resource, reason string) {
 		return
 	}
 	if r.triedAs == Trial {
-		// Envoy keeps what it rejected, and would reject every listener that came to use it. The
-		// verdict of the trial stands: the fault is likely in the chain, and others may share the
-		// certificate.
+		// Envoy keeps what it rejected, and would reject every listener that came to use it. No
+		// verdict is recorded: the fault may be in the chain, and others may share the certificate.
 		s.sendStandIn(Trial, r.Name)
 	}
 	if r.Type == Listener && s.gates.retry.IsZero() {
