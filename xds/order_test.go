@@ -252,7 +252,7 @@ func TestEverySubscriptionIsAnswered(t *testing.T) {
 }
 
 func TestOnDemandSecretOutlivesTheListenerThatNamesIt(t *testing.T) {
-	f := start(t, xds.Options{})
+	f := start(t, xds.Options{RemovalGrace: time.Millisecond})
 	f.put(certificate("shop.test", "first"))
 	p := f.dial("a").subscribeAll()
 	p.Subscribe(xds.Secret, "shop.test")
@@ -263,6 +263,9 @@ func TestOnDemandSecretOutlivesTheListenerThatNamesIt(t *testing.T) {
 	u := update(spec(xds.Listener, "https", "without shop"))
 	u[xds.Key{Type: xds.Secret, Name: "shop.test"}], u[xds.Key{Type: xds.Secret, Name: "tls/shop"}] = nil, nil
 	f.Publish(u, time.Now())
-	p.accept("listener https")
-	p.expect("secret -shop.test")
+	listener := p.expect("listener https")
+	time.Sleep(20 * time.Millisecond)
+	p.expect()
+	p.Ack(listener...)
+	p.next("secret -shop.test")
 }

@@ -7,7 +7,8 @@ type retirement struct {
 	// current tells the entries of the queues from those that were cancelled.
 	current map[Key]*retiree
 	// Each queue is in the order in which its entries become due.
-	named, inGrace []*retiree
+	named   []*retiree
+	inGrace [typeCount][]*retiree
 }
 
 type retiree struct {
@@ -30,36 +31,39 @@ func (r *retirement) enlist(k Key, seq uint64) {
 
 func (r *retirement) cancel(k Key) { delete(r.current, k) }
 
-// retire removes an on-demand secret once the proxy's listeners no longer name it. A cluster or a
-// scope stays for the grace period beyond that: a request held in a filter has yet to look it up.
+// secretGrace covers handshakes on the old listener, which workers give up after it is acknowledged.
+const secretGrace = 10 * time.Second
+
+// retire removes resources a grace period after the proxy's tables and listeners stop naming them.
+// That of a cluster is long, since a request held in a filter has yet to look it up.
 func (s *stream) retire() {
 	r := &s.retirement
 	if len(r.current) == 0 {
 		*r = retirement{}
 		return
 	}
-	var removed [typeCount][]string
-	remove := func(e *retiree) {
-		if r.current[e.Key] == e {
-			r.cancel(e.Key)
-			removed[e.Type] = append(removed[e.Type], e.Name)
+	for inUse := s.oldestInUse(); len(r.named) > 0 && (r.named[0].seq < inUse || r.cancelled(r.named[0])); r.named = r.named[1:] {
+		e, grace := r.named[0], s.server.options.RemovalGrace
+		if e.Type == Secret {
+			grace = min(grace, secretGrace)
 		}
+		e.due = s.now.Add(grace)
+		r.inGrace[e.Type] = append(r.inGrace[e.Type], e)
 	}
-	for inUse := s.oldestInUse(); len(r.named) > 0 && (r.named[0].seq < inUse || r.current[r.named[0].Key] != r.named[0]); r.named = r.named[1:] {
-		if e := r.named[0]; e.Type == Secret {
-			remove(e)
-		} else {
-			e.due = s.now.Add(s.server.options.RemovalGrace)
-			r.inGrace = append(r.inGrace, e)
+	for t, waiting := range r.inGrace {
+		var names []string
+		for ; len(waiting) > 0 && s.due(waiting[0].due); waiting = waiting[1:] {
+			if e := waiting[0]; !r.cancelled(e) {
+				r.cancel(e.Key)
+				names = append(names, e.Name)
+			}
 		}
-	}
-	for ; len(r.inGrace) > 0 && s.due(r.inGrace[0].due); r.inGrace = r.inGrace[1:] {
-		remove(r.inGrace[0])
-	}
-	for t, names := range removed {
+		r.inGrace[t] = waiting
 		s.withdraw(Type(t), names)
 	}
 }
+
+func (r *retirement) cancelled(e *retiree) bool { return r.current[e.Key] != e }
 
 // oldestInUse is the first snapshot that the proxy's tables and listeners may not have reached.
 func (s *stream) oldestInUse() uint64 {
