@@ -21,6 +21,59 @@ import (
 	"github.com/lintel-ingress/lintel/xds"
 )
 
+type rejectionCase struct {
+	kind   string
+	broken func() model.Delta
+	blame  []object.Ref
+	// spares is set if a good host of the same batch is served even before the quarantine.
+	spares bool
+}
+
+func rejectionCases(blue *model.Backend) []rejectionCase {
+	badCiphers := model.TLSOptions{Ciphers: "NO-SUCH-CIPHER"}
+	return []rejectionCase{
+		{"cluster", func() model.Delta {
+			b := backendAt("ciphers", blue.Endpoints[0].Address)
+			b.ID.Variant.TLS = model.BackendTLS{Enabled: true, Options: badCiphers}
+			return delta([]*model.Host{site("bad", b)}, b)
+		}, []object.Ref{ref(object.Service, "ciphers")}, true},
+		{"a cluster's secret", func() model.Delta {
+			b := backendAt("mutual", blue.Endpoints[0].Address)
+			b.ID.Variant.TLS.Enabled, b.ClientCertificate = true, certificate("client")
+			b.ClientCertificate.Key = certificate("other").Key
+			return delta([]*model.Host{site("bad", b)}, b)
+		}, []object.Ref{ref(object.Secret, "client")}, true},
+		{"endpoints", func() model.Delta {
+			b := backendAt("no-address", netip.AddrPortFrom(netip.Addr{}, 80))
+			return delta([]*model.Host{site("bad", b)}, b)
+		}, []object.Ref{ref(object.Service, "no-address")}, true},
+		{"authority", func() model.Delta {
+			return delta([]*model.Host{guardedSite("bad", blue, []byte("not PEM"))})
+		}, []object.Ref{ref(object.Secret, "bad-ca")}, true},
+		{"routes of two hosts, one shared", func() model.Delta {
+			shared, alone := site("shared", blue), site("alone", blue)
+			shared.Routes = []model.Route{forward("a", "/a", blue), forward("b", "/b(", blue), forward("c", "/c", blue)}
+			alone.Routes[0].Match.Regex = "/[z-a]"
+			return delta([]*model.Host{shared, alone})
+		}, []object.Ref{ref(object.Ingress, "alone"), ref(object.Ingress, "b")}, false},
+		{"routes behind a client certificate", func() model.Delta {
+			host := guardedSite("bank", blue, testenv.NewCA("ca").CertPEM)
+			host.ClientAuth.Routes[0] = forward("vault", "/(", blue)
+			return delta([]*model.Host{host})
+		}, []object.Ref{ref(object.Ingress, "vault")}, true},
+		{"a chain's ciphers", func() model.Delta {
+			host := site("legacy", blue)
+			host.TLS = &badCiphers
+			return delta([]*model.Host{host})
+		}, []object.Ref{ref(object.Ingress, "legacy")}, true},
+		{"a chain's name", func() model.Delta {
+			host := site("partial", blue)
+			host.Name = "partial.*"
+			return delta([]*model.Host{host})
+		}, []object.Ref{ref(object.Ingress, "partial")}, false},
+	}
+}
+
 func TestRejectionsAreTracedWhileOtherChangesGoOn(t *testing.T) {
 	onBothLayouts(t, func(t *testing.T, r *rig) {
 		blue := r.backend("blue")
@@ -28,56 +81,9 @@ func TestRejectionsAreTracedWhileOtherChangesGoOn(t *testing.T) {
 			r.put(site(fmt.Sprint("site", i), blue))
 		}
 		r.readyEnvoy()
-		badCiphers := model.TLSOptions{Ciphers: "NO-SUCH-CIPHER"}
 
 		// Each case comes in one batch with a good new host and its new backend.
-		for i, c := range []struct {
-			kind   string
-			broken func() model.Delta
-			blame  []object.Ref
-			// spares is set if the good host is served even before the quarantine.
-			spares bool
-		}{
-			{"cluster", func() model.Delta {
-				b := backendAt("ciphers", blue.Endpoints[0].Address)
-				b.ID.Variant.TLS = model.BackendTLS{Enabled: true, Options: badCiphers}
-				return delta([]*model.Host{site("bad", b)}, b)
-			}, []object.Ref{ref(object.Service, "ciphers")}, true},
-			{"a cluster's secret", func() model.Delta {
-				b := backendAt("mutual", blue.Endpoints[0].Address)
-				b.ID.Variant.TLS.Enabled, b.ClientCertificate = true, certificate("client")
-				b.ClientCertificate.Key = certificate("other").Key
-				return delta([]*model.Host{site("bad", b)}, b)
-			}, []object.Ref{ref(object.Secret, "client")}, true},
-			{"endpoints", func() model.Delta {
-				b := backendAt("no-address", netip.AddrPortFrom(netip.Addr{}, 80))
-				return delta([]*model.Host{site("bad", b)}, b)
-			}, []object.Ref{ref(object.Service, "no-address")}, true},
-			{"authority", func() model.Delta {
-				return delta([]*model.Host{guardedSite("bad", blue, []byte("not PEM"))})
-			}, []object.Ref{ref(object.Secret, "bad-ca")}, true},
-			{"routes of two hosts, one shared", func() model.Delta {
-				shared, alone := site("shared", blue), site("alone", blue)
-				shared.Routes = []model.Route{forward("a", "/a", blue), forward("b", "/b(", blue), forward("c", "/c", blue)}
-				alone.Routes[0].Match.Regex = "/[z-a]"
-				return delta([]*model.Host{shared, alone})
-			}, []object.Ref{ref(object.Ingress, "alone"), ref(object.Ingress, "b")}, false},
-			{"routes behind a client certificate", func() model.Delta {
-				host := guardedSite("bank", blue, testenv.NewCA("ca").CertPEM)
-				host.ClientAuth.Routes[0] = forward("vault", "/(", blue)
-				return delta([]*model.Host{host})
-			}, []object.Ref{ref(object.Ingress, "vault")}, true},
-			{"a chain's ciphers", func() model.Delta {
-				host := site("legacy", blue)
-				host.TLS = &badCiphers
-				return delta([]*model.Host{host})
-			}, []object.Ref{ref(object.Ingress, "legacy")}, true},
-			{"a chain's name", func() model.Delta {
-				host := site("partial", blue)
-				host.Name = "partial.*"
-				return delta([]*model.Host{host})
-			}, []object.Ref{ref(object.Ingress, "partial")}, false},
-		} {
+		for i, c := range rejectionCases(blue) {
 			t.Log(c.kind)
 			name := fmt.Sprint("good", i)
 			good, d, undo := newBackend(t, name), c.broken(), delta(nil)
@@ -155,6 +161,35 @@ func TestBusyPortIsReportedAndTriedAgain(t *testing.T) {
 	r.awaitSync()
 	if body, err := testenv.Fetch(&http.Client{}, http.MethodGet, "http://"+address.String()); body != "blue" {
 		t.Errorf("got %q, %v", body, err)
+	}
+}
+
+func TestBusyHTTPSPortBlamesNoHostAndIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	for _, hosts := range [][]string{{"shop"}, {"shop", "blog"}} {
+		r := newRig(t, settings.Standard)
+		r.stop()
+		r.options.GateDeadline = 500 * time.Millisecond
+		r.start()
+		blue := r.backend("blue")
+		for _, name := range hosts {
+			r.put(site(name, blue))
+		}
+		busy, err := net.Listen("tcp", netip.AddrPortFrom(r.edge.Address, r.edge.HTTPSPort).String())
+		testenv.Must(t, err)
+		e := r.startEnvoy()
+		r.awaitProxy(func(p xds.Proxy) bool {
+			return p.LastRejection != nil && strings.Contains(p.LastRejection.Reason, "Address already in use")
+		})
+		for _, rejection := range r.server.TakeRejections() {
+			if faults := r.renderer.Blame(rejection); len(faults) > 0 {
+				t.Errorf("with %v: blamed %v", hosts, faults)
+			}
+		}
+
+		testenv.Must(t, busy.Close())
+		e.AwaitReady()
+		r.want("https://shop.test/", "200 blue cert=shop")
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// The waits that have a deadline, as Hooks.Overdue and Proxy.Overdue name them.
+// The waits that have a deadline, as the log and Proxy.Overdue name them.
 const (
 	clusterGate   = "clusters"
 	readinessGate = "readiness"
@@ -126,7 +126,4 @@ func (s *stream) holdsFirstSnapshot() bool {
 
 func (s *stream) reportOverdue(gate string) {
 	s.log.Warn("proxy is overdue", zap.String("gate", gate), zap.Strings("waiting", s.waitingFor()))
-	if hook := s.server.options.Hooks.Overdue; hook != nil {
-		hook(gate)
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -161,10 +160,8 @@ func TestChangedClusterGetsItsEndpointsUnasked(t *testing.T) {
 }
 
 func TestRoutesGoOnWithoutAnOverdueCluster(t *testing.T) {
-	var overdue atomic.Int32
-	f := start(t, xds.Options{GateDeadline: time.Second, Hooks: xds.Hooks{Overdue: func(string) { overdue.Add(1) }}})
+	f := start(t, xds.Options{GateDeadline: time.Second})
 	p := f.synced("a")
-	overdue.Store(0)
 	f.retarget("blue", "green")
 	p.next("cluster green")
 	p.Ack(p.next("route https"))
@@ -173,9 +170,6 @@ func TestRoutesGoOnWithoutAnOverdueCluster(t *testing.T) {
 
 	f.put(spec(xds.Route, "https", "later"))
 	p.expect("route https=later")
-	if overdue.Load() != 1 {
-		t.Errorf("reported %d times", overdue.Load())
-	}
 }
 
 func TestExtensionIsNeverChangedOrRemoved(t *testing.T) {

@@ -167,16 +167,13 @@ func (s *stream) removeListeners(names []string) {
 }
 
 // retryListeners offers a rejected listener again now and then, as its port may have come free.
-// One that has parts is left to be traced.
 func (s *stream) retryListeners() {
 	if s.gates.retry.IsZero() || !s.due(s.gates.retry) {
 		return
 	}
 	s.gates.retry = time.Time{}
 	for _, name := range s.ledgers[Listener].refused.names() {
-		if r := s.latest.Get(Key{Listener, name}); len(r.parts) == 0 {
-			s.resend(r.Key)
-		}
+		s.resend(Key{Listener, name})
 	}
 }
 

@@ -20,7 +20,7 @@ func (s *stream) advance(snapshot *Snapshot) {
 func (s *stream) begin() {
 	s.first = s.latest.Seq
 	for t := range typeCount {
-		l, size := &s.ledgers[t], s.latest.Len(t)
+		l, size := &s.ledgers[t], s.latest.trees[t].Len()
 		l.held = make(map[string]holding, size)
 		l.waiting = backlog{since: make(map[string]uint64, size), counts: map[uint64]int{}}
 		for r := range s.latest.All(t) {

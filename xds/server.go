@@ -35,11 +35,10 @@ type Options struct {
 
 // Hooks feed metrics. Each may be nil, and must not block or call the Server.
 type Hooks struct {
-	Pushed func(t Type, resources, bytes int)
+	Pushed func(t Type, resources int)
 	Nacked func(t Type)
 	// Accepted is called for each proxy and each snapshot published while it was connected.
 	Accepted func(latency time.Duration)
-	Overdue  func(gate string)
 }
 
 // Server publishes snapshots to proxies. It is safe for concurrent use and never waits for one.

@@ -45,9 +45,6 @@ func (s *Snapshot) Get(k Key) *Resource {
 	return r
 }
 
-// Len counts the resources of a type.
-func (s *Snapshot) Len(t Type) int { return s.trees[t].Len() }
-
 // All yields the resources of a type, by name.
 func (s *Snapshot) All(t Type) iter.Seq[*Resource] {
 	return func(yield func(*Resource) bool) {

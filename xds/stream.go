@@ -8,7 +8,6 @@ import (
 	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 )
 
@@ -207,7 +206,7 @@ func (s *stream) send(t Type, resources []*Resource, removed []string, done func
 	s.ledgers[t].responses++
 	s.ledgers[t].owed = false
 	if hook := s.server.options.Hooks.Pushed; hook != nil {
-		hook(t, len(resources)+len(removed), mem.BufferSlice(message).Len())
+		hook(t, len(resources)+len(removed))
 	}
 }
 

@@ -18,6 +18,9 @@ type suspect struct {
 
 // onRejected deals with a resource that was rejected in a response of its own.
 func (s *stream) onRejected(r *Resource, reason string) {
+	if r.Type == Listener && s.gates.retry.IsZero() {
+		s.gates.retry = s.now.Add(s.server.options.GateDeadline)
+	}
 	if len(r.parts) > 0 {
 		if s.tracer.suspects == nil {
 			s.tracer.suspects = map[Key]suspect{}
@@ -30,14 +33,10 @@ func (s *stream) onRejected(r *Resource, reason string) {
 		// verdict is recorded: the fault may be in the chain, and others may share the certificate.
 		s.sendStandIn(Trial, r.Name)
 	}
-	if r.Type == Listener && s.gates.retry.IsZero() {
-		s.gates.retry = s.now.Add(s.server.options.GateDeadline)
-	}
 	s.report(Rejection{Key: r.Key, Digest: r.Digest, Reason: reason})
 }
 
-// trace starts on the next suspect. Its head is tried alone first: were that at fault, every part
-// would seem to be.
+// trace starts on the next suspect.
 func (s *stream) trace() {
 	for key, sus := range s.tracer.suspects {
 		l := &s.ledgers[key.Type]
@@ -48,15 +47,26 @@ func (s *stream) trace() {
 		if !l.waiting.has(key.Name) && !l.refused.has(key.Name) {
 			continue // A later version has been accepted.
 		}
-		whole := Rejection{Key: key, Digest: sus.Digest, Reason: sus.reason}
-		s.tryParts(sus.Resource, nil, func(v verdict) {
-			if v.ok {
-				s.narrow(sus.Resource, sus.parts, whole)
-			} else {
+		s.examine(sus.Resource, Rejection{Key: key, Digest: sus.Digest, Reason: sus.reason})
+	}
+}
+
+// examine blames parts only if the trial fails with them and passes without. Otherwise the fault is
+// in the head, or in what a trial leaves out, such as the binding of a port.
+func (s *stream) examine(r *Resource, whole Rejection) {
+	s.tryParts(r, nil, func(without verdict) {
+		if !without.ok {
+			s.report(whole)
+			return
+		}
+		s.tryParts(r, r.parts, func(with verdict) {
+			if with.ok {
 				s.report(whole)
+			} else {
+				s.narrow(r, r.parts, whole)
 			}
 		})
-	}
+	})
 }
 
 // narrow takes parts that are rejected together, and the report to make if none is rejected alone.

@@ -27,7 +27,7 @@ var (
 // Hooks count what an xDS server does.
 func Hooks(m *metrics.Metrics) xds.Hooks {
 	return xds.Hooks{
-		Pushed: func(t xds.Type, resources, _ int) {
+		Pushed: func(t xds.Type, resources int) {
 			m.PushedResources.WithLabelValues(t.String()).Add(float64(resources))
 			m.Pushes.WithLabelValues(t.String()).Inc()
 			// A series that began at 1 would hide the first NACK from rate().
