@@ -111,7 +111,9 @@ func TestSteadyBesideUnrelatedSecrets(t *testing.T) {
 	addRelease := func(s h.Site) error {
 		secret := &core.Secret{ObjectMeta: s.Meta("release-" + s.Name), Type: "helm.sh/release.v1", Data: map[string][]byte{"release": release}}
 		if s.Namespace == crowd.Site(0).Namespace {
-			// kubectl apply copies a Secret's content into its metadata.
+			// The API server leaves Helm's out. These reach the control plane as metadata, into which
+			// kubectl apply copies their content.
+			secret.Type = core.SecretTypeOpaque
 			secret.Annotations = map[string]string{core.LastAppliedConfigAnnotation: fmt.Sprintf("%x", release[:50_000])}
 		}
 		return s.Put(secret)
