@@ -108,7 +108,7 @@ func TestNewEnvoyIsUnreadyWhileItRejectsATable(t *testing.T) {
 }
 
 func TestReadyEnvoyServesUnvisitedHostsWithoutTheControlPlane(t *testing.T) {
-	onBothLayouts(t, func(t *testing.T, r *rig) {
+	onBothLayouts(t, func(_ *testing.T, r *rig) {
 		blue := r.backend("blue")
 		for i := range 40 {
 			r.put(site(fmt.Sprint("site", i), blue))
@@ -122,7 +122,7 @@ func TestReadyEnvoyServesUnvisitedHostsWithoutTheControlPlane(t *testing.T) {
 }
 
 func TestRejectedCertificateCostsOnlyItsHost(t *testing.T) {
-	onBothLayouts(t, func(t *testing.T, r *rig) {
+	onBothLayouts(t, func(_ *testing.T, r *rig) {
 		blue := r.backend("blue")
 		r.put(site("renewing", blue))
 		r.readyEnvoy()
@@ -153,7 +153,7 @@ func TestRejectedCertificateCostsOnlyItsHost(t *testing.T) {
 }
 
 func TestNewEnvoyOutlivesARejectedCertificate(t *testing.T) {
-	onBothLayouts(t, func(t *testing.T, r *rig) {
+	onBothLayouts(t, func(_ *testing.T, r *rig) {
 		blue := r.backend("blue")
 		odd := site("odd", blue)
 		odd.Certificate = mustStaple("odd")

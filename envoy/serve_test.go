@@ -168,7 +168,7 @@ func TestBackendTLSAndPassthrough(t *testing.T) {
 }
 
 func TestErrorPages(t *testing.T) {
-	onBothLayouts(t, func(t *testing.T, r *rig) {
+	onBothLayouts(t, func(_ *testing.T, r *rig) {
 		pages := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			_, _ = fmt.Fprint(w, "page for ", req.Header.Get("X-Code"), req.Header.Get("X-Lintel-Shard"))
 		}))

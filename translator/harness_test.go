@@ -171,8 +171,8 @@ func (c *cluster) want(url, want string, headers ...string) {
 	if answer.Outcome.Action == explain.Forward || answer.Outcome.Action == explain.Passthrough {
 		var services []string
 		for _, b := range answer.Backends {
-			name := strings.TrimPrefix(b.Name, "shop/")
-			services = append(services, name[:strings.Index(name, ":")])
+			name, _, _ := strings.Cut(strings.TrimPrefix(b.Name, "shop/"), ":")
+			services = append(services, name)
 		}
 		got = strings.TrimSpace(strings.Join(services, "+") + " " + answer.Outcome.URI)
 	}

@@ -37,7 +37,7 @@ func (p *ingressParser) checkLimits(annotations map[string]string, oversized str
 		}
 	}
 	// Every path's routes repeat these.
-	repeated := p.references.size
+	repeated := p.size
 	for key, value := range annotations {
 		if options.Relevant(key) {
 			repeated += len(value)

@@ -200,7 +200,7 @@ func (f *fixture) wantRejections(want ...string) {
 	f.t.Helper()
 	var got []string
 	for _, r := range f.TakeRejections() {
-		got = append(got, strings.Join(append([]string{r.Key.String()}, r.Part...), " > "))
+		got = append(got, strings.Join(append([]string{r.String()}, r.Part...), " > "))
 	}
 	wantEqual(f.t, "rejections", got, want...)
 }

@@ -90,8 +90,11 @@ func (g *graph) settle() {
 }
 
 func (g *graph) sweep() {
-	for i := 0; i < len(g.unread); i++ {
-		g.unread[i].cell.discard()
+	// Discarding one node can leave others unread.
+	for len(g.unread) > 0 {
+		n := g.unread[0]
+		g.unread = g.unread[1:]
+		n.cell.discard()
 	}
 	g.unread = nil
 }

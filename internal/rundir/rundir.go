@@ -32,10 +32,13 @@ const (
 	// ClientKey is the gRPC metadata of an ext_authz call that holds the client's address. The
 	// request's own source address ignores trusted proxies.
 	ClientKey = "x-lintel-client"
-	// CertSubjectKey, CertIssuerKey and CertPEMKey are the gRPC metadata for the client certificate.
+	// RateLimitDomain is the domain of every rate limit call.
+	RateLimitDomain = "lintel"
+)
+
+// The gRPC metadata of an ext_authz call that holds the client certificate.
+const (
 	CertSubjectKey = "x-lintel-cert-subject"
 	CertIssuerKey  = "x-lintel-cert-issuer"
 	CertPEMKey     = "x-lintel-cert-pem"
-	// RateLimitDomain is the domain of every rate limit call.
-	RateLimitDomain = "lintel"
 )

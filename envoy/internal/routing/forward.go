@@ -111,4 +111,3 @@ func scriptInput(r *model.ResponseRewrites) *structpb.Struct {
 	}
 	return &structpb.Struct{Fields: fields}
 }
-

@@ -77,7 +77,7 @@ func savedForms() map[string]string {
 		"JSON array":       "[" + compact + "]",
 		"JSON documents":   compact + "\n---\n" + `{"apiVersion":"v1","kind":"Pod"}`,
 		"List":             "apiVersion: v1\nitems:\n" + indent(shop) + "kind: List\nmetadata: {resourceVersion: \"\"}\n",
-		"typed list":       "apiVersion: networking.k8s.io/v1\nkind: IngressList\nitems:\n" + indent(shop[strings.Index(shop, "metadata"):]),
+		"typed list":       "apiVersion: networking.k8s.io/v1\nkind: IngressList\nitems:\n" + indent("metadata"+strings.SplitN(shop, "metadata", 2)[1]),
 		"kubectl get": edit("  name: shop\n", "  name: shop\n  creationTimestamp: null\n  managedFields:\n  - fieldsV1: {f:spec: {}}\n") +
 			"status:\n  loadBalancer: {}\n",
 		"helm template": "---\n# Source: a.yaml\n---\napiVersion: serving.knative.dev/v1\nkind: Service\nspec: {template: {}}\n---\n" + shop +

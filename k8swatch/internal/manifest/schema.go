@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -27,7 +28,7 @@ func schemaOf(t reflect.Type) *schema {
 func (s *schema) add(t reflect.Type, parent []int) {
 	for i := range t.NumField() {
 		field := t.Field(i)
-		index := append(parent[:len(parent):len(parent)], i)
+		index := append(slices.Clone(parent), i)
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case name == "" && field.Anonymous:

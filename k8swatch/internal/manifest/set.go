@@ -94,7 +94,7 @@ func Load(paths []string, stdin io.Reader, namespace string) (*Set, error) {
 		})
 	}
 	err := readers.Wait()
-	return merge(append(files, failed...)), err
+	return merge(slices.Concat(files, failed)), err
 }
 
 // notManifest is for a foreign file where a manifest was expected. In a folder, such files are common.

@@ -74,7 +74,7 @@ func LiteralPrefix(expr string) string {
 	switch {
 	case end < 0:
 		return expr
-	case strings.Contains("*?{", expr[end:end+1]):
+	case strings.IndexByte("*?{", expr[end]) >= 0:
 		end-- // The last character is optional.
 	}
 	return expr[:max(end, 1)]

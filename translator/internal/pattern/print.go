@@ -13,6 +13,9 @@ type printer struct {
 	subject Subject
 }
 
+// unseen is what may follow the part of a subject that a regex sees.
+var unseen = map[Subject]string{PathOfURI: `(?:\?.*)?`, Hostname: `(?::.*)?`}
+
 func (p *printer) anything() string {
 	if p.subject == PathOfURI {
 		return `[^?]`
@@ -37,12 +40,7 @@ func (p *printer) print(re *syntax.Regexp) {
 	case syntax.OpBeginLine, syntax.OpBeginText:
 		p.WriteString("^")
 	case syntax.OpEndLine, syntax.OpEndText:
-		if p.subject == PathOfURI {
-			p.WriteString(`(?:\?.*)?`)
-		} else if p.subject == Hostname {
-			p.WriteString(`(?::.*)?`)
-		}
-		p.WriteString("$")
+		p.WriteString(unseen[p.subject] + "$")
 	case syntax.OpCapture:
 		p.WriteString("(")
 		p.print(re.Sub[0])

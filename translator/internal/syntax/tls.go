@@ -46,7 +46,8 @@ func inFamily(suite, keyword string) bool {
 var Ciphers = Kind[string]{"an OpenSSL cipher list", func(s string) (string, error) {
 	var chosen, banned []string
 	for _, word := range strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(":, ", r) }) {
-		keywords := strings.Split(strings.TrimLeft(word, "!-+"), "+")
+		bare := strings.TrimLeft(word, "!-+")
+		keywords, marked := strings.Split(bare, "+"), bare != word
 		for _, suite := range suites {
 			if slices.ContainsFunc(keywords, func(k string) bool { return !inFamily(suite, k) }) {
 				continue
@@ -55,10 +56,10 @@ var Ciphers = Kind[string]{"an OpenSSL cipher list", func(s string) (string, err
 			if word[0] == '!' {
 				banned = append(banned, suite)
 			}
-			if at >= 0 && strings.Contains("!-+", word[:1]) {
+			if at >= 0 && marked {
 				chosen = slices.Delete(chosen, at, at+1)
 			}
-			moved, added := word[0] == '+' && at >= 0, at < 0 && !strings.Contains("!-+", word[:1])
+			moved, added := word[0] == '+' && at >= 0, at < 0 && !marked
 			if moved || added && !slices.Contains(banned, suite) {
 				chosen = append(chosen, suite)
 			}

@@ -111,7 +111,7 @@ var Time = Kind[time.Duration]{"a time such as 30s, 5m or 1h30m", func(s string)
 		}
 		n, _ := strconv.ParseInt(m[1], 10, 64)
 		unit := timeUnits[m[2]]
-		total = min(total+min(time.Duration(n), longest/unit)*unit, longest)
+		total = min(total+time.Duration(min(n, int64(longest/unit))*int64(unit)), longest)
 		if s = s[len(m[0]):]; s == "" {
 			return total, nil
 		}
