@@ -96,4 +96,6 @@ func TestQuarantineLastsUntilTheObjectChanges(t *testing.T) {
 	c.tlsSecret("site", testenv.SelfSigned("renewed", "shop.test"))
 	c.wantCertificate("shop.test", "site")
 	c.want("https://shop.test/api/1", "503")
+	c.configMap("lintel/config", "hsts", "true")
+	c.want("https://shop.test/api/1", "api /api/1")
 }

@@ -25,8 +25,12 @@ func (e *Engine) Apply(changes ...object.Change) {
 		if translatesAlike(old, change.Object) {
 			continue
 		}
-		if _, quarantined := e.quarantine[ref]; quarantined {
-			e.Quarantine(ref, "")
+		delete(e.quarantine, ref)
+		if ref == e.flags.ConfigMap {
+			// Its defaults are in every route, so the fault may have been its own.
+			for suspect := range e.quarantine {
+				e.Quarantine(suspect, "")
+			}
 		}
 		e.objects.invalidate(ref)
 		switch ref.Kind {
