@@ -156,7 +156,7 @@ func TestValuesBecomeFlags(t *testing.T) {
 		"--waive=shop/web=SnippetRefused", "--default-certificate=kube-system/wildcard",
 		"--default-backend-service=kube-node-lease/errors", "--enable-external-names=true", "--enable-ssl-passthrough=false",
 		"--trusted-proxies=10.0.0.0/8,fd00::/8", "--use-forwarded-headers=false", "--use-proxy-protocol=true",
-		"--otlp-endpoint=collector.tracing.svc:4317", "--trace-sample-ratio=0", "--log-format=console",
+		"--otlp-endpoint=collector.tracing.svc:4317", "--trace-sample-ratio=0", "--log-format=text",
 	} {
 		if !slices.Contains(args, want) {
 			t.Errorf("%s is missing from %q", want, args)

@@ -553,6 +553,8 @@ spec:
             - "60"
             - --log-level
             - "warn"
+            - --component-log-level
+            - misc:error
           ports:
             - name: http
               containerPort: 8080

@@ -30,7 +30,7 @@ service:
   nodePorts: {https: 30443, 554-udp: 30554}
   udp: {annotations: {example.com/pool: udp}}
 controlplane:
-  extraArgs: [--log-format=console]
+  extraArgs: [--log-format=text]
   env: [{name: GOMEMLIMIT, value: 400MiB}]
   podAnnotations: {prometheus.io/scrape: true, prometheus.io/port: 18002}
   podDisruptionBudget: {maxUnavailable: 50%}

@@ -75,7 +75,7 @@ func (s *scenario) install(t *testing.T) {
 	kubectl(t, "-n", namespace, "apply", "-f", "testdata/ingress-nginx.yaml")
 	s.provisionLoadBalancers(t)
 	s.public.awaitRollout(t)
-	s.internal.awaitRollout(t)
+	testenv.Eventually(t, func() error { return allReady(s.internal.pods(t, "envoy"), 1) })
 	s.awaitDeployment(t, "shop", "echo")
 	kubectl(t, "-n", namespace, "wait", "--for=condition=Ready", "pod/ingress-nginx", "--timeout=90s")
 	s.first = s.internal.credential(t)

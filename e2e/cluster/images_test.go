@@ -26,6 +26,9 @@ func buildImages(t *testing.T) *images {
 	// Not a temporary folder: nothing should try to empty one in which the host's caches get mounted.
 	i := &images{dir: "/var/lib/images", home: os.Getenv("HOME"), built: make(chan error, 1)}
 	testenv.Must(t, os.Mkdir(i.dir, 0o700))
+	// Otherwise buildah leaves lock files in /etc.
+	t.Setenv("CONTAINERS_CONF", testenv.WriteFile(t, i.dir, "containers.conf",
+		fmt.Appendf(nil, "[network]\nnetwork_backend = \"cni\"\nnetwork_config_dir = %q\n", i.dir+"/networks")))
 	root, envoy := testenv.Root(t), testenv.Program(t, "envoy")
 	go func() {
 		var scope testenv.Scope

@@ -83,7 +83,7 @@ func (n *node) startControllers(t *testing.T, dir string) {
 	common := []string{"--kubeconfig=" + n.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
 	testenv.Start(t, "kube-scheduler", common...)
 	testenv.Start(t, "kube-controller-manager", append(common,
-		"--controllers=deployment,replicaset,endpointslice,serviceaccount,root-ca-cert-publisher,garbagecollector",
+		"--controllers=deployment,daemonset,replicaset,endpointslice,serviceaccount,root-ca-cert-publisher,garbagecollector",
 		"--root-ca-file="+testenv.WriteFile(t, dir, "ca.crt", n.Config.CAData), "--flex-volume-plugin-dir="+dir)...)
 	testenv.Start(t, "coredns", "-conf", testenv.WriteFile(t, dir, "Corefile", fmt.Appendf(nil,
 		".:53 {\n bind %s\n kubernetes cluster.local {\n kubeconfig %s\n }\n}\n", nodeIP, n.Kubeconfig)))

@@ -3,13 +3,13 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -94,29 +94,30 @@ func (n *node) awaitDeployment(t *testing.T, namespace, name string) {
 		if err != nil {
 			return err
 		}
-		return rolledOut(d, pods.Items)
+		if d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedReplicas != *d.Spec.Replicas {
+			err = fmt.Errorf("%s has only %d new pods", name, d.Status.UpdatedReplicas)
+		}
+		return errors.Join(err, allReady(pods.Items, int(*d.Spec.Replicas)))
 	}))
 }
 
-func rolledOut(d *apps.Deployment, pods []core.Pod) error {
+// allReady wants that many pods, all ready, none of which has ever crashed.
+func allReady(pods []core.Pod, want int) error {
+	var unready []string
 	for _, pod := range pods {
 		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			if status.RestartCount > 0 {
 				return fmt.Errorf("%w: %s of %s crashed", testenv.ErrHopeless, status.Name, pod.Name)
 			}
 		}
-	}
-	want := *d.Spec.Replicas
-	if d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedReplicas != want || len(pods) != int(want) {
-		return fmt.Errorf("%s has %d pods, %d of them new; want %d", d.Name, len(pods), d.Status.UpdatedReplicas, want)
-	}
-	for _, pod := range pods {
-		ready := slices.ContainsFunc(pod.Status.Conditions, func(c core.PodCondition) bool {
+		if pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, func(c core.PodCondition) bool {
 			return c.Type == core.PodReady && c.Status == core.ConditionTrue
-		})
-		if !ready || pod.DeletionTimestamp != nil {
-			return fmt.Errorf("%s is not ready", pod.Name)
+		}) {
+			unready = append(unready, pod.Name)
 		}
+	}
+	if len(pods) != want || len(unready) > 0 {
+		return fmt.Errorf("there are %d pods, want %d; not ready: %v", len(pods), want, unready)
 	}
 	return nil
 }

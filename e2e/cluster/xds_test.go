@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -94,7 +95,7 @@ func (s *scenario) strangers(t *testing.T) {
 	// The internal Envoy started with the credential that has now expired.
 	addIngress(t, "renewed", "internal")
 	testenv.Eventually(t, func() error { return expect(s.internal.ip, "http://renewed.test/", http.StatusOK) })
-	s.internal.awaitRollout(t) // It fails if anything has restarted.
+	testenv.Must(t, allReady(slices.Concat(s.internal.pods(t, "controlplane"), s.internal.pods(t, "envoy")), 2))
 	testenv.Must(t, adminIsHidden(s.internal.pods(t, "envoy")[0].Status.PodIP))
 }
 

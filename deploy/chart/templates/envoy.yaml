@@ -104,6 +104,11 @@ spec:
             - {{ int $pod.listenerDrainSeconds | quote }}
             - --log-level
             - {{ quote $pod.logLevel }}
+            {{- /* Envoy would warn, for every TLS host, that the filter for error pages is a work in progress. */}}
+            {{- if and (has $pod.logLevel (list "info" "warn")) (not (contains "--component-log-level" (join " " $pod.extraArgs))) }}
+            - --component-log-level
+            - misc:error
+            {{- end }}
             {{- with $pod.concurrency }}
             - --concurrency
             - {{ int . | quote }}
