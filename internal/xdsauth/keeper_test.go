@@ -21,6 +21,7 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 
@@ -164,16 +165,36 @@ func TestReplicasThatStartTogetherAgree(t *testing.T) {
 	}
 }
 
+// seed leaves a Secret with one short-lived credential. The replicas' own lifetime stays long, so
+// that a slow machine cannot outlast every renewal.
+func (i installation) seed(lifetime time.Duration) (*xdsauth.Keeper, *tls.Config) {
+	if err := i.secrets.Delete(i.t.Context(), "xds", meta.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		testenv.Must(i.t, err)
+	}
+	i.lifetime = lifetime
+	keeper, err := i.newKeeper()
+	testenv.Must(i.t, err)
+	return keeper, i.mounted()
+}
+
 func TestAStreamEndsWithItsCredentialAndTheRenewedOneWorks(t *testing.T) {
-	i := install(t, 6*time.Second)
-	replicas := []string{i.replica(t.Context()), i.replica(t.Context())}
+	i := install(t, 2*time.Minute)
 	var first *tls.Config
+	var keeper *xdsauth.Keeper
+	var address string
 	var next func() error
+	lifetime := 3 * time.Second
 	testenv.Eventually(t, func() (err error) {
-		first = i.mounted()
-		next, err = watch(t, replicas[0], credentials.NewTLS(first))
+		lifetime *= 2
+		_, first = i.seed(lifetime)
+		if keeper, err = i.newKeeper(); err == nil {
+			address = i.serve(keeper)
+			next, err = watch(t, address, credentials.NewTLS(first))
+		}
 		return err
 	})
+	go keeper.Run(t.Context())
+	replicas := []string{address, i.replica(t.Context())}
 	if err := next(); status.Code(err) != codes.Unavailable {
 		t.Fatalf("the stream ended with %v, want a closed connection", err)
 	}
@@ -187,14 +208,12 @@ func TestAStreamEndsWithItsCredentialAndTheRenewedOneWorks(t *testing.T) {
 }
 
 func TestCredentialsThatAllExpiredAreReplaced(t *testing.T) {
-	i := install(t, 3*time.Second)
-	keeper, err := i.newKeeper()
-	testenv.Must(t, err)
-	address, first := i.serve(keeper), i.mounted()
+	i := install(t, time.Hour)
+	stalled, first := i.seed(3 * time.Second)
 	time.Sleep(time.Until(first.Certificates[0].Leaf.NotAfter))
-	wantRefused(t, "an expired credential", address, presenting(first.Certificates[0]))
-	go keeper.Run(t.Context())
-	testenv.Eventually(t, func() error { return admitted(t, address, i.mounted()) })
+	wantRefused(t, "an expired credential", i.serve(stalled), presenting(first.Certificates[0]))
+	address := i.replica(t.Context())
+	testenv.Must(t, admitted(t, address, i.mounted()))
 }
 
 func TestLosingTheSecretRevokes(t *testing.T) {
