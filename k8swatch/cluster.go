@@ -61,7 +61,7 @@ func (c *Cluster) Run(ctx context.Context, queue *source.Queue) error {
 	if err := c.startWriters(ctx, &group, queue); err != nil {
 		return err
 	}
-	c.demand = newDemand(c.reader.get, queue, c.options.namedConfigMaps(), c.log)
+	c.demand = newDemand(c.reader.get, queue, c.options.Flags.ConfigMaps(), c.log)
 	group.Go(func() { c.demand.run(ctx) })
 	refused := make(chan error, 1)
 	for _, f := range c.reader.feeds {

@@ -173,7 +173,7 @@ func (w *eventWriter) event(p problem.Problem, uid types.UID) *corev1.Event {
 		Reason:              string(p.Code),
 		Message:             fmt.Sprintf("%.2000s", text),
 		Source:              corev1.EventSource{Component: "lintel"},
-		ReportingController: "lintel.dev/ingress",
+		ReportingController: object.Controller,
 		FirstTimestamp:      now,
 		LastTimestamp:       now,
 		Count:               1,

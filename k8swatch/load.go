@@ -63,9 +63,9 @@ func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Load
 			}
 		}
 	}
-	named := l.Fetch(options.namedConfigMaps(), nil)
+	named := l.Fetch(options.Flags.ConfigMaps(), nil)
 	l.Changes = append(l.Changes, named...)
-	if err := cmp.Or(l.err, requireNamed(options.namedConfigMaps(), named)); err != nil {
+	if err := cmp.Or(l.err, requireNamed(options.Flags.ConfigMaps(), named)); err != nil {
 		return nil, err
 	}
 	return l, nil

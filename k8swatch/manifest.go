@@ -26,8 +26,7 @@ type Manifests struct {
 
 // NewManifests watches files and folders. Objects without a namespace are in "default".
 func NewManifests(paths []string, flags settings.Flags) *Manifests {
-	required := slices.DeleteFunc([]object.Ref{flags.ConfigMap, flags.TCPServices, flags.UDPServices}, object.Ref.IsZero)
-	return &Manifests{paths: paths, required: required, served: map[object.Ref]object.Object{}}
+	return &Manifests{paths: paths, required: flags.ConfigMaps(), served: map[object.Ref]object.Object{}}
 }
 
 // Run implements source.Source.

@@ -26,11 +26,6 @@ func (o Options) certificateName() string { return o.Name + "-default-certificat
 
 func (o Options) publishes() bool { return !o.PublishService.IsZero() || len(o.PublishAddresses) > 0 }
 
-// namedConfigMaps are those without which Lintel does not start.
-func (o Options) namedConfigMaps() []object.Ref {
-	return slices.DeleteFunc([]object.Ref{o.Flags.ConfigMap, o.Flags.TCPServices, o.Flags.UDPServices}, object.Ref.IsZero)
-}
-
 // namespaces lists where a kind is read: the watched namespaces, and those of the objects that flags
 // name. The empty string stands for the whole cluster.
 func (o Options) namespaces(kind object.Kind) []string {
@@ -41,7 +36,7 @@ func (o Options) namespaces(kind object.Kind) []string {
 		object.Service:       {o.Flags.DefaultBackendService, o.PublishService},
 		object.EndpointSlice: {o.Flags.DefaultBackendService},
 		object.Secret:        {o.Flags.DefaultCertificate},
-		object.ConfigMap:     o.namedConfigMaps(),
+		object.ConfigMap:     o.Flags.ConfigMaps(),
 	}
 	namespaces := slices.Clone(o.Flags.WatchNamespaces)
 	for _, ref := range named[kind] {

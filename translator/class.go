@@ -8,17 +8,13 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
 )
 
-const (
-	legacyClassAnnotation = "kubernetes.io/ingress.class"
-	nginxController       = "k8s.io/ingress-nginx"
-)
-
 // ReadsAnnotation reports whether an annotation of an Ingress can change its translation.
-func ReadsAnnotation(key string) bool { return key == legacyClassAnnotation || options.Relevant(key) }
+func ReadsAnnotation(key string) bool { return key == object.ClassAnnotation || options.Relevant(key) }
 
 // Ownership says whose an Ingress is.
 type Ownership struct {
@@ -34,7 +30,7 @@ type Ownership struct {
 // Owner decides whether an Ingress is ours.
 func Owner(view View, ing *networkingv1.Ingress) Ownership {
 	flags := view.Flags()
-	class := ing.Annotations[legacyClassAnnotation]
+	class := ing.Annotations[object.ClassAnnotation]
 	if name := ing.Spec.IngressClassName; name != nil && *name != "" {
 		class = *name
 	}
@@ -51,8 +47,8 @@ func Owner(view View, ing *networkingv1.Ingress) Ownership {
 	case !slices.Contains(flags.IngressClasses, class):
 		return Ownership{Class: class, Reason: fmt.Sprintf("its class %q is not in --ingress-class (%s)", class, served)}
 	}
-	object := view.IngressClass(class)
-	nginx := slices.Contains(flags.NginxClasses, class) || object != nil && object.Spec.Controller == nginxController
+	found := view.IngressClass(class)
+	nginx := slices.Contains(flags.NginxClasses, class) || found != nil && found.Spec.Controller == object.NginxController
 	return Ownership{Ours: true, Class: class, Nginx: nginx}
 }
 

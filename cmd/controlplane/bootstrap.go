@@ -14,6 +14,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/envoy"
 	"github.com/lintel-ingress/lintel/internal/rundir"
+	"github.com/lintel-ingress/lintel/internal/xdsauth"
 )
 
 func newBootstrapCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func newBootstrapCommand() *cobra.Command {
 	set.Var(scalar(&options.Probe, "ip:port", "", parseProbeAddress), "probe-address", "serve /ready and /stats/prometheus here")
 	set.StringVar(&output, "output", "", "write to this file instead of standard output")
 	set.StringVar(&options.TLSDir, "xds-tls-dir", "", "folder with ca.crt, tls.crt and tls.key for xDS, which Envoy reloads")
-	set.StringVar(&options.ServerName, "xds-server-name", "lintel-xds", "the name that the control plane's certificate must have")
+	set.StringVar(&options.ServerName, "xds-server-name", xdsauth.ServerName, "the name that the control plane's certificate must have")
 	set.Var(scalar(&options.MaxHeap, "bytes", "", parseBytes), "max-heap", "refuse requests as Envoy's heap nears this size, such as 900Mi")
 	set.Uint32Var(&options.MaxConnections, "max-connections", 50000, "the most connections that clients may have open")
 	set.DurationVar(&options.DrainTime, "drain-time", 10*time.Minute, "Envoy's --drain-time-s; a shorter one lets new TLS hosts follow each other faster")

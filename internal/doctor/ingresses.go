@@ -18,12 +18,6 @@ import (
 	"github.com/lintel-ingress/lintel/k8swatch"
 )
 
-const (
-	ownController   = "lintel.dev/ingress"
-	nginxController = "k8s.io/ingress-nginx"
-	legacyClass     = "kubernetes.io/ingress.class"
-)
-
 // checkIngresses translates the cluster as the control plane would, and looks at who else claims what.
 func (e *exam) checkIngresses(ctx context.Context) error {
 	translated, err := oneshot.FromCluster(ctx, e.Cluster.Config, e.serve.Flags)
@@ -64,13 +58,13 @@ func (e *exam) checkClasses(classes map[string]*networkingv1.IngressClass) {
 	for _, name := range e.serve.Flags.IngressClasses {
 		class := classes[name]
 		if class == nil || slices.Contains(e.serve.Flags.NginxClasses, name) ||
-			class.Spec.Controller == ownController || class.Spec.Controller == nginxController {
+			class.Spec.Controller == object.Controller || class.Spec.Controller == object.NginxController {
 			continue
 		}
 		e.add(object.Ref{Kind: object.IngressClass, Name: name}, problem.Problem{
 			Code: problem.ClaimedTwice, Field: "spec.controller", Value: class.Spec.Controller,
 			Message: "Lintel serves this class, which belongs to another controller",
-			Fix:     "give Lintel a class of its own, or make this one again with controller " + ownController,
+			Fix:     "give Lintel a class of its own, or make this one again with controller " + object.Controller,
 		})
 	}
 }
@@ -78,7 +72,7 @@ func (e *exam) checkClasses(classes map[string]*networkingv1.IngressClass) {
 func (e *exam) noteUnserved(ref object.Ref, ingress *networkingv1.Ingress, classes map[string]*networkingv1.IngressClass) {
 	own := e.serve.Flags.IngressClasses[0]
 	switch class := ingress.Spec.IngressClassName; {
-	case class == nil && ingress.Annotations[legacyClass] == "":
+	case class == nil && ingress.Annotations[object.ClassAnnotation] == "":
 		e.unserved = append(e.unserved, problem.Problem{
 			Code: problem.ClassMissing, Field: "spec.ingressClassName", Message: "the Ingress names no class, and none of Lintel's is the cluster's default",
 			Fix: fmt.Sprintf("set spec.ingressClassName to %s, or make that IngressClass the default", own),
@@ -109,9 +103,9 @@ func reportUnserved(exams []*exam) {
 
 // checkClaims looks for signs of a second controller. It returns true where that is by design.
 func (e *exam) checkClaims(ref object.Ref, ingress *networkingv1.Ingress, served *engine.Served) (leftToNginx bool) {
-	if legacy := ingress.Annotations[legacyClass]; legacy != "" && !slices.Contains(e.serve.Flags.IngressClasses, legacy) {
+	if legacy := ingress.Annotations[object.ClassAnnotation]; legacy != "" && !slices.Contains(e.serve.Flags.IngressClasses, legacy) {
 		e.add(ref, problem.Problem{
-			Code: problem.ClaimedTwice, Field: "metadata.annotations[" + legacyClass + "]", Value: legacy,
+			Code: problem.ClaimedTwice, Field: "metadata.annotations[" + object.ClassAnnotation + "]", Value: legacy,
 			Message: fmt.Sprintf("spec.ingressClassName is %s, but controllers that read the annotation first also claim the Ingress", served.Class),
 			Fix:     "remove the annotation",
 		})

@@ -83,8 +83,7 @@ func (d *describer) reference(origin, text string) (object.Ref, bool) {
 
 // classes are the IngressClasses of its controller name, and the value of the older annotation.
 func (d *describer) classes(ctx context.Context) {
-	const standard = "k8s.io/ingress-nginx"
-	controller, legacy := cmp.Or(d.args.take("controller-class"), standard), cmp.Or(d.args.take("ingress-class"), "nginx")
+	controller, legacy := cmp.Or(d.args.take("controller-class"), object.NginxController), cmp.Or(d.args.take("ingress-class"), "nginx")
 	list, err := d.client.NetworkingV1().IngressClasses().List(ctx, metav1.ListOptions{})
 	if d.err = errors.Join(d.err, err); err != nil {
 		return

@@ -21,6 +21,15 @@ const (
 	ConfigMap     Kind = "ConfigMap"
 )
 
+// The names that say whose an Ingress is.
+const (
+	// Controller is Lintel's name in an IngressClass and in an Event.
+	Controller      = "lintel.dev/ingress"
+	NginxController = "k8s.io/ingress-nginx"
+	// ClassAnnotation is the forerunner of spec.ingressClassName.
+	ClassAnnotation = "kubernetes.io/ingress.class"
+)
+
 // Ref identifies one object. The zero Ref stands for Lintel itself.
 type Ref struct {
 	Kind      Kind   `json:"kind,omitempty"`

@@ -3,6 +3,7 @@ package settings
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -54,6 +55,11 @@ type Flags struct {
 
 	HostOwners []HostOwner
 	Waivers    []Waiver
+}
+
+// ConfigMaps are those that the flags name. Without them Lintel does not start.
+func (f Flags) ConfigMaps() []object.Ref {
+	return slices.DeleteFunc([]object.Ref{f.ConfigMap, f.TCPServices, f.UDPServices}, object.Ref.IsZero)
 }
 
 // HostOwner reserves hosts for namespaces. Pattern is a host, "*.suffix" for any depth, or "*" for
