@@ -22,7 +22,7 @@ import (
 // A watch alone would retry a refusal for ever.
 func (c *Cluster) CheckAccess(ctx context.Context, permissions []access.Permission) error {
 	var missing []access.Permission
-	err := c.persist(ctx, "check permissions", func(ctx context.Context) (err error) {
+	err := c.Persist(ctx, "check permissions", func(ctx context.Context) (err error) {
 		missing, err = access.Missing(ctx, permissions, c.allowed)
 		return err
 	})
@@ -47,7 +47,7 @@ func (c *Cluster) allowed(ctx context.Context, attributes *authorizationv1.Resou
 func (c *Cluster) DefaultCertificate(ctx context.Context) (chain, key []byte, err error) {
 	name := c.options.certificateName()
 	var secret *corev1.Secret
-	err = c.persist(ctx, fmt.Sprintf("keep the default certificate in Secret %s/%s", c.options.Namespace, name), func(ctx context.Context) (err error) {
+	err = c.Persist(ctx, fmt.Sprintf("keep the default certificate in Secret %s/%s", c.options.Namespace, name), func(ctx context.Context) (err error) {
 		if secret, err = c.OwnSecrets().Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 			secret, err = c.createCertificate(ctx, name)
 		}
@@ -80,9 +80,9 @@ func (c *Cluster) createCertificate(ctx context.Context, name string) (*corev1.S
 	return secret, err
 }
 
-// persist repeats a step of start-up for as long as the API server is away. Exiting instead would put
+// Persist repeats a step of start-up for as long as the API server is away. Exiting instead would put
 // the pod into a back-off that outlasts the outage.
-func (c *Cluster) persist(ctx context.Context, step string, try func(context.Context) error) error {
+func (c *Cluster) Persist(ctx context.Context, step string, try func(context.Context) error) error {
 	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 4*time.Second) {
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
 		err := try(attempt)

@@ -129,7 +129,7 @@ func (p *controlPlane) warnOfExposure() {
 func (p *controlPlane) input(ctx context.Context, config *rest.Config, options k8swatch.Options) (input control.Input, err error) {
 	if config == nil {
 		files := k8swatch.NewManifests(p.flags.manifests, options.Flags)
-		input = control.Input{Source: files, Locate: files.Locate}
+		input = control.Input{Source: files, FromFiles: true, Locate: files.Locate}
 		input.DefaultChain, input.DefaultKey, err = certs.GenerateDefault(time.Now())
 		return input, err
 	}
@@ -141,10 +141,14 @@ func (p *controlPlane) input(ctx context.Context, config *rest.Config, options k
 		return input, err
 	}
 	if p.flags.needsTLS() {
-		keeper, err := xdsauth.New(ctx, xdsauth.Options{
+		keeper, err := xdsauth.New(xdsauth.Options{
 			Secrets: cluster.OwnSecrets(), Name: xdsSecret(options), Lifetime: p.flags.credentialLifetime, Log: p.log.Named("xdsauth"),
 		})
 		if err != nil {
+			return input, err
+		}
+		step := fmt.Sprintf("keep the xDS credentials in Secret %s/%s", options.Namespace, xdsSecret(options))
+		if err := cluster.Persist(ctx, step, keeper.Sync); err != nil {
 			return input, err
 		}
 		p.metrics.Registry.MustRegister(keeper)

@@ -12,10 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lintel-ingress/lintel/internal/debug"
 	"github.com/lintel-ingress/lintel/internal/installation"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/progress"
 )
 
 const pause = 250 * time.Millisecond
@@ -88,10 +88,10 @@ type waiter struct {
 	version string
 }
 
-type answers = []installation.Answer[debug.IngressState]
+type answers = []installation.Answer[progress.IngressState]
 
 func (w *waiter) ask(ctx context.Context, replicas []installation.Replica) answers {
-	return installation.Ask[debug.IngressState](ctx, replicas, "/debug/ingress?name="+url.QueryEscape(w.Ingress.Key()))
+	return installation.Ask[progress.IngressState](ctx, replicas, "/debug/ingress?name="+url.QueryEscape(w.Ingress.Key()))
 }
 
 func (w *waiter) look(ctx context.Context) (Result, error) {
@@ -136,7 +136,7 @@ func (w *waiter) look(ctx context.Context) (Result, error) {
 	return result, nil
 }
 
-func servesCluster(a installation.Answer[debug.IngressState]) bool {
+func servesCluster(a installation.Answer[progress.IngressState]) bool {
 	return a.Err == nil && !a.Value.FromFiles
 }
 
@@ -146,7 +146,7 @@ func (w *waiter) judgeAll(ctx context.Context, result *Result, cluster *installa
 	serves := make([]bool, len(found))
 	for n, i := range found {
 		all[n] = w.ask(ctx, cluster.Forwarded(i, w.DebugAddress))
-		serves[n] = slices.ContainsFunc(all[n], func(a installation.Answer[debug.IngressState]) bool { return a.Value.Served })
+		serves[n] = slices.ContainsFunc(all[n], func(a installation.Answer[progress.IngressState]) bool { return a.Value.Served })
 	}
 	for n, i := range found {
 		if serves[n] || !slices.Contains(serves, true) {

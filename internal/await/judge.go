@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/lintel-ingress/lintel/internal/debug"
 	"github.com/lintel-ingress/lintel/internal/installation"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/progress"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
@@ -21,7 +21,7 @@ func (r *Result) hold(format string, args ...any) {
 
 // sighting is a proxy as one replica reports it.
 type sighting struct {
-	debug.ProxyState
+	progress.ProxyState
 	// stale says why that replica's word on the Ingress does not count yet.
 	stale string
 }
@@ -70,7 +70,7 @@ func (w *waiter) judge(result *Result, i *installation.Installation, all answers
 	}
 }
 
-func (w *waiter) staleness(answer installation.Answer[debug.IngressState]) string {
+func (w *waiter) staleness(answer installation.Answer[progress.IngressState]) string {
 	state := answer.Value
 	if !state.Known {
 		return fmt.Sprintf("replica %s has not seen %s", answer.Replica, w.Ingress)

@@ -5,12 +5,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lintel-ingress/lintel/internal/debug"
 	"github.com/lintel-ingress/lintel/internal/engine"
 	"github.com/lintel-ingress/lintel/internal/metrics"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/progress"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
@@ -52,9 +52,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	proxies := map[debug.Standing]int64{debug.Current: 0, debug.Behind: 0, debug.Rejecting: 0}
+	proxies := map[progress.Standing]int64{progress.Current: 0, progress.Behind: 0, progress.Rejecting: 0}
 	for _, proxy := range c.loop.Proxies() {
-		proxies[debug.StandingOf(proxy)]++
+		proxies[progress.StandingOf(proxy)]++
 	}
 	for standing, n := range proxies {
 		gauge(proxiesDesc, n, string(standing))

@@ -32,6 +32,8 @@ const (
 // Input is where objects come from.
 type Input struct {
 	Source source.Source
+	// FromFiles is set for manifests, whose objects have no versions.
+	FromFiles bool
 	// Report, unless nil, is told what came of each batch. It must not block.
 	Report func(source.Outcome)
 	// Locate, unless nil, adds the file and line to a problem.

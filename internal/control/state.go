@@ -3,10 +3,10 @@ package control
 import (
 	"slices"
 
-	"github.com/lintel-ingress/lintel/internal/debug"
 	"github.com/lintel-ingress/lintel/internal/engine"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/progress"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -47,14 +47,14 @@ func (l *Loop) presentable(problems []problem.Problem) []problem.Problem {
 }
 
 // Ingress says how far an Ingress has come.
-func (l *Loop) Ingress(ref object.Ref) debug.IngressState {
+func (l *Loop) Ingress(ref object.Ref) progress.IngressState {
 	// Proxies are read first: by the time one has accepted a quarantine, the problem is on record.
 	proxies := l.server.Proxies()
 	published, problems, known := l.ledger.ingress(ref)
-	state := debug.IngressState{
+	state := progress.IngressState{
 		Ingress: ref.Key(), Known: known, Served: published.ours, ResourceVersion: published.version,
-		FromFiles: l.flags.Loopback, Accepted: published.ours && len(proxies) > 0,
-		Problems: l.presentable(append([]problem.Problem{}, problems...)), Proxies: []debug.ProxyState{},
+		FromFiles: l.input.FromFiles, Accepted: published.ours && len(proxies) > 0,
+		Problems: l.presentable(append([]problem.Problem{}, problems...)), Proxies: []progress.ProxyState{},
 	}
 	if watched := l.flags.WatchNamespaces; len(watched) > 0 && !slices.Contains(watched, ref.Namespace) {
 		state.Reason = "its namespace is not in --watch-namespace"
@@ -64,7 +64,7 @@ func (l *Loop) Ingress(ref object.Ref) debug.IngressState {
 	rejected := slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Code == problem.Rejected })
 	for _, proxy := range proxies {
 		holds := published.ours && !rejected && proxy.Accepted >= published.snapshot
-		state.Proxies = append(state.Proxies, debug.ProxyState{Proxy: proxy, HasIngress: holds})
+		state.Proxies = append(state.Proxies, progress.ProxyState{Proxy: proxy, HasIngress: holds})
 		state.Accepted = state.Accepted && holds
 	}
 	return state

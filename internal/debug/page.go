@@ -13,6 +13,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/engine"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/progress"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -57,7 +58,7 @@ type totals struct {
 
 type proxyView struct {
 	xds.Proxy
-	Standing Standing `json:"standing"`
+	Standing progress.Standing `json:"standing"`
 }
 
 type paged[T any] struct {
@@ -136,7 +137,7 @@ func (o *overview) problems(all []problem.Problem, wanted search, query url.Valu
 func (o *overview) proxies(all []xds.Proxy, query url.Values) {
 	var current, others []proxyView
 	for _, proxy := range all {
-		if view := (proxyView{proxy, StandingOf(proxy)}); view.Standing == Current {
+		if view := (proxyView{proxy, progress.StandingOf(proxy)}); view.Standing == progress.Current {
 			current = append(current, view)
 		} else {
 			others = append(others, view)

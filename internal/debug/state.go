@@ -4,6 +4,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/engine"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/progress"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -19,53 +20,7 @@ type State interface {
 	History() []xds.Revision
 	Proxies() []xds.Proxy
 	Problems() []problem.Problem
-	Ingress(object.Ref) IngressState
+	Ingress(object.Ref) progress.IngressState
 	// Locate adds the file and line to a problem, if the objects come from files.
 	Locate(problem.Problem) problem.Problem
-}
-
-// IngressState is the answer of /debug/ingress.
-type IngressState struct {
-	Ingress string `json:"ingress"`
-	// Known is false if this replica has not seen the Ingress.
-	Known bool `json:"known"`
-	// ResourceVersion is the version that this replica has translated.
-	ResourceVersion string `json:"resourceVersion,omitempty"`
-	// FromFiles is set when the replica serves manifests, which have no versions.
-	FromFiles bool `json:"fromFiles,omitempty"`
-	// Served is false for an Ingress of another class, and Reason then says why.
-	Served bool   `json:"served"`
-	Reason string `json:"reason,omitempty"`
-	// Accepted means that this replica has proxies, and all of them have accepted that version.
-	Accepted bool              `json:"accepted"`
-	Proxies  []ProxyState      `json:"proxies"`
-	Problems []problem.Problem `json:"problems"`
-}
-
-// ProxyState is a proxy, and whether it has accepted one Ingress.
-type ProxyState struct {
-	xds.Proxy
-	HasIngress bool `json:"hasIngress"`
-}
-
-// Standing sums up a proxy in a word.
-type Standing string
-
-// The standings.
-const (
-	Current   Standing = "current"
-	Behind    Standing = "behind"
-	Rejecting Standing = "rejecting"
-)
-
-// StandingOf tells a proxy that has yet to answer from one that has said no.
-func StandingOf(proxy xds.Proxy) Standing {
-	switch {
-	case proxy.Rejecting:
-		return Rejecting
-	case proxy.InSync:
-		return Current
-	default:
-		return Behind
-	}
 }

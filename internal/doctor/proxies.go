@@ -9,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lintel-ingress/lintel/internal/debug"
 	"github.com/lintel-ingress/lintel/internal/installation"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/progress"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
@@ -37,7 +37,7 @@ func (e *exam) checkProxies(ctx context.Context) []problem.Problem {
 	}
 	first := e.look(ctx, replicas)
 	now := first
-	if slices.ContainsFunc(first.connected, func(p xds.Proxy) bool { return debug.StandingOf(p) == debug.Behind }) {
+	if slices.ContainsFunc(first.connected, func(p xds.Proxy) bool { return progress.StandingOf(p) == progress.Behind }) {
 		select {
 		case <-time.After(catchUp):
 		case <-ctx.Done():
@@ -116,9 +116,9 @@ func (e *exam) reportStanding(proxy xds.Proxy, earlier []xds.Proxy) {
 	stuck := slices.ContainsFunc(earlier, func(p xds.Proxy) bool {
 		return p.ID == proxy.ID && p.Since.Equal(proxy.Since) && !p.InSync && p.Accepted == proxy.Accepted
 	})
-	switch standing := debug.StandingOf(proxy); {
-	case standing == debug.Rejecting:
-	case standing == debug.Behind && stuck:
+	switch standing := progress.StandingOf(proxy); {
+	case standing == progress.Rejecting:
+	case standing == progress.Behind && stuck:
 		e.add(object.Ref{}, problem.Problem{
 			Code: problem.ProxyBehind, Field: "proxy", Value: proxy.ID,
 			Message: strings.TrimSuffix(fmt.Sprintf("it has accepted no snapshot for %s: %s", catchUp, strings.Join(proxy.Waiting, "; ")), ": "),

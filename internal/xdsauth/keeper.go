@@ -58,16 +58,12 @@ type Keeper struct {
 	door    *door
 }
 
-// New reads the Secret, or creates it. Envoy's pods cannot start before it exists.
-func New(ctx context.Context, options Options) (*Keeper, error) {
+// New sends no request. Sync must succeed once before the Keeper is used.
+func New(options Options) (*Keeper, error) {
 	if options.Lifetime < minLifetime {
 		return nil, fmt.Errorf("an xDS credential lifetime of %s is too short: give at least %s, and on a cluster 10m", options.Lifetime, minLifetime)
 	}
-	k := &Keeper{options: options, door: newDoor(options.Log)}
-	if err := k.sync(ctx); err != nil {
-		return nil, fmt.Errorf("keep the xDS credentials in Secret %s: %w", options.Name, err)
-	}
-	return k, nil
+	return &Keeper{options: options, door: newDoor(options.Log)}, nil
 }
 
 // Credentials are for the xDS server. They refuse a client without a current credential, and close
@@ -85,7 +81,7 @@ func (k *Keeper) Run(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		err := k.sync(ctx)
+		err := k.Sync(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			k.options.Log.Warn("cannot read or renew the xDS credentials; the current ones stay in force",
 				zap.String("secret", k.options.Name), zap.Time("expires", k.door.keyring().newest().expires), zap.Error(err))
@@ -94,7 +90,8 @@ func (k *Keeper) Run(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) sync(ctx context.Context) error {
+// Sync reads the Secret, and creates or renews it. Envoy's pods cannot start before it exists.
+func (k *Keeper) Sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }

@@ -46,7 +46,11 @@ func install(t *testing.T, lifetime time.Duration) installation {
 }
 
 func (i installation) newKeeper() (*xdsauth.Keeper, error) {
-	return xdsauth.New(i.t.Context(), xdsauth.Options{Secrets: i.secrets, Name: "xds", Lifetime: i.lifetime, Log: zap.NewNop()})
+	keeper, err := xdsauth.New(xdsauth.Options{Secrets: i.secrets, Name: "xds", Lifetime: i.lifetime, Log: zap.NewNop()})
+	if err != nil {
+		return nil, err
+	}
+	return keeper, keeper.Sync(i.t.Context())
 }
 
 // replica runs a keeper until ctx ends, and a server until the test ends. It returns the server's address.
