@@ -96,3 +96,23 @@ func BenchmarkCheck(b *testing.B) {
 		})
 	}
 }
+
+func TestCheckWarnsOfWhatOnlyFilesMayDial(t *testing.T) {
+	ingress := func(annotations ...string) string {
+		return written{name: "web", class: "nginx", annotations: annotations, rules: []string{"a.test / web"}}.String()
+	}
+	pod := strings.ReplaceAll(runningService("web"), "10.0.0.7", "127.0.0.1")
+	const external = "---\n{apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop}, spec: {type: ExternalName, externalName: localhost}}\n"
+	const global = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: all, namespace: shop}, data: {global-auth-url: 'http://localhost/'}}\n"
+	args := []string{"check", "--ingress-class", "nginx", "--enable-external-names", "--configmap", "shop/all"}
+	for _, text := range []string{
+		ingress("auth-url=http://127.0.0.1:4180/auth") + pod,
+		ingress("auth-url=http://localhost/auth", "auth-type=basic", "auth-secret=absent"),
+		ingress("mirror-target=http://localhost:9000$request_uri") + pod,
+		ingress() + external,
+		ingress() + pod + global,
+	} {
+		piped(t, text, args, exitFound, "warning: OnlyInFiles", " 0 errors")
+	}
+	piped(t, ingress("auth-url=http://auth.example/")+pod, args, exitFine, "0 errors, 0 warnings")
+}

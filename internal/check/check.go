@@ -77,15 +77,18 @@ func (r *Report) addFiles(t *oneshot.Translation) error {
 	var covered []problem.Problem
 	var err error
 	if slices.ContainsFunc(found, func(p problem.Problem) bool { return p.Closed && Lacking(p) }) {
-		covered, err = t.CompleteGuards()
+		if covered, err = t.CompleteGuards(); err != nil {
+			return err
+		}
 		found = t.Problems()
 	}
-	for _, ref := range []object.Ref{t.Flags.ConfigMap, t.Flags.TCPServices, t.Flags.UDPServices} {
-		if !ref.IsZero() && t.Object(ref) == nil {
+	local, err := t.OnlyInFiles()
+	for _, ref := range t.Flags.ConfigMaps() {
+		if t.Object(ref) == nil {
 			covered = append(covered, problem.Problem{Code: problem.ConfigMapNotFound, Absent: ref, Message: "a flag names it", Fix: "add it"}.On(ref))
 		}
 	}
-	r.Problems = append(r.Problems, slices.Concat(t.Files.Problems, covered, found)...)
+	r.Problems = append(r.Problems, slices.Concat(t.Files.Problems, covered, found, local)...)
 	for i := range r.Problems {
 		if p := &r.Problems[i]; Lacking(*p) {
 			p.Severity, p.Closed = problem.Info, false
@@ -130,7 +133,7 @@ func skipped(t *oneshot.Translation, ref object.Ref, ingress *networkingv1.Ingre
 	owner, ours := t.Ownership(ref), t.Flags.IngressClasses
 	p := problem.Problem{Code: problem.ClassOther, Field: "spec.ingressClassName", Value: owner.Class, Message: "Lintel does not serve it: " + owner.Reason}
 	if ingress.Spec.IngressClassName == nil && owner.Class != "" {
-		p.Field = "metadata.annotations[kubernetes.io/ingress.class]"
+		p.Field = "metadata.annotations[" + object.ClassAnnotation + "]"
 	}
 	nearest, slip := suggest.Nearest(owner.Class, ours)
 	switch {

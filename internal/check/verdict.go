@@ -35,7 +35,8 @@ type Ingress struct {
 var (
 	refusing = []problem.Code{problem.ObjectInvalid, problem.FieldUnknown, problem.APIVersionRemoved, problem.RegexInvalid, problem.LimitExceeded,
 		problem.Rejected, problem.HostInvalid, problem.HostNotAllowed, problem.PathInvalid, problem.ExternalNameRefused, problem.BackendUnsupported}
-	differing = []problem.Code{problem.AnnotationDiffers, problem.AnnotationRefused, problem.AnnotationInvalid, problem.SnippetRefused, problem.ReferenceRefused}
+	differing = []problem.Code{problem.AnnotationDiffers, problem.AnnotationRefused, problem.AnnotationInvalid, problem.SnippetRefused,
+		problem.ReferenceRefused, problem.OnlyInFiles}
 )
 
 func verdictOf(p problem.Problem) Verdict {

@@ -1,0 +1,76 @@
+package oneshot
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
+)
+
+// OnlyInFiles warns of each auth server, mirror and ExternalName on the proxy's own machine, which
+// files may name and a cluster may not. It translates again, by a cluster's rules, what can name one.
+func (t *Translation) OnlyInFiles() ([]problem.Problem, error) {
+	var changes []object.Change
+	everyIngress := false
+	for _, kind := range []object.Kind{object.IngressClass, object.ConfigMap, object.Secret, object.Service} {
+		for ref, o := range t.Objects(kind) {
+			changes = append(changes, object.Change{Ref: ref, Object: o})
+			everyIngress = everyIngress || namesServer(o)
+		}
+	}
+	others := len(changes)
+	for ref, o := range t.Objects(object.Ingress) {
+		if everyIngress || namesServer(o) {
+			changes = append(changes, object.Change{Ref: ref, Object: o})
+		}
+	}
+	if !everyIngress && len(changes) == others {
+		return nil, nil
+	}
+	flags := t.Flags
+	flags.Loopback = false
+	strict, err := start(flags, changes, nil)
+	if err != nil {
+		return nil, err
+	}
+	var known, warnings []problem.Problem
+	for _, p := range strict.Problems() {
+		if !strings.Contains(p.Message, "the proxy's own machine") {
+			continue
+		}
+		if known == nil {
+			known = t.Problems()
+		}
+		// A malformed host gets the same message, and has been reported.
+		if !slices.Contains(known, p) {
+			warnings = append(warnings, problem.Problem{
+				Code: problem.OnlyInFiles, Field: p.Field, Value: p.Value, Waived: p.Waived, Fix: p.Fix,
+				Message: "it leads to the proxy's own machine, which serve --manifests allows and a cluster refuses",
+			}.On(p.Object))
+		}
+	}
+	return warnings, nil
+}
+
+// namesServer reports whether an object can make a proxy dial a host by name.
+func namesServer(o object.Object) bool {
+	var settings map[string]string
+	switch o := o.(type) {
+	case *corev1.Service:
+		return o.Spec.Type == corev1.ServiceTypeExternalName
+	case *corev1.ConfigMap:
+		settings = o.Data
+	case *networkingv1.Ingress:
+		settings = o.Annotations
+	}
+	for key := range settings {
+		if strings.HasSuffix(key, "auth-url") || strings.HasSuffix(key, "mirror-target") {
+			return true
+		}
+	}
+	return false
+}
