@@ -12,6 +12,7 @@ import (
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
 	networking "k8s.io/api/networking/v1"
+	rbac "k8s.io/api/rbac/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
@@ -149,5 +150,23 @@ func TestCommandsOnACluster(t *testing.T) {
 		app.For(t).Apply(commandDeployment(ns, "lintel", labels, "serve", "--name", "edge", "--xds-insecure", "--ingress-class=public", "--configmap=$(POD_NAMESPACE)/settings"))
 		commandSays(t, explain, 0, "installation "+ns+"/edge", "Forwarded to "+ns+"/web:80 (1 pod)", "body limit: 8 MiB")
 		commandSays(t, append(explain, "--release", "other"), 2, `no release "other"`)
+		explainWithoutDeployments(t, app.For(t), labels)
 	})
+}
+
+// explainWithoutDeployments asks as someone who may not list them, before and after the release "edge" has a pod.
+func explainWithoutDeployments(t *testing.T, app *h.App, labels map[string]string) {
+	ns := app.Namespace
+	reader := meta.ObjectMeta{Name: "reader"}
+	app.Apply(&rbac.ClusterRole{ObjectMeta: reader, Rules: []rbac.PolicyRule{
+		{APIGroups: []string{"", "networking.k8s.io", "discovery.k8s.io"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}},
+	}}, &rbac.ClusterRoleBinding{ObjectMeta: reader, RoleRef: rbac.RoleRef{Kind: "ClusterRole", Name: reader.Name},
+		Subjects: []rbac.Subject{{Kind: "ServiceAccount", Namespace: ns, Name: reader.Name}}})
+	explain := []string{"explain", "http://a.test/admin", "--kubeconfig", app.Cluster.Account(t, ns, reader.Name)}
+	commandSays(t, explain, 0, "its Deployment cannot be read", "404")
+	commandSays(t, append(explain, "--release", "edge"), 2, "its Deployment cannot be read")
+	pod := commandDeployment(ns, "lintel", labels, "serve", "--ingress-class=public").Spec.Template
+	pod.Namespace, pod.Name = ns, "lintel-0"
+	app.Apply(&core.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
+	commandSays(t, append(explain, "--release", "edge"), 0, "installation "+ns+"/edge", "401")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lintel-ingress/lintel/internal/installation"
 	"github.com/lintel-ingress/lintel/internal/terminal"
@@ -73,10 +74,11 @@ func (in *input) installations() ([]installed, error) {
 	}
 	var found []installed
 	for _, i := range all {
-		if i.Deployment == nil {
+		spec := i.Spec()
+		if spec == nil {
 			continue
 		}
-		args, _ := installation.ServeArguments(&i.Deployment.Spec.Template.Spec, i.Namespace)
+		args, _ := installation.ServeArguments(spec, i.Namespace)
 		candidate, err := translationArguments(args)
 		if err != nil {
 			return nil, fmt.Errorf("the arguments of %s: %w", i.Name(), err)
@@ -85,6 +87,13 @@ func (in *input) installations() ([]installed, error) {
 		foreign := func(class string) bool { return !slices.Contains(candidate.classes, class) }
 		if in.release.Release != "" || !in.cmd.Flags().Changed("ingress-class") || !slices.ContainsFunc(in.translation.flags.IngressClasses, foreign) {
 			found = append(found, candidate)
+		}
+	}
+	if len(found) == 0 {
+		// Find passes over Deployments that it may not list, and one of those may have no pod.
+		only := metav1.ListOptions{LabelSelector: in.release.Labels().String(), Limit: 1}
+		if _, err := in.connected.Client.AppsV1().Deployments(in.release.Namespace).List(in.cmd.Context(), only); err != nil {
+			return nil, fmt.Errorf("no pod shows Lintel's settings, and its Deployment cannot be read: %w", err)
 		}
 	}
 	return found, nil

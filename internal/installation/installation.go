@@ -66,6 +66,18 @@ func (i *Installation) Name() string {
 	return i.Namespace + "/" + i.Release
 }
 
+// Spec is that of the control plane's pods: the Deployment's, else the newest replica's, else nil.
+func (i *Installation) Spec() *corev1.PodSpec {
+	switch {
+	case i.Deployment != nil:
+		return &i.Deployment.Spec.Template.Spec
+	case len(i.Replicas) == 0:
+		return nil
+	}
+	newest := slices.MaxFunc(i.Replicas, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	return &newest.Spec
+}
+
 // Find lists the installations, in order. It needs no pod to be running, or even to exist.
 func Find(ctx context.Context, client kubernetes.Interface, selector Selector) ([]*Installation, error) {
 	options := metav1.ListOptions{LabelSelector: selector.Labels().String()}
