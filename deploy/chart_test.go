@@ -130,6 +130,8 @@ func TestMistakesInValuesAreNamed(t *testing.T) {
 		`envoy: {ports: {http: 8443}}`:             "envoy.ports has one number twice",
 		`defaultCertificate: wildcard`:             "defaultCertificate",
 		`ingressClass: {name: ""}`:                 "nothing would be served",
+		`ingressClass: {name: nginx}`:              "serve it with nginx.enabled",
+		`extraIngressClasses: [nginx]`:             "serve it with nginx.enabled",
 		`nginx: {createClass: true}`:               "set nginx.enabled",
 		`service: {nodePorts: {htps: 30443}}`:      "the ports are http, https",
 

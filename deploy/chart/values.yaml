@@ -23,7 +23,7 @@ ingressClass:
 # More classes to serve. The chart does not create them.
 extraIngressClasses: []
 nginx:
-  # Serve ingress-nginx's class as well, with its behaviour.
+  # Serve ingress-nginx's class as well, with its behaviour. Without this, no class may be named nginx.
   enabled: false
   className: nginx
   # Own the IngressClass, once ingress-nginx no longer does.

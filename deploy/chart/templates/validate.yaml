@@ -5,6 +5,9 @@
 {{- if not (include "lintel.classes" .) -}}
   {{- fail "ingressClass.name is empty and nginx.enabled is false, so nothing would be served: set one of them" -}}
 {{- end -}}
+{{- if and (not $v.nginx.enabled) (has "nginx" (include "lintel.classes" . | splitList ",")) -}}
+  {{- fail "a class named nginx behaves as under ingress-nginx, and gets no status without takeOverStatus: serve it with nginx.enabled (and own it with nginx.createClass), or choose another name" -}}
+{{- end -}}
 {{- if and $v.nginx.createClass (not $v.nginx.enabled) -}}
   {{- fail "nginx.createClass would create a class that nothing serves: set nginx.enabled too" -}}
 {{- end -}}
