@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 TEST := go test -count=1 -vet=off
 RACE := CGO_ENABLED=1 $(TEST) -race
 
-.PHONY: help build test unit e2e soak lint generate drift demo bench tools
+.PHONY: help build test unit e2e soak lint generate drift demo bench tools servers
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -24,19 +24,17 @@ demo: build ## Serve examples/ through a real Envoy; needs no cluster, Docker or
 test: unit e2e ## Run unit and e2e
 
 unit: tools ## Run each package's own tests with the race detector
-	@scripts/tools.sh kubectl helm helm3 prometheus
 	$(RACE) $$(go list ./... | grep -Ev '/e2e(/scale)?$$')
 
 # The race detector would distort the memory that e2e/scale measures.
 e2e: tools ## Test the binary on a real API server and real Envoys
-	@scripts/tools.sh prometheus
 	$(RACE) -timeout 20m ./e2e
 	$(TEST) -timeout 20m ./e2e/scale
 
-soak: tools ## Run the steadiness tests at full size; SEED=N picks other random changes
+soak: servers ## Run the steadiness tests at full size; SEED=N picks other random changes
 	LINTEL_SOAK=1 LINTEL_SEED=$(SEED) $(TEST) -v -p 1 -parallel 1 -timeout 2h -run Steady ./e2e ./e2e/scale
 
-bench: tools ## Measure Lintel beside Traefik and a static Envoy; ARGS=-h lists the options
+bench: servers ## Measure Lintel beside Traefik and a static Envoy; ARGS=-h lists the options
 	@scripts/tools.sh traefik
 	go run ./e2e/bench $(ARGS)
 
@@ -52,8 +50,11 @@ drift: manifests-check ## Fail if a generated file or go.mod is out of date
 	scripts/drift.sh
 	go mod tidy -diff
 
+tools: servers ## Get the programs and Go modules that `make test` needs
+	@scripts/tools.sh kubectl helm helm3 prometheus
+
 # Tests run where there is no network, so the modules come first.
-tools: ## Get Envoy, etcd, kube-apiserver and the Go modules
+servers:
 	@scripts/tools.sh envoy etcd kube-apiserver
 	@go mod download
 

@@ -43,9 +43,27 @@ link() {
 	ln -sf "$1" "$tools/bin/$2"
 }
 
-# Lintel's configuration uses fields that an older Envoy rejects.
-have_envoy() {
-	have envoy && [[ $(envoy --version 2>&1) =~ /1\.([0-9]+)\. ]] && ((BASH_REMATCH[1] >= 40))
+# Lintel's configuration uses fields that an older Envoy rejects. The tests tell Helm 3 from Helm 4,
+# and golangci-lint 1 cannot read .golangci.yml. A linter built from source states no version.
+usable() {
+	have "$1" || return
+	case $1 in
+	envoy) [[ $(envoy --version 2>&1) =~ /1\.([0-9]+)\. ]] && ((BASH_REMATCH[1] >= 40)) ;;
+	helm) [[ $(helm version --short 2>/dev/null) == v4.* ]] ;;
+	helm3) [[ $(helm3 version --short 2>/dev/null) == v3.* ]] ;;
+	golangci-lint) [[ ! $(golangci-lint --version 2>&1) =~ version\ v?1\. ]] ;;
+	esac
+}
+
+# What was fetched lies in a folder named after its pin, so a link to another folder is out of date.
+unlink_stale() {
+	local target pin
+	target=$(readlink "$tools/bin/$1") && [[ $target == "$tools"/* ]] || return 0
+	if [ "$1" = envoy ]; then pin=envoy=$envoy; else pin=$(conda_package "$1"); fi
+	case $target in
+	"$tools/${pin/=/-}"/* | "$tools"/envtest/*/"${kubernetes%.*}".*) ;;
+	*) rm "$tools/bin/$1" ;;
+	esac
 }
 
 get_envoy() {
@@ -92,17 +110,21 @@ get() {
 	fi
 	case $1 in
 	etcd | kube-apiserver | kubectl) get_from_envtest "$1" ;;
-	golangci-lint) GOBIN=$tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint" ;;
-	*) fail "$1 is missing. Put it on PATH, or install micromamba, which gets it as $package from conda-forge." ;;
+	golangci-lint)
+		GOBIN=$tools/${package/=/-}/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint"
+		link "$tools/${package/=/-}/bin/$1" "$1"
+		;;
+	*) fail "$1 is missing, or of another major version. Put it on PATH, or install micromamba, which gets it as $package from conda-forge." ;;
 	esac
 }
 
 for program; do
+	unlink_stale "$program"
 	if [ -n "${KUBEBUILDER_ASSETS:-}" ] && [ -x "$KUBEBUILDER_ASSETS/$program" ]; then
 		link "$(cd "$KUBEBUILDER_ASSETS" && pwd)/$program" "$program"
 	elif [ "$program" = envoy ]; then
-		have_envoy || get_envoy
+		usable envoy || get_envoy
 	else
-		have "$program" || get "$program"
+		usable "$program" || get "$program"
 	fi
 done
