@@ -314,7 +314,8 @@ var upstreamScenarios = []scenario{
 		}})
 		s.serve("/")
 		s.wantStatus(s.http("/?1"), 200)
-		// A loaded machine can only make this take longer.
+		// This lower bound cannot flake. A response gets at most one second's allowance at once, so
+		// the other 96 KiB take 1.5 s by Envoy's clock, and a loaded machine only adds to that.
 		start := time.Now()
 		if got := s.Check(s.http("/?160"), h.Want{Status: 200}); len(got.Body) != 160<<10 || time.Since(start) < time.Second {
 			s.t.Errorf("%d bytes came in %s at 64 KiB a second", len(got.Body), time.Since(start))

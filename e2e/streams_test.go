@@ -14,6 +14,7 @@ import (
 	core "k8s.io/api/core/v1"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
+	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
 
@@ -49,9 +50,10 @@ func firstLine(conn net.Conn, text, want string) error {
 	return nil
 }
 
-func TestTCPAndUDPServices(t *testing.T) {
-	t.Parallel()
-	stack := h.New(t, h.Options{})
+func TestTCPAndUDPServices(t *testing.T) { h.EachLayout(t, testTCPAndUDPServices) }
+
+func testTCPAndUDPServices(t *testing.T, layout settings.Layout) {
+	stack := h.New(t, h.Options{Layout: layout})
 	app := stack.App(t)
 	app.ServiceWith("echo", h.Backend{Raw: func(conn net.Conn) { _, _ = io.Copy(conn, conn) }})
 	udpEcho(t, app, "camera")

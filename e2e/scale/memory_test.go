@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -106,21 +107,24 @@ func TestSteadyBesideUnrelatedSecrets(t *testing.T) {
 	without := stack.ControlPlane.PeakMB()
 	stack.ControlPlane.Kill()
 
-	release := make([]byte, 100_000)
-	rand.Read(release)
-	addRelease := func(s h.Site) error {
-		secret := &core.Secret{ObjectMeta: s.Meta("release-" + s.Name), Type: "helm.sh/release.v1", Data: map[string][]byte{"release": release}}
-		if s.Namespace == crowd.Site(0).Namespace {
-			// The API server leaves Helm's out. These reach the control plane as metadata, into which
-			// kubectl apply copies their content.
+	content := make([]byte, 100_000)
+	rand.Read(content)
+	var made atomic.Int32
+	addSecret := func(s h.Site) error {
+		secret := &core.Secret{ObjectMeta: s.Meta("unrelated-" + s.Name), Type: "helm.sh/release.v1", Data: map[string][]byte{"content": content}}
+		// The API server filters out Helm's. The Opaque half reaches the control plane, and most of
+		// it has a copy of its content in its metadata, as after kubectl apply.
+		if n := made.Add(1); n%2 == 0 {
 			secret.Type = core.SecretTypeOpaque
-			secret.Annotations = map[string]string{core.LastAppliedConfigAnnotation: fmt.Sprintf("%x", release[:50_000])}
+			if n%10 != 0 {
+				secret.Annotations = map[string]string{core.LastAppliedConfigAnnotation: fmt.Sprintf("%x", content[:50_000])}
+			}
 		}
 		return s.Put(secret)
 	}
-	crowd.Each(0, count/2, addRelease)
+	crowd.Each(0, count/2, addSecret)
 	stack.ControlPlane.Resume()
-	crowd.Each(count/2, count, addRelease)
+	crowd.Each(count/2, count, addSecret)
 
 	// The watch has caught up once a Secret made after the others takes effect.
 	site := crowd.Site(0)

@@ -84,3 +84,21 @@ func TestRSAKeyIsCheckedInEitherEncoding(t *testing.T) {
 		t.Error("an ECDSA key is accepted for an RSA certificate")
 	}
 }
+
+// rsaKey stands in for crypto/x509, so it must accept no key that crypto/tls refuses.
+func FuzzRSAKey(f *testing.F) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	testenv.Must(f, err)
+	pkcs8, err := x509.MarshalPKCS8PrivateKey(key)
+	testenv.Must(f, err)
+	c := testenv.NewCertificate(testenv.CertificateSpec{Name: "a", Key: key})
+	f.Add(pkcs8)
+	f.Add(x509.MarshalPKCS1PrivateKey(key))
+	f.Add(pkcs8[:len(pkcs8)/2])
+	f.Fuzz(func(t *testing.T, der []byte) {
+		if pair, err := ParseKeyPair(c.CertPEM, encode("PRIVATE KEY", der)); err == nil {
+			_, err = tls.X509KeyPair(pair.Chain, pair.Key)
+			testenv.Must(t, err)
+		}
+	})
+}

@@ -71,3 +71,25 @@ func TestOverlongPasswordIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func FuzzMatches(f *testing.F) {
+	for _, hash := range []string{
+		"$apr1$Qm3vXk7a$SyoFfe4m3H/GXTaMP2ybP1", "$2b$04$Lr4nTq8ZxW2cVb6MdYh1KeWuF89hCLpQtXQUqyrGPu/Jx7DGoqf..",
+		"$5$rounds=1000$salt$" + strings.Repeat("a", 43), "$6$salt$" + strings.Repeat("a", 86),
+		"{SHA}mziZ9+DNgprDNRhO0GnUM8IZWbI=", "{SSHA}cqbP8UYiP3qI97QDr6YUotFJNh9zYWx0", "{PLAIN}apple", "apple",
+	} {
+		f.Add(hash, "apple")
+	}
+	f.Fuzz(func(t *testing.T, hash, password string) {
+		if !Matches(hash, password) {
+			return
+		}
+		if err := Check(hash); err != nil {
+			t.Errorf("%q is refused, yet matches %q: %v", hash, password, err)
+		}
+		// bcrypt reads only the first 72 bytes, so the difference goes in front.
+		if other := "x" + password; !strings.HasPrefix(password, "x") && Matches(hash, other) {
+			t.Errorf("%q matches both %q and %q", hash, password, other)
+		}
+	})
+}
