@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
@@ -62,9 +63,14 @@ func (r *Renderer) Render(d model.Delta) (xds.Update, []Fault) {
 	if d.Streams != nil {
 		r.setStreams(d.Streams.Ports)
 	}
-	for id, backend := range d.Backends {
-		r.setBackend(id.Name(), backend)
-	}
+	// Backends and hosts share no state, and a first Delta has thousands of each.
+	beside := &Renderer{backends: r.backends, update: xds.Update{}}
+	var backends sync.WaitGroup
+	backends.Go(func() {
+		for id, backend := range d.Backends {
+			beside.setBackend(id.Name(), backend)
+		}
+	})
 	// In order, so that a first Delta only ever appends to the sorted lists.
 	for _, name := range slices.Sorted(maps.Keys(hosts)) {
 		r.setHost(name, hosts[name])
@@ -72,7 +78,9 @@ func (r *Renderer) Render(d model.Delta) (xds.Update, []Fault) {
 	r.assembleTables()
 	r.assembleHTTPS()
 	r.assemblePrefetch()
-	update, faults := r.update, quarantinable(r.faults)
+	backends.Wait()
+	maps.Copy(r.update, beside.update)
+	update, faults := r.update, quarantinable(append(r.faults, beside.faults...))
 	r.update, r.faults = nil, nil
 	return update, faults
 }
