@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 TEST := go test -count=1 -vet=off
 RACE := CGO_ENABLED=1 $(TEST) -race
 
-.PHONY: help build test unit e2e soak lint generate drift demo bench tools servers
+.PHONY: help build test unit e2e e2e-race soak lint generate drift demo bench tools servers
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -26,10 +26,12 @@ test: unit e2e ## Run unit and e2e
 unit: tools ## Run each package's own tests with the race detector
 	$(RACE) $$(go list ./... | grep -Ev '/e2e(/scale)?$$')
 
-# The race detector would distort the memory that e2e/scale measures.
 e2e: tools ## Test the binary on a real API server and real Envoys
+	$(TEST) -p 1 -timeout 20m ./e2e ./e2e/scale
+
+# The race detector would distort the memory that e2e/scale measures.
+e2e-race: tools ## Run e2e, but for its scale tests, on a binary with the race detector
 	$(RACE) -timeout 20m ./e2e
-	$(TEST) -timeout 20m ./e2e/scale
 
 soak: servers ## Run the steadiness tests at full size; SEED=N picks other random changes
 	LINTEL_SOAK=1 LINTEL_SEED=$(SEED) $(TEST) -v -p 1 -parallel 1 -timeout 2h -run Steady ./e2e ./e2e/scale
