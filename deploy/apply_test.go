@@ -160,8 +160,10 @@ func TestHelm3RefusesToMergeBothProtocolsIntoOneService(t *testing.T) {
 func TestTheChartCanTakeOverTheNginxClass(t *testing.T) {
 	t.Parallel()
 	c := newTarget(t)
-	c.run("kubectl", "create", "-f", c.file(`{apiVersion: networking.k8s.io/v1, kind: IngressClass, spec: {controller: k8s.io/ingress-nginx},
-  metadata: {name: adopted, annotations: {meta.helm.sh/release-name: ingress-nginx}}}`))
+	c.run("kubectl", "create", "-f", c.file(`apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata: {name: adopted, annotations: {meta.helm.sh/release-name: ingress-nginx}}
+spec: {controller: k8s.io/ingress-nginx}`))
 	c.run("helm", c.release("install", "--set=nginx.enabled=true,nginx.className=adopted,nginx.createClass=true",
 		"--take-ownership", "--force-conflicts")...)
 	class, err := c.NetworkingV1().IngressClasses().Get(t.Context(), "adopted", meta.GetOptions{})

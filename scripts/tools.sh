@@ -45,12 +45,15 @@ link() {
 
 # Lintel's configuration uses fields that an older Envoy rejects. The tests tell Helm 3 from Helm 4,
 # and golangci-lint 1 cannot read .golangci.yml. A linter built from source states no version.
+# Kubernetes supports only a small skew among its programs, and cloud SDKs bring an old kubectl.
 usable() {
 	have "$1" || return
 	case $1 in
 	envoy) [[ $(envoy --version 2>&1) =~ /1\.([0-9]+)\. ]] && ((BASH_REMATCH[1] >= 40)) ;;
 	helm) [[ $(helm version --short 2>/dev/null) == v4.* ]] ;;
 	helm3) [[ $(helm3 version --short 2>/dev/null) == v3.* ]] ;;
+	kubectl) [[ $(kubectl version --client 2>/dev/null) == *" v${kubernetes%.*}."* ]] ;;
+	kube*) [[ $("$1" --version 2>/dev/null) == *" v${kubernetes%.*}."* ]] ;;
 	golangci-lint) [[ ! $(golangci-lint --version 2>&1) =~ version\ v?1\. ]] ;;
 	esac
 }
@@ -114,7 +117,7 @@ get() {
 		GOBIN=$tools/${package/=/-}/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint"
 		link "$tools/${package/=/-}/bin/$1" "$1"
 		;;
-	*) fail "$1 is missing, or of another major version. Put it on PATH, or install micromamba, which gets it as $package from conda-forge." ;;
+	*) fail "$1 is missing, or of another version. Put it on PATH, or install micromamba, which gets it as $package from conda-forge." ;;
 	esac
 }
 
