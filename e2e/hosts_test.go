@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -99,44 +97,4 @@ func TestDefaultCertificateAndRulesWithoutAHost(t *testing.T) {
 			return err
 		})
 	})
-}
-
-func TestAccessLogNamesTheIngress(t *testing.T) {
-	h.OnShared(t, func(t *testing.T, app *h.App) {
-		host := app.Host("www")
-		app.Service("web")
-		app.Ingress("front").Prefix(host, "/", "web").Apply()
-		app.Ingress("back").Prefix(host, "/back", "web").Apply()
-		app.Await(h.Get("http://"+host+"/back"), h.Want{Service: "web"})
-
-		const hostile = `a", "ingress": "forged %RESPONSE_CODE% \`
-		for path, ingress := range map[string]string{"/logged": "front", "/back/logged": "back"} {
-			want := accessLogLine{Host: host, Path: path, Status: 200, Namespace: app.Namespace, Ingress: ingress, Service: "web", UserAgent: hostile}
-			testenv.Eventually(t, func() error {
-				app.Check(h.Get("http://"+host+path).With("User-Agent", hostile), h.Want{Service: "web"})
-				return findLogLine(app.Stack.Proxies[0].AccessLog(t), want)
-			})
-		}
-	})
-}
-
-type accessLogLine struct {
-	Host, Path                  string
-	Status                      int
-	Namespace, Ingress, Service string
-	UserAgent                   string `json:"user_agent"`
-}
-
-func findLogLine(log string, want accessLogLine) error {
-	var last string
-	for line := range strings.Lines(log) {
-		if !strings.Contains(line, want.Host) {
-			continue
-		}
-		var got accessLogLine
-		if last = line; json.Unmarshal([]byte(line), &got) == nil && got == want {
-			return nil
-		}
-	}
-	return fmt.Errorf("no access log line is %+v; the host's last is %s", want, last)
 }

@@ -2,7 +2,6 @@ package envoy
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
@@ -63,6 +61,7 @@ func backendResources(b *model.Backend) ([]*xds.Resource, error) {
 func cluster(b *model.Backend) *clusterv3.Cluster {
 	variant := b.ID.Variant
 	c := baseCluster(b.ID.Name(), cmp.Or(variant.ConnectTimeout, model.DefaultConnectTimeout))
+	c.Metadata = routing.ClusterLabels(b.ID)
 	if variant.TLS.VerifyName != "" && (b.Trust == nil || len(b.Trust.CA) == 0) {
 		// It must not use EDS: endpoints that came with the CA would reach this version too.
 		return c
@@ -80,12 +79,6 @@ func cluster(b *model.Backend) *clusterv3.Cluster {
 	c.TransportSocket = backendSocket(b)
 	if variant.Protocol != model.Opaque && !b.ID.UDP {
 		speak(c, httpOptions(variant))
-	}
-	if variant.Canary {
-		label := structpb.NewStringValue(fmt.Sprintf("%s-%s-%d", b.ID.Namespace, b.ID.Service, b.ID.Port))
-		c.Metadata = &corev3.Metadata{FilterMetadata: map[string]*structpb.Struct{
-			routing.Namespace: {Fields: map[string]*structpb.Value{routing.CanaryKey: label}},
-		}}
 	}
 	return c
 }

@@ -74,7 +74,8 @@ func filters(edge *model.Edge, upgrade string) []*hcmv3.HttpFilter {
 	if c := edge.Brotli; c != nil && upgrade == "" {
 		list = append(list, compressor("brotli", c, &brotliv3.Brotli{Quality: wrapperspb.UInt32(c.Level)}))
 	}
-	router := &routerv3.Router{SuppressEnvoyHeaders: true}
+	// The bootstrap drops clusters' statistics, but the router would still compose their names.
+	router := &routerv3.Router{SuppressEnvoyHeaders: true, DynamicStats: wrapperspb.Bool(false)}
 	if upgrade == webSocket {
 		// When a backend declines a WebSocket with a page or a redirect, the router drops the body.
 		// It relays that of any other upgrade, and still holds the client's bytes back until a 101,

@@ -18,8 +18,6 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-func routeLabel(key string) string { return "%METADATA(ROUTE:" + routing.Namespace + ":" + key + ")%" }
-
 func accessLogs(edge *model.Edge) []*accesslogv3.AccessLog {
 	logs := []*accesslogv3.AccessLog{accessLog("metrics", metrics())}
 	if edge.AccessLog {
@@ -52,9 +50,9 @@ func jsonLog() *streamv3.StdoutAccessLog {
 		"upstream":    text("%UPSTREAM_HOST%"),
 		"request_id":  text("%REQ(x-request-id)%"),
 		"user_agent":  text("%REQ(user-agent)%"),
-		"namespace":   text(routeLabel(routing.NamespaceKey)),
-		"ingress":     text(routeLabel(routing.IngressKey)),
-		"service":     text(routeLabel(routing.ServiceKey)),
+		"namespace":   text(routing.NamespaceLabel),
+		"ingress":     text(routing.IngressLabel),
+		"service":     text(routing.ServiceLabel),
 	}
 	return &streamv3.StdoutAccessLog{AccessLogFormat: &streamv3.StdoutAccessLog_LogFormat{LogFormat: &corev3.SubstitutionFormatString{
 		Format: &corev3.SubstitutionFormatString_JsonFormat{JsonFormat: &structpb.Struct{Fields: fields}},
@@ -76,10 +74,10 @@ func unlessQuiet() *accesslogv3.AccessLogFilter {
 // nothing for the hosts that nobody visits.
 func metrics() *statsv3.Config {
 	tags := []*statsv3.Config_Tag{
-		{Name: "namespace", ValueFormat: routeLabel(routing.NamespaceKey)},
-		{Name: "ingress", ValueFormat: routeLabel(routing.IngressKey)},
-		{Name: "service", ValueFormat: routeLabel(routing.ServiceKey)},
-		{Name: "canary", ValueFormat: "%METADATA(CLUSTER:" + routing.Namespace + ":" + routing.CanaryKey + ")%"},
+		{Name: "namespace", ValueFormat: routing.NamespaceLabel},
+		{Name: "ingress", ValueFormat: routing.IngressLabel},
+		{Name: "service", ValueFormat: routing.ServiceLabel},
+		{Name: "canary", ValueFormat: routing.CanaryLabel},
 	}
 	status := &statsv3.Config_Tag{Name: "status", ValueFormat: "%RESPONSE_CODE%"}
 	return &statsv3.Config{

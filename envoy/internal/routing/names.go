@@ -20,14 +20,9 @@ const (
 	RewritesFilter   = "rewrites"
 )
 
-// Namespace holds our route, cluster and dynamic metadata, under these keys.
 const (
-	Namespace    = "lintel"
-	NamespaceKey = "namespace"
-	IngressKey   = "ingress"
-	ServiceKey   = "service"
-	// CanaryKey is on a canary's cluster.
-	CanaryKey = "canary"
+	// Namespace holds our route, cluster and dynamic metadata.
+	Namespace = "lintel"
 	// QuietKey is dynamic metadata on requests that are not to be logged.
 	QuietKey = "quiet"
 )

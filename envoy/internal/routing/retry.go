@@ -1,9 +1,6 @@
 package routing
 
 import (
-	"strings"
-
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	previousv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
 	"google.golang.org/protobuf/proto"
@@ -14,26 +11,14 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// The router adds the causes in this header to the route's, and does not send it on.
-const retryHeader = "x-envoy-retry-on"
-
 // notIdempotent are the methods that nginx does not send twice.
 var notIdempotent = []string{"POST", "PATCH", "LOCK"}
 
-// retryResets is on the table, and gives every route the usual retry of an idempotent request.
-// A route for each kind of method would double what a table costs Envoy to load, and a policy that
-// is limited by method would deny a POST its retry on a refused connection.
-func retryResets() *corev3.HeaderValueOption {
-	return pack.SetHeader(retryHeader, "%CEL(request.method in ['"+strings.Join(notIdempotent, "','")+"'] ? '' : 'reset')%")
-}
-
-// withRetries splits a route by method only where the table's rule does not fit.
+// withRetries splits a route by method. One policy that is limited by method would deny a POST its
+// retry on a refused connection, and a CEL expression would slow every request by a tenth.
 func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
 	r := f.Retry
-	if r.Retries > 0 && !r.Reset {
-		route.RequestHeadersToRemove = append(route.RequestHeadersToRemove, retryHeader)
-	}
-	if r.Retries == 0 || r.AnyMethod || len(r.Statuses) == 0 {
+	if r.Retries == 0 || r.AnyMethod || !r.Reset && len(r.Statuses) == 0 {
 		route.GetRoute().RetryPolicy = retryPolicy(f, r.AnyMethod)
 		return []*routev3.Route{route}
 	}

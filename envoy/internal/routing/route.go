@@ -9,11 +9,9 @@ import (
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/object"
 )
 
 // builder renders one route.
@@ -27,7 +25,8 @@ type builder struct {
 }
 
 func render(r *model.Route, match model.Match, port model.Scheme) []*routev3.Route {
-	b := &builder{in: r, port: port, out: &routev3.Route{Match: routeMatch(match), Metadata: labels(r)}}
+	b := &builder{in: r, port: port, out: &routev3.Route{Match: routeMatch(match)}}
+	b.label()
 	b.out.ResponseHeadersToRemove, b.out.ResponseHeadersToAdd = b.edits(r.Response)
 	if r.HSTS != "" && port == model.HTTPS {
 		b.out.ResponseHeadersToAdd = append(b.out.ResponseHeadersToAdd, pack.SetHeader("Strict-Transport-Security", escape(r.HSTS)))
@@ -55,22 +54,6 @@ func (b *builder) enable(filter string, config proto.Message) {
 		b.out.TypedPerFilterConfig = map[string]*anypb.Any{}
 	}
 	b.out.TypedPerFilterConfig[filter] = pack.Any(config)
-}
-
-// labels name the route in access logs and metrics.
-func labels(r *model.Route) *corev3.Metadata {
-	if r.Source.Object.Kind != object.Ingress {
-		return nil
-	}
-	fields := map[string]*structpb.Value{
-		NamespaceKey: structpb.NewStringValue(r.Source.Object.Namespace),
-		IngressKey:   structpb.NewStringValue(r.Source.Object.Name),
-	}
-	// With the label on its redirect, a TLS host's change of backend would change both ports' tables.
-	if r.Service != "" && r.Redirect == nil {
-		fields[ServiceKey] = structpb.NewStringValue(r.Service)
-	}
-	return &corev3.Metadata{FilterMetadata: map[string]*structpb.Struct{Namespace: {Fields: fields}}}
 }
 
 func respond(status int, body string) *routev3.Route_DirectResponse {

@@ -13,7 +13,11 @@ import (
 const clientAddress = "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
 
 // Table is what all hosts of a route table share.
-func Table(name string, _ model.Scheme, edge *model.Edge) *routev3.RouteConfiguration {
+func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfiguration {
+	scheme := string(port)
+	if port == model.HTTP && edge.SchemeForwarded() {
+		scheme = operators[model.VarScheme]
+	}
 	table := &routev3.RouteConfiguration{
 		Name:                            name,
 		IgnorePortInHostMatching:        true,
@@ -21,10 +25,9 @@ func Table(name string, _ model.Scheme, edge *model.Edge) *routev3.RouteConfigur
 		VirtualHosts:                    []*routev3.VirtualHost{errorPagesHost()},
 		RequestHeadersToRemove:          []string{"x-envoy-external-address"},
 		RequestHeadersToAdd: []*corev3.HeaderValueOption{
-			retryResets(),
 			pack.SetHeader("X-Real-IP", clientAddress),
-			pack.SetHeader("X-Forwarded-Scheme", "%REQ(x-forwarded-proto)%"),
-			pack.SetHeader("X-Scheme", "%REQ(x-forwarded-proto)%"),
+			pack.SetHeader("X-Forwarded-Scheme", scheme),
+			pack.SetHeader("X-Scheme", scheme),
 		},
 		ResponseHeadersToAdd: []*corev3.HeaderValueOption{pack.Header("Server", "envoy", corev3.HeaderValueOption_ADD_IF_ABSENT)},
 	}
