@@ -27,16 +27,19 @@ const (
 	connections = 32
 	requestHost = "www.example.test"
 	body        = "hello\n"
+	// A shared machine's speed drifts within seconds, so the targets take short turns.
+	turn = 100 * time.Millisecond
 )
 
 //go:embed static.yaml
 var staticBootstrap string
 
-// target is an Envoy with one worker, and its figures for each round.
+// target is an Envoy with one worker, and its figures for each turn.
 type target struct {
 	name                string
 	client              h.Client
 	envoy               *testenv.Envoy
+	conns               []net.Conn
 	perSecond, cpuMicro []float64
 }
 
@@ -61,16 +64,16 @@ func benchRequests(t testenv.TB, o options) {
 	targets = slices.Insert(targets, 0, startStatic(t, certificate, pod))
 
 	for _, target := range targets {
-		target.drive(t, o.duration/5)
+		target.connect(t)
+		target.drive(t, time.Second)
 		target.perSecond, target.cpuMicro = nil, nil
 		if got, want := target.logFields(t), targets[0].logFields(t); !slices.Equal(got, want) {
 			t.Fatalf("the %s layout logs %v, but static.yaml logs %v", target.name, got, want)
 		}
 	}
-	// Each round starts with another target, so that drift in the machine's speed favours none.
-	for round := range o.rounds {
+	for first := range o.rounds * max(1, int(o.duration/turn)) {
 		for i := range targets {
-			targets[(round+i)%len(targets)].drive(t, o.duration)
+			targets[(first+i)%len(targets)].drive(t, turn)
 		}
 	}
 	printRequests(targets)
@@ -94,20 +97,22 @@ func (g *target) logFields(t testenv.TB) []string {
 	return slices.Sorted(maps.Keys(entry))
 }
 
-// drive keeps every connection busy for a round.
-func (g *target) drive(t testenv.TB, duration time.Duration) {
-	var conns []net.Conn
+func (g *target) connect(t testenv.TB) {
 	for range connections {
 		conn, err := g.client.Dial(h.Get("https://" + requestHost))
 		testenv.Must(t, err)
-		defer conn.Close()
-		testenv.Must(t, conn.SetDeadline(time.Now().Add(duration+testenv.Patience)))
-		conns = append(conns, conn)
+		t.Cleanup(func() { conn.Close() })
+		g.conns = append(g.conns, conn)
 	}
+}
+
+// drive keeps every connection busy for a turn.
+func (g *target) drive(t testenv.TB, duration time.Duration) {
 	var answered atomic.Int64
 	var clients errgroup.Group
 	before, began := g.envoy.CPU(), time.Now()
-	for _, conn := range conns {
+	for _, conn := range g.conns {
+		testenv.Must(t, conn.SetDeadline(began.Add(duration+testenv.Patience)))
 		clients.Go(func() error {
 			for reader := bufio.NewReader(conn); time.Since(began) < duration; answered.Add(1) {
 				if err := ask(conn, reader); err != nil {
@@ -163,14 +168,15 @@ func printRequests(targets []*target) {
 	var rows [][]string
 	for _, g := range targets {
 		var shares []float64
-		for round, rate := range g.perSecond {
-			shares = append(shares, 100*rate/targets[0].perSecond[round])
+		for i, rate := range g.perSecond {
+			shares = append(shares, 100*rate/targets[0].perSecond[i])
 		}
+		slices.Sort(shares)
 		rows = append(rows, []string{
 			g.name, figure(median(g.perSecond)),
-			fmt.Sprintf("%.0f%% (%.0f to %.0f)", median(shares), slices.Min(shares), slices.Max(shares)), figure(median(g.cpuMicro)),
+			fmt.Sprintf("%.0f%% (%.0f to %.0f)", median(shares), shares[len(shares)/4], shares[3*len(shares)/4]), figure(median(g.cpuMicro)),
 		})
 	}
-	printTable("Requests through one Envoy worker: medians of the rounds",
-		[]string{"Subject", "Requests per second", "Against the static Envoy (range)", "Processor µs per request"}, rows)
+	printTable("Requests through one Envoy worker: medians of the turns",
+		[]string{"Subject", "Requests per second", "Against the static Envoy (quartiles)", "Processor µs per request"}, rows)
 }
