@@ -88,11 +88,15 @@ func localBootstrap(dir rundir.Dir) *bootstrapv3.Bootstrap {
 	}
 }
 
-// statsConfig leaves out the statistics that grow with the number of hosts.
+// statsConfig leaves out the statistics that grow with the number of hosts, and those that every
+// request would pay for although the metrics by Ingress say the same.
 func statsConfig() *metricsv3.StatsConfig {
 	excluded := &matcherv3.ListStringMatcher{}
 	manager := "http." + hcm.StatPrefix
-	for _, prefix := range []string{"cluster.", "sds.", manager + ".rds.", manager + ".scoped_rds.", "listener.idle.", "http.idle."} {
+	for _, prefix := range []string{
+		"cluster.", "sds.", manager + ".rds.", manager + ".scoped_rds.", "listener.idle.", "http.idle.",
+		manager + ".downstream_rq_time", "listener.http.http.", "listener.https.http.",
+	} {
 		excluded.Patterns = append(excluded.Patterns, &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Prefix{Prefix: prefix}})
 	}
 	return &metricsv3.StatsConfig{StatsMatcher: &metricsv3.StatsMatcher{StatsMatcher: &metricsv3.StatsMatcher_ExclusionList{ExclusionList: excluded}}}
