@@ -114,7 +114,7 @@ func (c *churn) write(site *churnSite) *churnSite {
 func (c *churn) await(site *churnSite) {
 	want := h.Want{Status: 404}
 	if site.exists {
-		want = h.Want{Service: site.service.Name, Pod: site.service.Pods[0].IP.String(), Cert: site.cert, Host: site.vhost}
+		want = h.Want{Service: site.service.Name, AmongPods: site.service.Pods, Cert: site.cert, Host: site.vhost}
 	}
 	c.app.Await(site.request(), want)
 }

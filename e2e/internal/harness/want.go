@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,6 +15,8 @@ type Want struct {
 	Status int
 	// Service, Pod, Path and Host are as the pod echoed them. Service may be "name:port-name".
 	Service, Pod, Path, Host string
+	// AmongPods, unless empty, are the pods that may answer.
+	AmongPods []*Pod
 	// Cert is the common name of the proxy's certificate.
 	Cert string
 	// In these, "" means absent, and a value that starts with ~ is a regular expression.
@@ -47,6 +50,9 @@ func (w Want) MatchContent(got Response) error {
 		if field.want != "" && field.got != field.want {
 			return fmt.Errorf("%s %.150q, want %.150q (status %d)", field.name, field.got, field.want, got.Status)
 		}
+	}
+	if len(w.AmongPods) > 0 && !slices.ContainsFunc(w.AmongPods, func(p *Pod) bool { return p.IP.String() == got.Echo.Pod }) {
+		return fmt.Errorf("pod %q is not among those wanted (status %d)", got.Echo.Pod, got.Status)
 	}
 	return errors.Join(w.RequestHeader.Match("request", got.Echo.Header), w.ResponseHeader.Match("response", got.Header))
 }
