@@ -5,6 +5,7 @@ package cluster
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"path"
@@ -38,6 +39,9 @@ func (r release) calls(t *testing.T) (calls []call) {
 	log, err := os.ReadFile(auditLog)
 	testenv.Must(t, err)
 	for line := range bytes.Lines(log) {
+		if !bytes.HasSuffix(line, []byte("\n")) {
+			break // The API server is still writing it.
+		}
 		var c call
 		testenv.Must(t, json.Unmarshal(line, &c))
 		if c.User.Username == "system:serviceaccount:"+namespace+":"+r.object("controlplane") {
@@ -87,16 +91,20 @@ func (s *scenario) rbacIsEnough(t *testing.T) {
 	}
 }
 
-// rbacIsUsed takes the calls of both releases together, as only one has had a broken Ingress.
+// rbacIsUsed takes the calls of both releases together, as only one has had a broken Ingress. It
+// waits, because a credential is renewed by the clock, however soon the steps are done.
 func (s *scenario) rbacIsUsed(t *testing.T) {
-	calls := slices.Concat(s.public.calls(t), s.internal.calls(t))
 	rights := slices.Concat(s.public.rights(t), s.internal.rights(t))
 	if len(rights) == 0 {
 		t.Fatal("the releases have no roles")
 	}
-	for _, r := range rights {
-		if !slices.ContainsFunc(calls, func(c call) bool { return c.uses(r) }) {
-			t.Errorf("nothing used the right %+v", r)
+	testenv.Eventually(t, func() error {
+		for _, c := range slices.Concat(s.public.calls(t), s.internal.calls(t)) {
+			rights = slices.DeleteFunc(rights, c.uses)
 		}
-	}
+		if len(rights) > 0 {
+			return fmt.Errorf("nothing used the rights %+v", rights)
+		}
+		return nil
+	})
 }
