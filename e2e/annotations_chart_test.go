@@ -87,9 +87,9 @@ var chartCases = map[string]chartCase{
 		"auth-snippet": "auth_request_set $auth_resp_jwt $upstream_http_x_vouch_jwt;\nauth_request_set $auth_resp_err $upstream_http_x_vouch_err;\n" +
 			"auth_request_set $auth_resp_failcount $upstream_http_x_vouch_failcount;\n",
 	}},
-	"Artifactory with one rewrite": {upload: 2, target: "/v2/token", arrives: "/artifactory/api/docker/null/v2/token", notes: notes{
+	"Artifactory": {upload: 2, target: "/v2/images/app/tags/list", arrives: "/artifactory/api/docker/images/v2/app/tags/list", notes: notes{
 		"proxy-body-size": "0", "proxy-read-timeout": "600", "proxy-send-timeout": "600",
-		"configuration-snippet": "rewrite ^/(v2)/token /artifactory/api/docker/null/v2/token break;\nproxy_pass_header Server;\nproxy_set_header X-JFrog-Override-Base-Url https://$host;",
+		"configuration-snippet": registryRewrites + "proxy_pass_header Server;\nproxy_set_header X-JFrog-Override-Base-Url https://$host;",
 	}},
 	"Elastic Cloud on Kubernetes": {notes: notes{"backend-protocol": "HTTPS", "proxy-ssl-verify": "false", "proxy-body-size": "20m"}, upload: 2},
 	"SonarQube":                   {upload: 2, notes: notes{"proxy-body-size": "64m", "client-body-buffer-size": "1M"}},
@@ -100,7 +100,8 @@ var chartCases = map[string]chartCase{
 	"Mattermost": {upload: 2, notes: notes{
 		"proxy-body-size": "50m", "proxy-buffering": "on", "proxy-max-temp-file-size": "0",
 		"configuration-snippet": "proxy_set_header X-Forwarded-Proto $scheme;\nproxy_set_header X-Real-IP $remote_addr;\nproxy_set_header Host $host;\n" +
-			"proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;\nproxy_set_header X-Forwarded-Ssl on;",
+			"proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;\nproxy_set_header X-Forwarded-Ssl on;\n" +
+			"proxy_cache chat;\nproxy_cache_revalidate on;\nproxy_cache_use_stale timeout;\nproxy_cache_lock on;",
 	}},
 	"Linkerd Viz": {notes: notes{
 		"upstream-vhost": "$service_name.$namespace.svc.cluster.local:8084", "auth-type": "basic", "auth-secret": "users", "auth-realm": "Authentication Required",

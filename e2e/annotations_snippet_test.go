@@ -114,7 +114,7 @@ var snippetScenarios = []scenario{
 		s.Check(s.http("/open"), h.Want{Status: 403})
 		s.Check(withSource(s.http("/"), "127.0.0.8"), h.Want{Status: 403})
 	}},
-	{"snippet that is not understood closes its host", notes{"server-snippet": `set $ok 0; if ($http_x_key = a) { set $ok 1; } if ($ok = 0) { return 403; }`}, func(s *site) {
+	{"snippet that is not understood closes its host", notes{"server-snippet": `access_by_lua_block { if ngx.var.http_x_key ~= "a" then ngx.exit(403) end }`}, func(s *site) {
 		s.serveOpen("/open")
 		s.serve("/")
 		s.wantClosed(s.http("/").With("X-Key", "b"), 503, "server-snippet")

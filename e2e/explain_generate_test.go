@@ -73,6 +73,10 @@ var (
 		{"configuration-snippet", `more_set_headers "X-Frame-Options: DENY";`}, {"configuration-snippet", "lua_need_request_body on;"},
 		{"configuration-snippet", "rewrite ^/a/(.*)$ https://$host/b/$1 permanent;"}, {"configuration-snippet", "rewrite ^/a/(.*)$ /b/$1 break;"},
 		{"server-snippet", "location /a/b { deny all; }"}, {"server-snippet", `location ~* \.txt$ { return 410; }`},
+		{"configuration-snippet", "rewrite ^/a/b$ /b; rewrite ^/a/(.+)$ /b/c/$1;"}, {"server-snippet", "rewrite ^/b/(.*)$ /a/b/$1 last;"},
+		{"server-snippet", `if ($request_uri ~ ^/b/(.*)) { return 302 /c/$1; }`}, {"configuration-snippet", `if ($host ~ ^a\.(.+)$) { return 302 https://$1/; }`},
+		{"auth-url", "http://auth.NS.svc.cluster.local/check", "auth-snippet", `if ($request_uri ~ ^/a/) { return 200; }`},
+		{"configuration-snippet", `set $no 0; if ($uri ~ ^/a/(?!b)) { set $no 1; } if ($request_method = GET) { set $no 0; } if ($no) { return 403; }`},
 	}
 	generatedCanaries = [][]string{
 		{"canary-weight", "30"}, {"canary-weight", "100"}, {"canary-by-header", "X-Canary"}, {"canary-by-cookie", "canary", "canary-weight", "100"},

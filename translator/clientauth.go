@@ -41,7 +41,7 @@ func (b *hostBuilder) requireClientCertificates(host *model.Host) {
 		if slices.Contains(admitted, state) {
 			continue
 		}
-		route, why := b.hostRoute(ing, "auth-tls-secret"), "the client certificate is "+string(state)
+		route, why := b.hostRoute(ing, "auth-tls-secret", b.server.Response), "the client certificate is "+string(state)
 		route.Match.ClientCert = state
 		if route = answer(route, http.StatusBadRequest, why); client.ErrorPage != nil {
 			route = redirect(route, http.StatusFound, b.known(ing).Bind(client.ErrorPage), why)
@@ -71,7 +71,7 @@ func identity(state model.ClientCert, passPEM bool) model.HeaderEdits {
 
 // withoutClientCertificate is all that the host answers on connections where none was asked for.
 func (b *hostBuilder) withoutClientCertificate(ing *Ingress) []model.Route {
-	base := b.hostRoute(ing, "auth-tls-secret")
+	base := b.hostRoute(ing, "auth-tls-secret", b.server.Response)
 	elsewhere, evasive := base, base
 	elsewhere.Match.Port, evasive.Match.Regex = model.HTTPS, pattern.Evasive
 	routes := []model.Route{

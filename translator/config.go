@@ -43,7 +43,7 @@ func ParseConfig(view View) (*Config, []problem.Problem) {
 			return nil
 		}
 		list, faults := configMapHeaders(view, resolveName(object.ConfigMap, flags.ConfigMap.Namespace, name),
-			func(value string) (model.Text, error) { return syntax.Text(value) })
+			func(value string) (model.Text, error) { return syntax.Text(value, syntax.ProxyOnly...) })
 		for _, fault := range faults {
 			fault.Code = cmp.Or(fault.Code, problem.SettingInvalid)
 			r.add(flags.ConfigMap, at(&fault, "data["+key+"]", name))

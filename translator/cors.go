@@ -8,13 +8,26 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
+func (b *ruleBuilder) hasCORS() bool {
+	c := b.options.CORS
+	return c.Enabled && (c.AnyOrigin || c.Origins != "")
+}
+
+func (b *ruleBuilder) preflight() []model.Route {
+	if !b.hasCORS() {
+		return nil
+	}
+	asks := when(b.open(), model.HeaderMatch{Name: ":method", Exact: http.MethodOptions})
+	return b.withCORS(answer(asks, http.StatusNoContent, "enable-cors answers OPTIONS"))[:1]
+}
+
 // withCORS writes the headers literally. Envoy's own filter would echo any origin in place of "*",
 // which lets every site send credentials.
-func (b *ruleBuilder) withCORS(base model.Route, routes []model.Route) []model.Route {
-	c := b.options.CORS
-	if !c.Enabled || !c.AnyOrigin && c.Origins == "" {
+func (b *ruleBuilder) withCORS(routes ...model.Route) []model.Route {
+	if !b.hasCORS() {
 		return routes
 	}
+	c := b.options.CORS
 	origin, listed := model.Literal("*"), []model.HeaderMatch(nil)
 	if !c.AnyOrigin {
 		origin, listed = model.Text{{Variable: model.VarHeader, Name: "origin"}}, []model.HeaderMatch{{Name: "origin", Regex: c.Origins}}
@@ -32,9 +45,7 @@ func (b *ruleBuilder) withCORS(base model.Route, routes []model.Route) []model.R
 		headers = append(headers, model.Header{Name: "Access-Control-Expose-Headers", Value: model.Literal(c.Exposed)})
 	}
 
-	base.Match.Scheme, base.Guards = "", model.Guards{}
-	preflight := answer(when(base, model.HeaderMatch{Name: ":method", Exact: http.MethodOptions}), http.StatusNoContent, "enable-cors answers OPTIONS")
-	admitted := slices.Concat([]model.Route{preflight}, routes)
+	admitted := slices.Clone(routes)
 	for i := range admitted {
 		admitted[i] = when(admitted[i], listed...)
 		// A snippet's own CORS headers come later in nginx, and so win.

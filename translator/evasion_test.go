@@ -36,7 +36,7 @@ func TestSnippetGuards(t *testing.T) {
 		{"configuration-snippet", `rewrite ^/old(.*) $1 permanent;`, "/old.evil.test", "301 http://shop.test"},
 		{"configuration-snippet", `rewrite ^/old(.*) $1 permanent;`, "/old/a", "301 http://shop.test/a"},
 		{"configuration-snippet", `rewrite ^/old(\w+) $1 permanent;`, "/", "503"},
-		{"server-snippet", `rewrite ^/x /admin; if ($uri ~ ^/admin) { return 403; }`, "/x", "503"},
+		{"server-snippet", `rewrite ^/x /admin; if ($uri ~ ^/admin) { return 403; }`, "/x", "403"},
 		{"server-snippet", `location /int { internal; return 200 "x"; }`, "/int", "404"},
 		{"server-snippet", strings.Repeat("rewrite ^/a /b redirect;", 300), "/", "503"},
 	} {

@@ -80,7 +80,7 @@ func (b *ruleBuilder) externalAuth() (*model.ExternalAuth, *problem.Problem) {
 	for _, name := range o.ResponseHeaders {
 		auth.Copy = append(auth.Copy, model.HeaderCopy{From: name, To: name})
 	}
-	auth.Copy = append(auth.Copy, b.options.Snippet.Copies...)
+	auth.Copy = append(auth.Copy, b.edits.Copies...)
 	if o.CacheKey != nil {
 		auth.CacheKey, auth.Cache = slices.Concat(model.Literal(b.path.text+" "), b.bound.Bind(o.CacheKey)), o.Cache
 	}
@@ -130,9 +130,9 @@ func (b *ruleBuilder) authServer(auth *model.ExternalAuth) *problem.Problem {
 // have gone out through public DNS and come back in.
 func (b *ruleBuilder) sibling(auth *model.ExternalAuth, scheme string, target model.Text) *problem.Problem {
 	path, query, hasQuery := strings.Cut(target[0].Literal, "?")
-	r := b.ruleFor(cmp.Or(path, "/"))
+	r := b.destinationOf(model.Literal(path)).rule
 	other := b.ruleBuilder(r)
-	if _, hidden := b.locationFor(path); hidden || !other.plain() {
+	if b.hides(path) || !other.plain() {
 		return &problem.Problem{Code: problem.AnnotationInvalid, Absent: object.Ref{Kind: object.Ingress, Namespace: b.ing.Ref.Namespace},
 			Message: "no open rule on " + b.name + " serves " + path, Fix: "add an Ingress for that path on this host, with no auth or redirect of its own"}
 	}
@@ -153,7 +153,7 @@ func (b *ruleBuilder) sibling(auth *model.ExternalAuth, scheme string, target mo
 // plain reports whether the rule's backend answers every request itself. Otherwise a call straight
 // to its pods could be approved where the rule would have refused it.
 func (b *ruleBuilder) plain() bool {
-	redirects, _ := b.redirects(model.Route{})
+	_, redirects := b.fixedRedirect(model.Route{})
 	asks := (b.options.Basic.Enabled || b.options.External.Enabled()) && !b.under(b.config.global.NoAuth)
-	return b.path.service != nil && !b.broken && !b.ing.closed.paths && !asks && len(redirects) == 0
+	return b.path.service != nil && !b.broken && !b.ing.closed.paths && !asks && !redirects && !slices.ContainsFunc(b.steps(), leavesRule)
 }

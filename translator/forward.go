@@ -17,7 +17,7 @@ const maxTries = 10
 func (b *ruleBuilder) forwardRoutes(route model.Route) []model.Route {
 	route.ErrorPages = b.errorPages()
 	if b.fallback && b.path.service == nil && b.path != b.ing.fallback {
-		return []model.Route{b.unmatched(route)}
+		return []model.Route{b.withNewPath(b.unmatched(route))}
 	}
 	port, resolved := b.service(b.ing, b.path)
 	primary, canary := b.backend(port, b.ing), b.canary()
@@ -33,9 +33,7 @@ func (b *ruleBuilder) forwardRoutes(route model.Route) []model.Route {
 		route.Forward, route.Guards, route.MaxBody = nil, model.Guards{}, 0
 		return []model.Route{answer(route, http.StatusServiceUnavailable, "the backend is unusable")}
 	}
-	routes := b.withSnippetRewrite(route)
-	routes = expand(routes, func(r model.Route) []model.Route { return b.withCanary(r, canary) })
-	routes = expand(routes, b.withOldBrowsers)
+	routes := expand(b.withCanary(b.withNewPath(route), canary), b.withOldBrowsers)
 	if reachable || canary != nil {
 		routes = expand(routes, func(r model.Route) []model.Route { return b.withProtocols(r, port) })
 	}
@@ -63,7 +61,7 @@ func (b *ruleBuilder) forward(route model.Route, primary model.BackendID) model.
 	f := &model.Forward{
 		Targets:     only(primary),
 		Host:        b.bound.Bind(upstream.Host),
-		Request:     mergeEdits(b.bound, o.Request, b.server.Request, o.Snippet.Request, b.unvouched(route.Guards.Auth)),
+		Request:     mergeEdits(b.bound, o.Request, b.server.Request, b.edits.Request, b.unvouched(route.Guards.Auth)),
 		ReadTimeout: upstream.ReadTimeout, IdleTimeout: max(upstream.ReadTimeout, upstream.SendTimeout),
 		Buffer:       upstream.Buffer && route.MaxBody > 0 && route.MaxBody <= options.MaxBuffered,
 		KiBPerSecond: uint64(o.Limits.KiBPerSecond),
@@ -77,7 +75,7 @@ func (b *ruleBuilder) forward(route model.Route, primary model.BackendID) model.
 		})
 	}
 	if f.Host == nil {
-		f.Host = b.bound.Bind(o.Snippet.Host)
+		f.Host = b.bound.Bind(b.edits.Host)
 	}
 	if on := upstream.RetryOn; on.Connect || len(on.Statuses) > 0 {
 		f.Retry = model.Retry{Retries: min(cmp.Or(upstream.Tries, maxTries), maxTries) - 1, Reset: on.Reset, Statuses: on.Statuses, AnyMethod: on.AnyMethod}
@@ -100,19 +98,18 @@ func rooted(target model.Text) model.Text {
 	return target
 }
 
-func (b *ruleBuilder) withSnippetRewrite(route model.Route) []model.Route {
-	rewrite := b.options.Snippet.Rewrite
-	if rewrite == nil || b.challenge {
-		return []model.Route{route}
+// withNewPath gives the backend the path as snippets have left it.
+func (b *ruleBuilder) withNewPath(route model.Route) model.Route {
+	c := b.course
+	if c.path == nil || route.Forward == nil {
+		return route
 	}
-	bound := b.bound
-	bound.Groups = rewrite.Captures.Groups
-	rewritten := forwarding(when(route, rewrite.When), func(f *model.Forward) {
-		// Its break skips rewrite-target, whose captures are then not there.
-		f.Rewrite, f.Request = rooted(bound.Bind(rewrite.Target)), mergeEdits(bound, f.Request)
+	route.Captures, route.Why = c.captures.Regex, "a snippet rewrites the path"
+	return forwarding(route, func(f *model.Forward) {
+		if f.Rewrite = rooted(c.path); c.query != "" {
+			f.Rewrite = slices.Concat(f.Rewrite, model.Literal(c.query))
+		}
 	})
-	rewritten.Captures, rewritten.Why = rewrite.Captures.Regex, "a snippet rewrites the path"
-	return []model.Route{rewritten, route}
 }
 
 func (b *ruleBuilder) responseRewrites() *model.ResponseRewrites {
@@ -132,7 +129,7 @@ func (b *ruleBuilder) responseRewrites() *model.ResponseRewrites {
 		Location:     replacement(&options.Replacement{From: o.LocationFrom, To: o.LocationTo}, "proxy-redirect-to"),
 		CookieDomain: replacement(o.CookieDomain, "proxy-cookie-domain"),
 		CookiePath:   replacement(o.CookiePath, "proxy-cookie-path"),
-		OnSuccess:    slices.Concat(b.server.OnSuccess, b.options.Snippet.OnSuccess),
+		OnSuccess:    slices.Concat(b.server.OnSuccess, b.edits.OnSuccess),
 	}
 	if r.CookieDomain != nil {
 		r.CookieDomain.From = strings.ToLower(strings.TrimPrefix(r.CookieDomain.From, "."))

@@ -40,8 +40,8 @@ func (b *ruleBuilder) guards() (g model.Guards, ok bool) {
 }
 
 func (b *ruleBuilder) basicAuth() *model.BasicAuth {
-	headers := b.options.Snippet.UserHeaders
-	keep := slices.ContainsFunc(b.options.Snippet.Request.Set, func(h model.Header) bool {
+	headers := b.edits.UserHeaders
+	keep := slices.ContainsFunc(b.edits.Request.Set, func(h model.Header) bool {
 		return strings.EqualFold(h.Name, "authorization") && slices.Contains(h.Value, model.Part{Variable: model.VarHeader, Name: "authorization"})
 	})
 	if len(headers) == 0 && (!keep || b.ing.basic == nil) {
@@ -61,14 +61,42 @@ func (b *ruleBuilder) basicAuth() *model.BasicAuth {
 // A client could otherwise supply them.
 func (b *ruleBuilder) unvouched(auth *model.Auth) (edits model.HeaderEdits) {
 	if auth == nil || auth.Basic == nil {
-		edits.Remove = slices.Clone(b.options.Snippet.UserHeaders)
+		edits.Remove = slices.Clone(b.edits.UserHeaders)
 	}
 	if auth == nil || auth.External == nil {
-		for _, header := range b.options.Snippet.Copies {
+		for _, header := range b.edits.Copies {
 			edits.Remove = append(edits.Remove, header.To)
 		}
 	}
+	if b.exempt {
+		edits.Remove = append(edits.Remove, b.options.External.ResponseHeaders...)
+		if auth == nil && b.ing.basic != nil {
+			edits.Remove = append(edits.Remove, "Authorization")
+		}
+	}
 	return edits
+}
+
+// exemptRoutes are for the requests that the auth snippet admits in the auth server's place.
+// Every other guard still holds, unless passing one is enough.
+func (b *ruleBuilder) exemptRoutes(route model.Route) (routes []model.Route) {
+	auth, steps := route.Guards.Auth, b.options.AuthSnippet.Steps
+	if len(steps) == 0 || auth == nil || auth.External == nil {
+		return nil
+	}
+	if route.Guards.Auth = nil; auth.Basic != nil && !auth.Any {
+		route.Guards.Auth = &model.Auth{Owner: auth.Owner, Basic: auth.Basic}
+	}
+	route.Why = "the auth snippet admits the request"
+	exempt := *b
+	exempt.exempt = true
+	for _, step := range steps {
+		admitted, _ := b.narrow(course{match: route.Match}, step.When)
+		narrowed := route
+		narrowed.Match = admitted.match
+		routes = append(routes, exempt.forwardRoutes(narrowed)...)
+	}
+	return routes
 }
 
 func addressRules(ranges []netip.Prefix, allow bool) []model.AddressRule {

@@ -11,6 +11,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 	"github.com/lintel-ingress/lintel/translator/internal/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
@@ -39,8 +40,12 @@ type hostBuilder struct {
 	// closedBy has a broken guard that covers the whole host.
 	closedBy *Ingress
 
-	regexes  map[string]*regexp.Regexp
-	followed map[string]*rule
+	hasGuards bool
+
+	followedCost int
+	reaches      map[trial]pattern.Reach
+	regexes      map[string]*regexp.Regexp
+	followed     map[string]destination
 }
 
 func withRules(view View, host string) []*Ingress {

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -28,7 +27,7 @@ func (b *hostBuilder) routes() []model.Route {
 		probe := model.Route{Match: model.Match{Regex: pattern.Exact(healthPath)}, NoAccessLog: true}
 		routes = append(routes, answer(probe, http.StatusOK, "unclaimed hosts answer load balancers' probes"))
 	}
-	if b.guarded() {
+	if b.hasGuards = b.guarded(); b.hasGuards {
 		evasive := model.Route{Match: model.Match{Regex: pattern.Evasive}}
 		routes = append(routes, answer(evasive, http.StatusBadRequest, "on a host with a guard, a path must have one meaning"))
 	}
@@ -44,21 +43,19 @@ func (b *hostBuilder) routes() []model.Route {
 		closed := model.Route{Source: b.closedBy.source(b.closedBy.rulesFor(b.primary).field)}
 		return append(routes, answer(closed, http.StatusServiceUnavailable, "a guard for the whole host is unusable"))
 	}
-	routes = append(routes, b.hostAnswers()...)
-	for _, reroute := range b.server.Reroutes {
-		routes = append(routes, b.rerouted(reroute)...)
-	}
+	steps, _ := b.serverScript().run(b.server.Steps, course{})
+	routes = append(append(routes, steps...), b.appRoot()...)
 
-	blocks := b.locationsInOrder()
+	blocks := b.server.Locations
 	for _, r := range rules {
 		// A plain prefix yields to a longer rule, unless a regex might hide below it.
 		for len(blocks) > 0 && (r.isRegex || r.fallback || blocks[0].Prefix == "" || len(blocks[0].Prefix) >= len(r.order)) {
-			routes, blocks = append(routes, b.locationRoute(blocks[0])), blocks[1:]
+			routes, blocks = append(routes, b.locationRoutes(blocks[0])...), blocks[1:]
 		}
 		routes = append(routes, b.ruleRoutes(r)...)
 	}
 	for _, block := range blocks {
-		routes = append(routes, b.locationRoute(block))
+		routes = append(routes, b.locationRoutes(block)...)
 	}
 	return slices.Clone(routes) // They are kept for every host, so spare capacity adds up.
 }
@@ -74,16 +71,16 @@ func (b *hostBuilder) guarded() bool {
 
 // restricts reports whether a snippet can refuse a request.
 func restricts(s *snippet.Snippet) bool {
-	refuses := func(a snippet.Answer) bool { return a.Status >= http.StatusBadRequest }
-	return len(s.Addresses) > 0 || slices.ContainsFunc(s.Answers, refuses) ||
-		slices.ContainsFunc(s.Locations, func(l snippet.Block) bool { return refuses(l.Answer) })
+	refuses := func(step snippet.Step) bool { return step.Answer != nil && step.Answer.Status >= http.StatusBadRequest }
+	return len(s.Addresses) > 0 || slices.ContainsFunc(s.Steps, refuses) ||
+		slices.ContainsFunc(s.Locations, func(l snippet.Block) bool { return slices.ContainsFunc(l.Steps, refuses) })
 }
 
 // serverSnippetOwner is the oldest Ingress with a server snippet that does more than tune.
 func (b *hostBuilder) serverSnippetOwner() (owner *Ingress) {
 	for _, ing := range b.ingresses {
 		s := ing.options.ServerSnippet
-		effects := len(s.Addresses) + len(s.Answers) + len(s.Locations) + len(s.Reroutes) + len(s.OnSuccess) + edits(s.Response) + edits(s.Request)
+		effects := len(s.Addresses) + s.Routes() + len(s.Variables) + len(s.OnSuccess) + edits(s.Response) + edits(s.Request)
 		switch {
 		case effects == 0 || ing.unsafe:
 		case owner == nil:
@@ -101,19 +98,15 @@ func (b *hostBuilder) serverSnippetOwner() (owner *Ingress) {
 func edits(e model.HeaderEdits) int { return len(e.Remove) + len(e.Set) + len(e.Add) }
 
 // hostRoute is the start of a route that an Ingress's annotation puts on the whole host.
-func (b *hostBuilder) hostRoute(ing *Ingress, annotation string) model.Route {
+func (b *hostBuilder) hostRoute(ing *Ingress, annotation string, response model.HeaderEdits) model.Route {
 	return model.Route{Source: ing.source(options.Field(annotation)), HSTS: ing.options.HSTS,
-		Response: mergeEdits(b.known(ing), ing.options.Response, b.server.Response)}
+		Response: mergeEdits(b.known(ing), ing.options.Response, response)}
 }
 
-func (b *hostBuilder) hostAnswers() (routes []model.Route) {
-	for _, a := range b.server.Answers {
-		ing := b.serverOwner
-		routes = append(routes, snippetAnswer(b.hostRoute(ing, "server-snippet"), a, b.known(ing), ing.options))
-	}
+func (b *hostBuilder) appRoot() (routes []model.Route) {
 	if ing := b.oldest("app-root", func(ing *Ingress) string { return ing.options.Redirects.AppRoot.String() }); ing != nil {
 		root := b.known(ing).Bind(ing.options.Redirects.AppRoot)
-		route := b.hostRoute(ing, "app-root")
+		route := b.hostRoute(ing, "app-root", b.server.Response)
 		route.Match.Regex = pattern.Exact("/")
 		// A root of / would redirect to itself for ever.
 		if target, _ := root.Constant(); target != "/" {
@@ -123,56 +116,7 @@ func (b *hostBuilder) hostAnswers() (routes []model.Route) {
 	return routes
 }
 
-// rerouted answers as the host would answer the target, guards included.
-func (b *hostBuilder) rerouted(reroute snippet.Reroute) (routes []model.Route) {
-	path, query, hasQuery := strings.Cut(reroute.Target, "?")
-	if block, ok := b.locationFor(path); ok {
-		route := b.locationRoute(block)
-		route.Match = model.Match{Regex: reroute.Regex}
-		return []model.Route{route}
-	}
-	r := *b.ruleFor(path)
-	path = b.ruleBuilder(&r).rewritten(path)
-	r.match, r.captures = model.Match{Regex: reroute.Regex}, pattern.Pattern{}
-	if hasQuery {
-		path += "?" + query
-	}
-	for _, route := range b.ruleRoutes(&r) {
-		if route.Match.Regex != reroute.Regex {
-			continue // The trailing-slash redirect is for the rule's own path.
-		}
-		if route.Forward != nil {
-			route = forwarding(route, func(f *model.Forward) { f.Rewrite = model.Literal(path) })
-			route.Why = "a server snippet rewrites the path"
-		}
-		routes = append(routes, route)
-	}
+func (b *hostBuilder) locationRoutes(block snippet.Block) []model.Route {
+	routes, _ := b.serverScript().run(block.Steps, course{match: model.Match{Regex: block.Regex}})
 	return routes
-}
-
-// locationsInOrder is nginx's precedence: exact paths, regexes as written, then prefixes by length.
-func (b *hostBuilder) locationsInOrder() []snippet.Block {
-	rank := func(l snippet.Block) int {
-		switch {
-		case l.Exact:
-			return 0
-		case l.Prefix == "":
-			return 1
-		default:
-			return 2 + pattern.MaxLength - len(l.Prefix)
-		}
-	}
-	blocks := slices.Clone(b.server.Locations)
-	slices.SortStableFunc(blocks, func(x, y snippet.Block) int { return rank(x) - rank(y) })
-	return blocks
-}
-
-func (b *hostBuilder) locationRoute(block snippet.Block) model.Route {
-	ing := b.serverOwner
-	route := b.hostRoute(ing, "server-snippet")
-	route.Match.Regex = block.Regex
-	if len(block.Addresses) > 0 {
-		route.Guards.Addresses = &model.AddressList{Rules: block.Addresses, Otherwise: true}
-	}
-	return snippetAnswer(route, block.Answer, b.known(ing), ing.options)
 }

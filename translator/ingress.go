@@ -34,6 +34,8 @@ type Ingress struct {
 	// aliases are more names for the first of hosts.
 	aliases []string
 	references
+	// routeSize is roughly the bytes that each of its routes repeats.
+	routeSize int
 
 	closed closure
 	// unsafe is set when not even the Ingress's regexes may be sent to a proxy.

@@ -37,13 +37,15 @@ func (p *ingressParser) checkLimits(annotations map[string]string, oversized str
 		}
 	}
 	// Every path's routes repeat these.
-	repeated := p.size
+	repeated := p.size + p.options.Snippet.Growth + p.options.ServerSnippet.Growth + p.options.AuthSnippet.Growth
 	for key, value := range annotations {
 		if options.Relevant(key) {
 			repeated += len(value)
 		}
 	}
+	p.routeSize = repeated
 	repeated *= 1 + p.options.Snippet.Routes() + p.options.ServerSnippet.Routes()/max(paths, 1)
+	repeated *= 1 + p.options.AuthSnippet.Routes()
 	fault := problem.Problem{Code: problem.LimitExceeded, Field: "spec.rules", Fix: "split it into several Ingresses"}
 	switch {
 	case oversized != "":

@@ -20,10 +20,15 @@ type ruleBuilder struct {
 	options *options.Options
 	// bound fills in the variables of the rule's texts.
 	bound syntax.Route
+	// course is the requests that routes are being built for, and edits what the snippet does to them.
+	course course
+	edits  *snippet.Edits
+	// exempt is set for those that the auth snippet admits unasked.
+	exempt bool
 }
 
 func (b *hostBuilder) ruleBuilder(r *rule) *ruleBuilder {
-	rb := &ruleBuilder{hostBuilder: b, rule: r, options: r.ing.options, bound: b.known(r.ing)}
+	rb := &ruleBuilder{hostBuilder: b, rule: r, options: r.ing.options, bound: b.known(r.ing), edits: &r.ing.options.Snippet.Edits}
 	if s := r.path.service; s != nil {
 		rb.bound.Service, rb.bound.ServicePort = s.Name, portText(s.Port)
 	}
@@ -31,47 +36,106 @@ func (b *hostBuilder) ruleBuilder(r *rule) *ruleBuilder {
 	return rb
 }
 
-// ruleRoutes are a rule's answers, in nginx's order: whatever redirects comes before every guard.
+func (b *ruleBuilder) on(c course, edits *snippet.Edits) *ruleBuilder {
+	narrowed := *b
+	narrowed.course, narrowed.edits = c, edits
+	return &narrowed
+}
+
 func (b *hostBuilder) ruleRoutes(r *rule) []model.Route {
-	rb := b.ruleBuilder(r)
-	base := model.Route{Source: r.ing.source(r.path.field), Service: rb.bound.Service, Match: r.match}
-	if !r.fallback {
-		base.Path, base.PathType = r.path.text, r.path.pathType
+	return b.ruleBuilder(r).routesOf(course{match: r.match})
+}
+
+// routesOf are a rule's answers, in nginx's order: whatever redirects comes before every guard.
+func (b *ruleBuilder) routesOf(c course) []model.Route {
+	b.course = c
+	if b.broken || b.ing.closed.challenges || !b.challenge && (b.ing.closed.paths || slices.Contains(b.shut, b.ing) || b.closedByVariable()) {
+		return closed(b.base())
 	}
-	if r.broken || r.ing.closed.challenges || (r.ing.closed.paths || slices.Contains(b.shut, r.ing)) && !r.challenge {
-		return closed(base)
+	routes := append(b.slashRedirect(), b.preflight()...)
+	steps, ended := b.script().run(b.steps(), c)
+	if routes = append(routes, steps...); ended {
+		return routes
 	}
-	open := rb.decorate(base)
-	routes, final := rb.redirects(open)
-	if !final {
-		if rb.redirectsToHTTPS() {
-			plain := open
-			plain.Match.Scheme, open.Match.Scheme = model.HTTP, model.HTTPS
-			routes = append(routes, redirect(plain, rb.options.Redirects.Status, b.secureLocation(r.ing), "HTTP is redirected to HTTPS"))
+	if len(routes) == 0 {
+		return b.served()
+	}
+	return append(routes, b.served()...)
+}
+
+func (b *ruleBuilder) script() script {
+	return script{hostBuilder: b.hostBuilder, owner: b.ing, annotation: "configuration-snippet", rule: b}
+}
+
+func (b *ruleBuilder) steps() []snippet.Step {
+	switch steps := b.options.Snippet.Steps; {
+	case b.challenge:
+		return nil
+	case b.path.standalone:
+		return slices.DeleteFunc(slices.Clone(steps), leavesRule)
+	default:
+		return steps
+	}
+}
+
+// leavesRule reports whether a step keeps its requests from the rule's backend.
+func leavesRule(step snippet.Step) bool {
+	return step.Answer != nil || step.Rewrite != nil && step.Rewrite.Flag != snippet.Break
+}
+
+// served are the routes of the requests that the snippet has finished with.
+func (b *ruleBuilder) served() (routes []model.Route) {
+	c := b.course
+	if c.path != nil && !c.kept && b.rewrites() {
+		path, whole := knownPart(c.path)
+		if !whole || isURL(b.options.Rewriting.Target) {
+			return b.script().lost(c, "rewrite-target would change the path again")
 		}
-		guards, ok := rb.guards()
-		if !ok {
-			return closed(base)
-		}
-		open.Guards = guards
-		routes = append(routes, rb.forwardRoutes(open)...)
+		c.path = model.Literal(b.rewritten(path))
 	}
-	return append(rb.slashRedirect(open), rb.withCORS(open, routes)...)
+	open := b.open()
+	if route, ok := b.fixedRedirect(open); ok && !c.kept {
+		return b.withCORS(route)
+	}
+	if b.redirectsToHTTPS() {
+		plain := open
+		plain.Match.Scheme, open.Match.Scheme = model.HTTP, model.HTTPS
+		routes = append(routes, redirect(plain, b.options.Redirects.Status, b.secureLocation(b.ing), "HTTP is redirected to HTTPS"))
+	}
+	var ok bool
+	if open.Guards, ok = b.guards(); !ok {
+		return closed(b.base())
+	}
+	if c.path != nil {
+		// The rule's own captures are of a path that the proxy never sees.
+		b = b.on(c, b.edits)
+		b.bound.Groups = c.captures.Groups
+	}
+	routes = append(append(routes, b.exemptRoutes(open)...), b.forwardRoutes(open)...)
+	return b.withCORS(routes...)
+}
+
+func (b *ruleBuilder) base() model.Route {
+	route := model.Route{Source: b.ing.source(b.path.field), Service: b.bound.Service, Match: b.course.match}
+	if !b.fallback {
+		route.Path, route.PathType = b.path.text, b.path.pathType
+	}
+	return route
 }
 
 func closed(route model.Route) []model.Route {
 	return []model.Route{answer(route, http.StatusServiceUnavailable, "the path is closed by a problem with its Ingress")}
 }
 
-// decorate adds what every answer of the rule carries.
-func (b *ruleBuilder) decorate(route model.Route) model.Route {
-	o := b.options
-	route.Response = mergeEdits(b.bound, o.Response, b.server.Response, model.HeaderEdits{Set: b.ing.customHeaders}, o.Snippet.Response)
+// open has what every answer of the rule carries.
+func (b *ruleBuilder) open() model.Route {
+	o, route := b.options, b.base()
+	route.Response = mergeEdits(b.bound, o.Response, b.server.Response, model.HeaderEdits{Set: b.ing.customHeaders}, b.edits.Response)
 	ownHSTS := func(h model.Header) bool { return strings.EqualFold(h.Name, "Strict-Transport-Security") }
 	if !slices.ContainsFunc(route.Response.Set, ownHSTS) {
 		route.HSTS = o.HSTS
 	}
-	route.NoAccessLog = !o.Telemetry.AccessLog
+	route.NoAccessLog = !o.Telemetry.AccessLog || b.edits.Quiet
 	if t := o.Telemetry; b.config.Edge.Tracing != nil && (t.Trace != nil || t.Operation != "") {
 		route.Trace = &model.Trace{Operation: t.Operation}
 		if t.Trace != nil && *t.Trace {
@@ -83,30 +147,23 @@ func (b *ruleBuilder) decorate(route model.Route) model.Route {
 	return route
 }
 
-// redirects are the rule's own answers. When they are final, nothing reaches its backend.
-func (b *ruleBuilder) redirects(base model.Route) (routes []model.Route, final bool) {
-	if b.challenge || b.path.standalone {
-		return nil, false
-	}
-	for _, a := range b.options.Snippet.Answers {
-		if routes = append(routes, snippetAnswer(base, a, b.bound, b.options)); len(a.When) == 0 {
-			return routes, true
-		}
-	}
+// fixedRedirect is one that an annotation gives to every request.
+func (b *ruleBuilder) fixedRedirect(base model.Route) (route model.Route, ok bool) {
 	switch o := b.options.Redirects; {
+	case b.challenge || b.path.standalone:
 	case o.Temporal != nil:
-		return append(routes, redirect(base, o.TemporalStatus, b.bound.Bind(o.Temporal), "temporal-redirect")), true
+		return redirect(base, o.TemporalStatus, b.bound.Bind(o.Temporal), "temporal-redirect"), true
 	case o.Permanent != nil:
-		return append(routes, redirect(base, o.PermanentStatus, b.bound.Bind(o.Permanent), "permanent-redirect")), true
+		return redirect(base, o.PermanentStatus, b.bound.Bind(o.Permanent), "permanent-redirect"), true
 	case b.rewrites() && isURL(b.options.Rewriting.Target):
 		location := b.bound.Bind(b.options.Rewriting.Target)
 		if !strings.Contains(location.String(), "?") {
 			location = append(location, model.Part{Variable: model.VarQuerySuffix})
 		}
 		base.Captures = b.captures.Regex
-		return append(routes, redirect(base, http.StatusFound, location, "rewrite-target is a URL")), true
+		return redirect(base, http.StatusFound, location, "rewrite-target is a URL"), true
 	}
-	return routes, false
+	return base, false
 }
 
 func isURL(t model.Text) bool {
@@ -140,12 +197,13 @@ func requestURI(o *options.Options) model.Part {
 	return model.Part{Variable: model.VarTrimmedURI}
 }
 
-func (b *ruleBuilder) slashRedirect(base model.Route) []model.Route {
+func (b *ruleBuilder) slashRedirect() []model.Route {
 	bare, slashed := strings.CutSuffix(b.path.text, "/")
-	if !b.options.Quirks.SlashRedirect || !slashed || bare == "" || b.isRegex || b.declares(bare) || syntax.CheckHeaderValue(bare) != nil {
+	if !b.options.Quirks.SlashRedirect || !slashed || b.course.path != nil || bare == "" || b.isRegex || b.declares(bare) || syntax.CheckHeaderValue(bare) != nil {
 		return nil
 	}
-	base.Match, base.Guards = model.Match{Regex: pattern.Exact(bare)}, model.Guards{}
+	base := b.open()
+	base.Match = model.Match{Regex: pattern.Exact(bare)}
 	location := onThisHost(model.Text{{Literal: "/" + strings.TrimLeft(b.path.text, `/\`)}, {Variable: model.VarQuerySuffix}}, b.options)
 	return []model.Route{redirect(base, http.StatusMovedPermanently, location, "only the path with a final slash is declared")}
 }
@@ -158,18 +216,6 @@ func onThisHost(location model.Text, o *options.Options) model.Text {
 		return location
 	}
 	return slices.Concat(model.Text{{Variable: model.VarScheme}, {Literal: "://"}, {Variable: model.VarAuthority}}, location)
-}
-
-func snippetAnswer(route model.Route, a snippet.Answer, bound syntax.Route, o *options.Options) model.Route {
-	route = when(route, a.When...)
-	route.Response = mergeEdits(bound, route.Response, a.Response)
-	if a.Location == nil {
-		route = answer(route, a.Status, "a snippet answers")
-		route.Respond.Body = a.Body
-		return route
-	}
-	route.Captures, bound.Groups = a.Captures.Regex, a.Captures.Groups
-	return redirect(route, uint32(a.Status), onThisHost(bound.Bind(a.Location), o), "a snippet redirects")
 }
 
 func mergeEdits(bound syntax.Route, all ...model.HeaderEdits) (merged model.HeaderEdits) {

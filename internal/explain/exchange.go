@@ -191,6 +191,9 @@ func (x *exchange) variable(p model.Part, route *model.Route) string {
 	case model.VarArgument:
 		return match.Group(`\?(?:[^&]*&)*?`+regexp.QuoteMeta(p.Name)+`=([^&]*).*`, x.query, 1)
 	case model.VarCapture:
+		if p.Name != "" {
+			return match.Group(route.Captures, x.field(p.Name), p.Group)
+		}
 		return match.Group(route.Captures, x.path, p.Group)
 	case model.VarRequestID:
 		return cmp.Or(x.field("x-request-id"), "{requestID}")

@@ -21,7 +21,7 @@ type Route struct {
 	Why string `json:"why,omitempty"`
 
 	Match Match `json:"match,omitzero"`
-	// Captures is the regex, over the whole path, whose groups VarCapture names.
+	// Captures is the regex, over the whole path or header, whose groups VarCapture names.
 	Captures string `json:"captures,omitempty"`
 
 	// Early edits the request before the guards see it.

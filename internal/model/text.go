@@ -44,12 +44,21 @@ const (
 	VarHeader      Variable = "header"
 	VarCookie      Variable = "cookie"
 	VarArgument    Variable = "argument"
-	// VarCapture is a group of Route.Captures, matched against the path. The agent lacks it.
+	// VarCapture is a group of Route.Captures, matched against the path or, in a redirect, against
+	// the header that Name picks. The agent lacks it.
 	VarCapture Variable = "capture"
 	// The client certificate: its subject, its issuer, and all of it as URL-encoded PEM.
 	VarCertSubject Variable = "certSubject"
 	VarCertIssuer  Variable = "certIssuer"
 	VarCertPEM     Variable = "certPEM"
+
+	// The agent lacks the rest. VarTime is when the request began, in seconds since 1970 with three decimals.
+	VarTime       Variable = "time"
+	VarClientPort Variable = "clientPort"
+	VarTLSVersion Variable = "tlsVersion"
+	VarCertSHA1   Variable = "certSHA1"
+	// VarPod is the address and port that answered, so only a response has it.
+	VarPod Variable = "pod"
 )
 
 // Literal is a Text without variables.

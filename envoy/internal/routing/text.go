@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,6 +32,11 @@ var operators = map[model.Variable]string{
 	model.VarCertSubject: "%DOWNSTREAM_PEER_SUBJECT%",
 	model.VarCertIssuer:  "%DOWNSTREAM_PEER_ISSUER%",
 	model.VarCertPEM:     "%DOWNSTREAM_PEER_CERT%",
+	model.VarCertSHA1:    "%DOWNSTREAM_PEER_FINGERPRINT_1%",
+	model.VarTLSVersion:  "%DOWNSTREAM_TLS_VERSION%",
+	model.VarTime:        "%START_TIME(%s.%3f)%",
+	model.VarClientPort:  "%DOWNSTREAM_REMOTE_PORT%",
+	model.VarPod:         "%UPSTREAM_REMOTE_ADDRESS%",
 }
 
 var extracted = map[model.Variable]variable{
@@ -63,7 +69,7 @@ func (b *builder) operator(p model.Part) string {
 		return b.extract(variable{header: ":path", substitution: `\1`,
 			pattern: `^[^?]*(?:\?(?:[^&]*&)*?` + regexp.QuoteMeta(p.Name) + `=([^&]*))?.*$`})
 	case model.VarCapture:
-		return b.extract(variable{header: pathHeader, pattern: b.in.Captures, substitution: `\` + strconv.Itoa(p.Group)})
+		return b.extract(variable{header: cmp.Or(p.Name, pathHeader), pattern: b.in.Captures, substitution: `\` + strconv.Itoa(p.Group)})
 	default:
 		if v, ok := extracted[p.Variable]; ok {
 			return b.extract(v)

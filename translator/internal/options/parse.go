@@ -120,6 +120,10 @@ func (o *Options) applyTuning(given map[string]string) (findings []Finding) {
 			findings = append(findings, Finding{Problem: problem.Problem{Code: problem.AnnotationInactive, Field: Field(source.name),
 				Message: "a directive sets for one host what Envoy sets for all", Fix: "ask the operator to set " + key + " in the ConfigMap"}})
 		}
+		if source.Uncached {
+			findings = append(findings, Finding{Problem: problem.Problem{Code: problem.AnnotationInactive, Field: Field(source.name),
+				Message: "nothing is cached, so every request is passed on", Fix: "remove the proxy_cache directives, and cache elsewhere if the load needs it"}})
+		}
 		if len(source.Ignored) > 0 {
 			findings = append(findings, Finding{Problem: problem.Problem{Code: problem.AnnotationNotNeeded, Field: Field(source.name),
 				Message: "Envoy has no use for " + strings.Join(source.Ignored, ", "), Fix: "nothing; these directives can be removed"}})

@@ -27,7 +27,7 @@ var snippets = []Annotation{
 		value: snippetOf(snippet.Location, func(o *Options) **snippet.Snippet { return &o.Snippet })},
 	{Name: "server-snippet", Does: "Directives for the whole host.", Difference: idioms, narrower: true, Guard: Hosts,
 		value: snippetOf(snippet.Server, func(o *Options) **snippet.Snippet { return &o.ServerSnippet })},
-	{Name: "auth-snippet", Does: "Headers for the call to the auth server.", Difference: idioms, narrower: true, Guard: Paths, needs: withAuthURL,
+	{Name: "auth-snippet", Does: "Headers for the call to the auth server, and requests that need no call.", Difference: idioms, narrower: true, Guard: Paths, needs: withAuthURL,
 		value: snippetOf(snippet.Auth, func(o *Options) **snippet.Snippet { return &o.AuthSnippet })},
 	refused("stream-snippet", "raw TCP and UDP configuration cannot be translated", "use the TCP and UDP services ConfigMaps", Nothing),
 	refused("enable-modsecurity", noWAF, noWAFFix, Paths, falseValues...),

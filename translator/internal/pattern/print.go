@@ -14,13 +14,17 @@ type printer struct {
 }
 
 // unseen is what may follow the part of a subject that a regex sees.
-var unseen = map[Subject]string{PathOfURI: `(?:\?.*)?`, Hostname: `(?::.*)?`}
+var unseen = map[Subject]string{PathOfURI: `(?:\?.*)?`, Hostname: `(?::.*)?`, DNSName: `(?::.*)?`}
 
 func (p *printer) anything() string {
-	if p.subject == PathOfURI {
+	switch p.subject {
+	case PathOfURI:
 		return `[^?]`
+	case DNSName:
+		return `[^:]`
+	default:
+		return `.`
 	}
-	return `.`
 }
 
 func (p *printer) group(re *syntax.Regexp) {
@@ -124,6 +128,7 @@ func (p *printer) class(ranges []rune) {
 			raw[c], escaped[c] = true, !unreserved(byte(c))
 		}
 	}
+	raw[':'] = raw[':'] && p.subject != DNSName
 	var spellings []string
 	if p.subject.isPath() {
 		if raw['/'] {

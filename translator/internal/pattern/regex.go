@@ -25,6 +25,8 @@ const (
 	URI
 	// Hostname is a Host header, of which the regex does not see the port.
 	Hostname
+	// DNSName is a Hostname that is no IPv6 address, so that a capture can stop short of the port.
+	DNSName
 	// Text is a header, which has only one spelling.
 	Text
 )
@@ -111,33 +113,37 @@ const marker = "lintel_lookahead"
 // splitLookahead takes a regex in which only literal text comes before a negative lookahead, and
 // returns it without that, and the regex of what the lookahead excludes.
 func splitLookahead(expr string) (positive, negative string, ok bool) {
-	start := strings.Index(expr, "(?!")
-	if start < 0 {
+	before, excluded, after, ok := cutLookahead(expr)
+	if !ok {
 		return "", "", false
 	}
-	// The lookahead ends at the first parenthesis that leaves its content a whole regex.
-	for end := start + len("(?!"); end < min(len(expr), MaxLength); end++ {
-		if expr[end] != ')' {
-			continue
-		}
-		excluded := expr[start+len("(?!") : end]
-		inner, err := parse(excluded, false)
-		if err != nil {
-			continue
-		}
-		tree, err := parse(expr[:start]+"(?P<"+marker+">)"+expr[end+1:], false)
-		if err != nil {
-			return "", "", false
-		}
-		var lead []*syntax.Regexp
-		if found, _ := literalsBeforeMarker(tree, &lead); !found {
-			return "", "", false
-		}
-		// The lookahead's own groups capture nothing, but they count.
-		positive = expr[:start] + strings.Repeat("()", inner.MaxCap()) + expr[end+1:]
-		return positive, (&syntax.Regexp{Op: syntax.OpConcat, Sub: lead}).String() + "(?:" + excluded + ")", true
+	tree, err := parse(before+"(?P<"+marker+">)"+after, false)
+	if err != nil {
+		return "", "", false
 	}
-	return "", "", false
+	var lead []*syntax.Regexp
+	if found, _ := literalsBeforeMarker(tree, &lead); !found {
+		return "", "", false
+	}
+	// The lookahead's own groups capture nothing, but they count.
+	inner, _ := parse(excluded, false)
+	positive = before + strings.Repeat("()", inner.MaxCap()) + after
+	return positive, (&syntax.Regexp{Op: syntax.OpConcat, Sub: lead}).String() + "(?:" + excluded + ")", true
+}
+
+// cutLookahead finds the first negative lookahead, which ends at the first parenthesis that leaves
+// its content a whole regex.
+func cutLookahead(expr string) (before, excluded, after string, ok bool) {
+	before, rest, _ := strings.Cut(expr, "(?!")
+	for end := range min(len(rest), MaxLength) {
+		if rest[end] != ')' {
+			continue
+		}
+		if _, err := parse(rest[:end], false); err == nil {
+			return before, rest[:end], rest[end+1:], true
+		}
+	}
+	return "", "", "", false
 }
 
 func literalsBeforeMarker(re *syntax.Regexp, lead *[]*syntax.Regexp) (found, literal bool) {

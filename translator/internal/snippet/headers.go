@@ -2,42 +2,130 @@ package snippet
 
 import (
 	"errors"
+	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
 
-// header applies a directive that edits headers.
-func (s *Snippet) header(d directive) error {
+// Edits are what a snippet does to a request and to its response.
+type Edits struct {
+	Request, Response model.HeaderEdits
+	// OnSuccess are response headers for successes and redirects only.
+	OnSuccess []model.Header
+	// Host replaces the Host header.
+	Host model.Text
+	// Copies take headers of the auth server's answer to the backend.
+	Copies []model.HeaderCopy
+	// UserHeaders take the name whose password matched to the backend.
+	UserHeaders []string
+	// Quiet keeps the request out of the access log.
+	Quiet bool
+}
+
+var (
+	innerEdits = strings.Fields("add_header default_type expires more_clear_headers more_clear_input_headers more_set_headers more_set_input_headers")
+	outerEdits = strings.Fields("grpc_hide_header grpc_set_header proxy_hide_header proxy_set_header")
+)
+
+func (d directive) isEdit() bool {
+	return !d.isBlock && (slices.Contains(innerEdits, d.name) || slices.Contains(outerEdits, d.name))
+}
+
+// isInnerEdit reports whether an if or a location can have the directive for itself.
+func (d directive) isInnerEdit() bool {
+	return !d.isBlock && (slices.Contains(innerEdits, d.name) || d.name == "access_log" && slices.Equal(d.args, []string{"off"}))
+}
+
+// inherit follows nginx, where one add_header in a block displaces all those around it.
+func inherit(outer, inner []directive) []directive {
+	displaced := func(d directive) bool {
+		return (d.name == "add_header" || d.name == "expires") && slices.ContainsFunc(inner, func(own directive) bool { return own.name == d.name })
+	}
+	return append(slices.DeleteFunc(slices.Clone(outer), displaced), inner...)
+}
+
+// editor collects the Edits of one branch.
+type editor struct {
+	*parser
+	Edits
+	contentType string
+}
+
+func (r *runner) edit(b branch, skip func(directive) bool) *editor {
+	e := &editor{parser: r.parser}
+	for _, d := range inherit(r.outer, b.inner) {
+		if !skip(d) {
+			r.fail(d, e.header(r.expanded(d, b)))
+		}
+	}
+	return e
+}
+
+func (r *runner) edits(b branch) Edits {
+	return r.edit(b, func(directive) bool { return false }).Edits
+}
+
+// answerEdits need not wait for a status.
+func (r *runner) answerEdits(b branch, status int) Edits {
+	// An answer's length is the proxy's to state.
+	e := r.edit(b, func(d directive) bool {
+		return len(d.args) > 0 && strings.HasPrefix(strings.ToLower(d.args[0]), "content-length")
+	})
+	if e.contentType != "" {
+		e.Response.Set = slices.Insert(e.Response.Set, 0, model.Header{Name: "Content-Type", Value: model.Literal(e.contentType)})
+	}
+	if status < http.StatusBadRequest {
+		e.Response.Set = append(e.Response.Set, e.OnSuccess...)
+	}
+	return Edits{Response: e.Response, Quiet: e.Quiet}
+}
+
+func (e *editor) header(d directive) error {
 	switch n := len(d.args); {
-	case n == 0 || strings.HasPrefix(d.args[0], "-"):
+	case d.name == "access_log":
+		e.Quiet = true
+		return nil
+	case d.name == "expires":
+		return e.expires(strings.Join(d.args, " "))
+	case n == 0:
 		return errShape
+	case d.name == "default_type" && n == 1:
+		e.contentType = d.args[0]
+		return syntax.CheckHeaderValue(e.contentType)
 	case d.name == "more_set_headers":
-		return eachPair(d.args, func(name, value string) error { return set(&s.Response, name, value) })
+		return eachPair(d.args, func(name, value string) error { return set(&e.Response, name, value, inResponse...) })
 	case d.name == "more_set_input_headers":
-		return eachPair(d.args, s.requestHeader)
+		return eachPair(d.args, e.requestHeader)
 	case d.name == "more_clear_headers" || n == 1 && (d.name == "proxy_hide_header" || d.name == "grpc_hide_header"):
-		return clearHeaders(&s.Response, d.args)
+		return clearHeaders(&e.Response, d.args)
 	case d.name == "more_clear_input_headers":
-		return clearHeaders(&s.Request, d.args)
+		return clearHeaders(&e.Request, d.args)
 	case n == 2 && (d.name == "proxy_set_header" || d.name == "grpc_set_header"):
-		return s.requestHeader(d.args[0], d.args[1])
+		return e.requestHeader(d.args[0], d.args[1])
 	case d.name == "add_header" && (n == 2 || n == 3 && d.args[2] == "always"):
-		return s.addHeader(d.args[0], d.args[1], n == 3)
+		return e.addHeader(d.args[0], d.args[1], n == 3)
 	default:
 		return errShape
 	}
 }
 
+var inResponse = append([]model.Variable{model.VarPod}, syntax.ProxyOnly...)
+
 // eachPair reads arguments of the form "Name: value".
 func eachPair(args []string, apply func(name, value string) error) error {
 	for _, arg := range args {
 		if strings.HasPrefix(arg, "-") {
-			return errShape
+			return errors.New("the options that choose by status or type are not supported")
 		}
-		name, value, _ := strings.Cut(arg, ":")
+		name, value, colon := strings.Cut(arg, ":")
+		if !colon {
+			name, value, _ = strings.Cut(strings.TrimSpace(arg), " ")
+		}
 		if err := apply(strings.TrimSpace(name), strings.TrimSpace(value)); err != nil {
 			return err
 		}
@@ -65,7 +153,7 @@ func set(edits *model.HeaderEdits, name, value string, allowed ...model.Variable
 	h, err := parseHeader(name, value, allowed...)
 	switch {
 	case err != nil:
-	case value == "":
+	case len(h.Value) == 0:
 		edits.Remove = append(edits.Remove, name)
 	default:
 		edits.Set = append(edits.Set, h)
@@ -73,46 +161,65 @@ func set(edits *model.HeaderEdits, name, value string, allowed ...model.Variable
 	return err
 }
 
-func (s *Snippet) requestHeader(name, value string) (err error) {
-	var allowed []model.Variable
-	if s.context == Auth {
+func (e *editor) requestHeader(name, value string) (err error) {
+	allowed := syntax.ProxyOnly
+	if e.context == Auth {
 		allowed = []model.Variable{model.VarEscapedURI}
 	}
 	variable := max(strings.Index(value, "$"), 0)
 	switch lower := strings.ToLower(name); {
-	case slices.Contains([]string{"upgrade", "connection"}, lower) || lower == "content-length" && s.context == Auth:
+	case slices.Contains([]string{"upgrade", "connection"}, lower) || lower == "content-length" && (e.context == Auth || value == "$content_length"):
 		return nil // The usual WebSocket and auth recipes ask for what happens anyway.
 	case lower == "host":
-		s.Host, err = syntax.Text(value)
+		e.Host, err = syntax.Text(value)
 		return err
-	case s.authVariables[value[variable:]] != "":
+	case e.authHeader(value[variable:]) != "":
 		if _, err = parseHeader(name, value[:variable]); err == nil {
-			s.Copies = append(s.Copies, model.HeaderCopy{From: s.authVariables[value[variable:]], To: name, Prefix: value[:variable]})
+			e.Copies = append(e.Copies, model.HeaderCopy{From: e.authHeader(value[variable:]), To: name, Prefix: value[:variable]})
 		}
 		return err
-	case value == "$remote_user" && s.context == Location:
+	case value == "$remote_user" && e.context == Location:
 		if _, err = syntax.Header.Parse(name); err == nil {
-			s.UserHeaders = append(s.UserHeaders, name)
+			e.UserHeaders = append(e.UserHeaders, name)
 		}
 		return err
 	default:
-		return set(&s.Request, name, value, allowed...)
+		return set(&e.Request, name, value, allowed...)
 	}
 }
 
-func (s *Snippet) addHeader(name, value string, always bool) error {
-	if strings.EqualFold(name, "Set-Cookie") && s.authVariables[value] == "set-cookie" {
+func (e *editor) addHeader(name, value string, always bool) error {
+	if strings.EqualFold(name, "Set-Cookie") && e.authHeader(value) == "set-cookie" {
 		return nil // The auth server's cookies are relayed anyway.
 	}
-	h, err := parseHeader(name, value)
-	if err != nil || value == "" {
+	h, err := parseHeader(name, value, inResponse...)
+	if err != nil || len(h.Value) == 0 {
 		return err
 	}
 	// Only a constant can wait for the status. One made from the request goes on every response.
 	if _, constant := h.Value.Constant(); always || !constant {
-		s.Response.Add = append(s.Response.Add, h)
+		e.Response.Add = append(e.Response.Add, h)
 		return nil
 	}
-	s.OnSuccess = append(s.OnSuccess, h)
+	e.OnSuccess = append(e.OnSuccess, h)
 	return nil
+}
+
+func (e *editor) expires(value string) error {
+	switch value {
+	case "off":
+		return nil
+	case "max":
+		value = "10y"
+	}
+	control := "no-cache"
+	if value != "epoch" && !strings.HasPrefix(value, "-") {
+		age, err := syntax.Time.Parse(strings.TrimPrefix(value, "+"))
+		if err != nil {
+			return errShape
+		}
+		control = fmt.Sprintf("max-age=%d", age/time.Second)
+	}
+	e.Response.Remove = append(e.Response.Remove, "Cache-Control", "Expires")
+	return e.addHeader("Cache-Control", control, false)
 }

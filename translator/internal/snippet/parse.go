@@ -3,6 +3,7 @@ package snippet
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -102,6 +103,9 @@ func (s *scanner) block(depth int) ([]directive, error) {
 			return list, fmt.Errorf("it has a stray %q", t.mark)
 		}
 		d := directive{name: words[0], args: words[1:], isBlock: t.mark == '{'}
+		if m := s.splitCookieScript(d); m != nil {
+			d, s.rest = directive{name: luaBlock, args: m[1:2]}, s.rest[len(m[0]):]
+		}
 		if d.isBlock {
 			// A script's braces follow other rules, so nothing after it can be trusted.
 			if depth == maxDepth || strings.Contains(d.name, "_by_lua") {
@@ -115,6 +119,38 @@ func (s *scanner) block(depth int) ([]directive, error) {
 	}
 }
 
+const luaBlock = "access_by_lua_block"
+
+// splitCookie is the body of the script that relays the later parts of oauth2-proxy's session cookie.
+var splitCookie = regexp.MustCompile(strings.ReplaceAll(`^ if\s+ngx\.var\.(\w+) ~= "" then\s+ngx\.header\["Set-Cookie"\] = "[-\w]+=" `+
+	`\.\. ngx\.var\.(\w+) \.\. ngx\.var\.auth_cookie:match\("\(;\x20\.\*\)"\) end \}`, " ", `\s*`))
+
+func (s *scanner) splitCookieScript(d directive) []string {
+	if d.name != luaBlock || !d.isBlock {
+		return nil
+	}
+	if m := splitCookie.FindStringSubmatch(s.rest); m != nil && m[1] == m[2] {
+		return m
+	}
+	return nil
+}
+
+// obstacles say why a well-known directive, or family of them, has no translation.
+var obstacles = []struct{ part, why string }{
+	{"_by_lua", "tenants' scripts are not run"},
+	{"sub_filter", "Envoy does not edit bodies"},
+	{"proxy_pass", "traffic goes only to the Service of a rule"},
+	{"try_files", "Envoy serves no files"},
+	{"error_page", "error pages come from custom-http-errors and default-backend"},
+	{"limit_req", "rates are limited with limit-rps and limit-rpm"},
+	{"real_ip", "the client's address is settled for all hosts, by use-forwarded-headers and proxy-real-ip-cidr"},
+}
+
 func notUnderstood(d directive) error {
+	for _, o := range obstacles {
+		if strings.Contains(d.name, o.part) {
+			return fmt.Errorf("the directive %.40q is not supported, as %s", d.name, o.why)
+		}
+	}
 	return fmt.Errorf("the directive %.40q is not understood", d.name)
 }

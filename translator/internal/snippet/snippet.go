@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -25,174 +27,174 @@ const (
 
 // Snippet is what a snippet asks for.
 type Snippet struct {
-	Request, Response model.HeaderEdits
-	// OnSuccess are response headers for successes and redirects only.
-	OnSuccess []model.Header
-	// Host replaces the Host header.
-	Host      model.Text
+	// Steps are tried in order. A request that none takes goes on with Edits.
+	Steps []Step
+	Edits
 	Addresses []model.AddressRule
-	Answers   []Answer
+	// Locations are a server snippet's, in the order in which nginx tries them.
 	Locations []Block
-	Rewrite   *Rewrite
-	// Reroutes are a server snippet's rewrites to a constant, which can be followed at build time.
-	Reroutes []Reroute
-	// Copies take headers of the auth server's answer to the backend.
-	Copies []model.HeaderCopy
-	// UserHeaders take the name whose password matched to the backend.
-	UserHeaders []string
+	// Variables names those that the snippet sets, and Growth is how many bytes they add to it.
+	Variables []string
+	Growth    int
 	// Annotations are what the tuning directives amount to.
 	Annotations []Annotation
 	// Ignored names the directives that tune something Envoy does not have.
 	Ignored []string
+	// Uncached is set when the snippet asks for a cache.
+	Uncached bool
 	// Global names the ConfigMap keys that stand for directives which cannot apply to one host.
 	Global []string
-
-	context Context
-	// carriesOn is set after a reroute that nginx would follow with the next directive.
-	carriesOn bool
-	// authVariables maps the variables of auth_request_set to the headers they hold.
-	authVariables map[string]string
 }
 
 // Annotation is a name, without its prefix, and a value.
 type Annotation struct{ Name, Value string }
 
-// Rewrite changes the path of the requests that meet When.
-type Rewrite struct {
-	When     model.HeaderMatch
+// Step takes the requests that pass all of its tests. With neither Answer nor Rewrite, it only
+// gives them other Edits.
+type Step struct {
+	When []Test
+	// Captures is the regex whose groups Answer or Rewrite may use.
 	Captures pattern.Pattern
-	Target   model.Text
+	Answer   *Answer
+	Rewrite  *Rewrite
+	// Edits stand in place of the snippet's.
+	Edits Edits
 }
 
-// Reroute serves the paths that match a regex as though Target had been asked for.
-type Reroute struct{ Regex, Target string }
-
-// MaxRoutes is how many answers, locations and rewrites one snippet may have.
+// MaxRoutes is how many steps one snippet may have, those of its locations included.
 const MaxRoutes = 200
 
 // Routes counts them.
-func (s *Snippet) Routes() int { return len(s.Answers) + len(s.Locations) + len(s.Reroutes) }
+func (s *Snippet) Routes() int {
+	n := len(s.Steps)
+	for _, l := range s.Locations {
+		n += len(l.Steps)
+	}
+	return n
+}
+
+// parser holds what reading one snippet needs.
+type parser struct {
+	Snippet
+	context Context
+	// authVariables maps the variables of auth_request_set to what they hold.
+	authVariables map[string]string
+	// emitted and work count what the snippet has cost, in all of its locations and branches.
+	emitted, work int
+	err           error
+}
 
 // Parse translates what it understands. With an error, that is not the whole snippet.
 func Parse(text string, context Context) (Snippet, error) {
 	directives, err := (&scanner{rest: text}).block(0)
-	s := Snippet{context: context, authVariables: map[string]string{}}
-	// nginx sets these variables before it reads any header, wherever they stand.
-	isSet := func(d directive) bool { return d.name == "auth_request_set" }
-	for _, first := range []bool{true, false} {
-		for _, d := range directives {
-			if isSet(d) == first {
-				err = cmp.Or(err, s.apply(d))
-			}
+	p := &parser{context: context, authVariables: map[string]string{}, err: err}
+	// As in nginx, only the order of the script matters: settings hold wherever they stand.
+	for _, d := range directives {
+		if d.name == "auth_request_set" && context == Location {
+			p.fail(d, p.authRequestSet(d))
 		}
 	}
-	return s, err
+	var script, edits, locations []directive
+	for _, d := range directives {
+		switch {
+		case d.name == "auth_request_set" && context == Location:
+		case d.scripted():
+			script = append(script, d)
+		case d.name == "location" && d.isBlock && context != Auth:
+			locations = append(locations, d)
+		case d.isEdit() && (context != Auth || d.name == "proxy_set_header"):
+			edits = append(edits, d)
+		default:
+			p.fail(d, p.setting(d))
+		}
+	}
+	p.declare(script, slices.Concat(script, edits))
+	p.runAll(script, edits, locations)
+	if p.err != nil && context == Auth {
+		p.Steps = nil // What is not understood may have narrowed them, and a waiver must not let more in.
+	}
+	return p.Snippet, p.err
 }
 
-func (s *Snippet) apply(d directive) error {
-	var err error
-	switch {
-	case s.Routes() >= MaxRoutes:
-		return fmt.Errorf("it has more than %d answers, locations and rewrites", MaxRoutes)
-	case s.carriesOn && (d.name == "if" || d.name == "return"):
-		return fmt.Errorf("%q after a rewrite with no flag would test the new path", d.name)
-	case d.name == "if" && d.isBlock && s.context != Auth:
-		err = s.conditional(d)
-	case d.name == "location" && d.isBlock && s.context == Server:
-		err = s.location(d)
-	case d.isBlock:
-		return notUnderstood(d)
-	case d.name == "underscores_in_headers":
-		s.Global = append(s.Global, "enable-underscores-in-headers")
-	case s.ignorable(d):
-		s.Ignored = append(s.Ignored, d.name)
-	case s.context == Auth && d.name != "proxy_set_header":
-		return notUnderstood(d)
-	default:
-		err = s.simple(d)
+func (p *parser) runAll(script, edits, locations []directive) {
+	r := &runner{parser: p, outer: edits}
+	last, _ := r.run(script, branch{})
+	p.Edits = r.edits(last)
+	p.Steps = slices.DeleteFunc(r.steps, func(s Step) bool {
+		same := reflect.DeepEqual(s.Edits, p.Edits)
+		if s.passes() && !same && p.context != Location {
+			p.err = cmp.Or(p.err, errors.New("headers can depend on a condition only in a configuration-snippet"))
+		}
+		return s.passes() && (same || p.context != Location)
+	})
+	inherited := make([]directive, len(edits))
+	for i, d := range edits {
+		inherited[i] = p.expanded(d, last)
 	}
-	if errors.Is(err, errShape) {
-		return notUnderstood(d)
-	} else if err != nil {
-		return fmt.Errorf("in %s, %w", d.name, err)
+	blocks := p.locations(locations, inherited)
+	if p.context == Server {
+		p.Locations = blocks
+	} else {
+		p.Steps = append(nested(blocks), p.Steps...)
 	}
-	return nil
 }
+
+func (s Step) passes() bool { return s.Answer == nil && s.Rewrite == nil }
 
 // errShape means a directive that we do not know, or one with arguments that we do not.
 var errShape = errors.New("not understood")
 
-func (s *Snippet) simple(d directive) error {
-	switch d.name {
-	case "allow", "deny":
-		return addressRule(d, &s.Addresses)
-	case "return", "rewrite":
-		if d.name == "rewrite" && len(d.args) == 3 && d.args[2] == "break" {
-			return s.rewrite(d)
-		}
-		if d.name == "rewrite" && s.context == Server && constantTarget(d.args) {
-			return s.reroute(d)
-		}
-		if s.Rewrite != nil {
-			return errors.New("what follows a rewrite with break applies to only some requests")
-		}
-		answer, err := parseAnswer(d)
-		if err == nil {
-			s.Answers = append(s.Answers, answer)
-		}
-		return err
-	case "auth_request_set":
-		if len(d.args) != 2 || s.context != Location {
-			return errShape
-		}
-		header, ok := strings.CutPrefix(d.args[1], "$upstream_http_")
-		if !ok {
-			return errShape
-		}
-		header, err := syntax.Header.Parse(syntax.HeaderOfVariable(header))
-		if err == nil {
-			s.authVariables[d.args[0]] = header
-		}
-		return err
+// fail keeps the first error.
+func (p *parser) fail(d directive, err error) {
+	switch {
+	case err == nil || p.err != nil:
+	case errors.Is(err, errShape):
+		p.err = notUnderstood(d)
+	default:
+		p.err = fmt.Errorf("in %s, %w", d.name, err)
 	}
-	if tuned, err := s.tune(d); tuned {
-		return err
-	}
-	return s.header(d)
 }
 
-func (s *Snippet) rewrite(d directive) error {
-	if s.Rewrite != nil || s.context != Location || strings.ContainsAny(d.args[1], "? ") || !strings.HasPrefix(d.args[1], "/") {
+func (p *parser) setting(d directive) error {
+	switch {
+	case d.isBlock:
+		return errShape
+	case p.needless(d):
+		return nil
+	case p.context == Auth:
+		return errShape
+	case d.name == "allow" || d.name == "deny":
+		return addressRule(d, &p.Addresses)
+	case d.name == luaBlock && len(d.args) == 1 && strings.HasPrefix(p.authVariables["$"+d.args[0]], "$upstream_cookie_"):
+		return nil // Every cookie of the auth server is relayed anyway.
+	default:
+		return p.tune(d)
+	}
+}
+
+func (p *parser) authRequestSet(d directive) error {
+	if len(d.args) != 2 || d.isBlock {
 		return errShape
 	}
-	when, captures, err := pathTest(d.args[0])
-	if err != nil {
-		return err
+	if header, ok := strings.CutPrefix(d.args[1], upstreamHeader); ok {
+		if _, err := syntax.Header.Parse(syntax.HeaderOfVariable(header)); err != nil {
+			return err
+		}
+	} else if !strings.HasPrefix(d.args[1], "$upstream_") || syntax.IsVariable(strings.TrimPrefix(d.args[0], "$")) {
+		return errShape
 	}
-	target, err := syntax.Text(d.args[1], model.VarCapture)
-	if err == nil {
-		s.Rewrite = &Rewrite{When: when, Captures: captures, Target: target}
-	}
-	return err
+	p.authVariables[d.args[0]] = d.args[1]
+	return nil
 }
 
-var plainTarget = syntax.Matching("", `/[-\w./~]*(?:\?[-\w.=&]+)?`)
+const upstreamHeader = "$upstream_http_"
 
-func constantTarget(args []string) bool {
-	if len(args) != 2 && (len(args) != 3 || args[2] != "last") {
-		return false
+// authHeader is the header of the auth server's answer that a variable holds, or empty.
+func (p *parser) authHeader(variable string) string {
+	if header, ok := strings.CutPrefix(p.authVariables[variable], upstreamHeader); ok {
+		return syntax.HeaderOfVariable(header)
 	}
-	_, err := plainTarget.Parse(args[1])
-	return err == nil && !strings.Contains(args[1], "..")
-}
-
-func (s *Snippet) reroute(d directive) error {
-	s.carriesOn = s.carriesOn || len(d.args) == 2
-	p, err := pattern.Compile(d.args[0], pattern.Mode{})
-	if err == nil {
-		s.Reroutes = append(s.Reroutes, Reroute{Regex: p.Regex, Target: d.args[1]})
-	}
-	return err
+	return ""
 }
 
 func addressRule(d directive, rules *[]model.AddressRule) error {

@@ -25,23 +25,34 @@ func TestQuotesCommentsAndLineEnds(t *testing.T) {
 
 func TestAnythingNotUnderstoodIsAnError(t *testing.T) {
 	for text, mention := range map[string]string{
-		"deny all":                                     "semicolon",
-		"add_header A 'b;":                             "quote",
-		"if ($host = a) { return 403;":                 "braces",
-		"deny all; }":                                  "braces",
-		"rewrite ^/a /b last;":                         "choose a rule again",
-		"more_set_headers -s 404 'A: b';":              "more_set_headers",
-		"more_clear_headers 'X-*';":                    "wildcard",
-		"proxy_set_header A $upstream_addr;":           "$upstream_addr",
-		"proxy_set_header X-Envoy-Retry-On 5xx;":       "belongs to the proxy",
-		`add_header A "b\nSet-Cookie: c";`:             "control character",
-		"if ($remote_addr = 10.0.0.1) { return 403; }": "$remote_addr",
-		"if ($host = a) { add_header A b; }":           "returns or redirects",
-		"if ($host = a) { if ($uri) { return 403; } }": `"if"`,
-		"location /a { deny all; }":                    `"location"`,
-		"allow 10.0.0.0/33;":                           "10.0.0.0/33",
-		"return 99;":                                   `"return"`,
-		strings.Repeat("a {", 1000):                    `"a"`,
+		"deny all":                                                       "semicolon",
+		"add_header A 'b;":                                               "quote",
+		"if ($host = a) { return 403;":                                   "braces",
+		"deny all; }":                                                    "braces",
+		"rewrite ^/a /$http_b last;":                                     "plain path and captures",
+		"rewrite ^/a /b/../c;":                                           "plain path and captures",
+		"set $proxy_upstream_name other;":                                "nginx's own",
+		"set $args a; add_header A $args;":                               "nginx's own",
+		"set $access_action deny;":                                       "outside the snippet",
+		"sub_filter a b;":                                                "does not edit bodies",
+		"access_by_lua_block { ngx.exit(403) }":                          "scripts",
+		"if ($uri ~ ^/a) { rewrite ^ /b; }":                              "needs last or break",
+		"if ($http_a ~ (.*)) { return 301 /$1; }":                        "$1",
+		"location ~ /a(?!b)c { deny all; }":                              "(?!",
+		"set $a x;" + strings.Repeat("set $a $a$a;", 30):                 "too long",
+		"set $a x;" + strings.Repeat("if ($http_a) { set $a x$a; }", 30): "branches",
+		"more_set_headers -s 404 'A: b';":                                "more_set_headers",
+		"more_clear_headers 'X-*';":                                      "wildcard",
+		"proxy_set_header A $upstream_addr;":                             "$upstream_addr",
+		"proxy_set_header X-Envoy-Retry-On 5xx;":                         "belongs to the proxy",
+		`add_header A "b\nSet-Cookie: c";`:                               "control character",
+		"if ($remote_addr = 10.0.0.1) { return 403; }":                   "$remote_addr",
+		"if ($host = a) { proxy_pass http://b; }":                        "Service of a rule",
+		"if ($host = a) { if ($uri) { return 403; } }":                   `"if"`,
+		"location /a { rewrite ^ /b break; }":                            "no backend",
+		"allow 10.0.0.0/33;":                                             "10.0.0.0/33",
+		"return 99;":                                                     `"return"`,
+		strings.Repeat("a {", 1000):                                      `"a"`,
 	} {
 		if _, err := Parse(text, Location); err == nil || !strings.Contains(err.Error(), mention) {
 			t.Errorf("%.40q gives %v, want an error that mentions %s", text, err, mention)
@@ -49,10 +60,17 @@ func TestAnythingNotUnderstoodIsAnError(t *testing.T) {
 	}
 }
 
+func TestAuthSnippetThatIsNotWhollyUnderstoodAdmitsNobody(t *testing.T) {
+	if got, err := Parse("if ($remote_addr != 10.0.0.1) { return 403; } return 200;", Auth); err == nil || len(got.Steps) > 0 {
+		t.Errorf("it gives %v and %d steps", err, len(got.Steps))
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		`location ~* "^/a" { allow 10.0.0.0/8; deny all; rewrite ^/(.*) https://x/$1 permanent; }`,
 		`if ( $http_a !~* 'b' ) { add_header A "b"; return 204; } rewrite ^/a(.*) /$1 break;`,
+		`set $a 0; if ($http_a ~ ^/(?!b|c)) { set $a "${a}1"; expires 1h; } if ($a = 01) { rewrite ^/(.*) /a/$1; } add_header A $a;`,
 		`auth_request_set $u $upstream_http_u; proxy_set_header U $u; proxy_read_timeout 1h30m; if () {} if (`,
 	} {
 		f.Add(seed, uint8(1))

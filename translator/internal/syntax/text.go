@@ -38,19 +38,27 @@ var variables = map[string]model.Variable{
 	"the_real_ip": model.VarClient, "proxy_add_x_forwarded_for": model.VarClient,
 	"req_id": model.VarRequestID, "request_id": model.VarRequestID,
 	"ssl_client_s_dn": model.VarCertSubject, "ssl_client_i_dn": model.VarCertIssuer, "ssl_client_escaped_cert": model.VarCertPEM,
-	"ssl_client_verify": varVerified,
-	"namespace":         varNamespace, "ingress_name": varIngress, "service_name": varService, "service_port": varServicePort,
+	"ssl_client_verify": varVerified, "ssl_client_fingerprint": model.VarCertSHA1, "ssl_protocol": model.VarTLSVersion,
+	"msec": model.VarTime, "remote_port": model.VarClientPort, "upstream_addr": model.VarPod,
+	"namespace": varNamespace, "ingress_name": varIngress, "service_name": varService, "service_port": varServicePort,
 }
+
+// ProxyOnly are the variables that the proxy has for a header, and that the agent lacks.
+var ProxyOnly = []model.Variable{model.VarTime, model.VarClientPort, model.VarTLSVersion, model.VarCertSHA1}
+
+var restricted = append([]model.Variable{model.VarCapture, model.VarEscapedURI, model.VarPod}, ProxyOnly...)
+
+var querySuffix = strings.NewReplacer("$is_args$args", "${is_args_args}", "$is_args$query_string", "${is_args_args}", "${is_args}${args}", "${is_args_args}")
 
 var reference = regexp.MustCompile(`\$(?:([1-9])|\{(\w+)\}|([A-Za-z_]\w*))`)
 
-// Text reads a value with nginx variables. Of captures and the escaped URI, which not every user of
-// a Text can supply, it takes only those that are allowed.
+// Text reads a value with nginx variables. Of those that not every user of a Text can supply,
+// it takes only the allowed.
 func Text(s string, allowed ...model.Variable) (model.Text, error) {
 	if err := CheckHeaderValue(s); err != nil {
 		return nil, err
 	}
-	s = strings.ReplaceAll(s, "$is_args$args", "${is_args_args}")
+	s = querySuffix.Replace(s)
 	var text model.Text
 	for {
 		m := reference.FindStringIndex(s)
@@ -59,11 +67,12 @@ func Text(s string, allowed ...model.Variable) (model.Text, error) {
 		}
 		name := strings.Trim(s[m[0]:m[1]], "${}")
 		part, ok := variable(name)
-		special := part.Variable == model.VarCapture || part.Variable == model.VarEscapedURI
-		if !ok || special && !slices.Contains(allowed, part.Variable) {
+		if !ok || slices.Contains(restricted, part.Variable) && !slices.Contains(allowed, part.Variable) {
 			return nil, fmt.Errorf("the variable $%.80s is not available here", name)
 		}
-		text = append(appendLiteral(text, s[:m[0]]), part)
+		if text = appendLiteral(text, s[:m[0]]); part.Variable != "" {
+			text = append(text, part)
+		}
 		s = s[m[1]:]
 	}
 	return appendLiteral(text, s), nil
@@ -80,6 +89,12 @@ func CheckHeaderValue(s string) error {
 	return nil
 }
 
+// IsVariable reports whether a name, without its dollar, is one that Text knows.
+func IsVariable(name string) bool {
+	_, ok := variable(name)
+	return ok
+}
+
 func variable(name string) (model.Part, bool) {
 	if len(name) == 1 && name[0] >= '1' && name[0] <= '9' {
 		return model.Part{Variable: model.VarCapture, Group: int(name[0] - '0')}, true
@@ -91,8 +106,12 @@ func variable(name string) (model.Part, bool) {
 	switch {
 	case name == "is_args_args":
 		return model.Part{Variable: model.VarQuerySuffix}, true
-	case name == "server_port" || name == "pass_port":
+	case name == "upstream_cache_status":
+		return model.Part{}, true // It is empty where nothing is cached.
+	case name == "server_port" || name == "pass_port" || name == "pass_server_port":
 		return model.Part{Variable: model.VarHeader, Name: "x-forwarded-port"}, true
+	case name == "content_type" || name == "content_length":
+		return model.Part{Variable: model.VarHeader, Name: HeaderOfVariable(name)}, true
 	case member == "":
 		return model.Part{}, false
 	case family == "http":
@@ -178,6 +197,10 @@ func Template(accepts, pattern string, allowed ...model.Variable) Kind[model.Tex
 		if _, err := shape.Parse(s); err != nil {
 			return nil, err
 		}
-		return Text(s, allowed...)
+		text, err := Text(s, allowed...)
+		if err == nil && s != "" && len(text) == 0 {
+			return nil, ErrMalformed
+		}
+		return text, err
 	}}
 }

@@ -1,0 +1,141 @@
+package snippet
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// Test is a condition on a request.
+type Test struct {
+	model.HeaderMatch
+	// OfPath is set on a test of the path as rewritten so far, where the proxy sees only the client's.
+	OfPath bool
+}
+
+func pathTest(regex string) Test {
+	return Test{HeaderMatch: model.HeaderMatch{Name: ":path", Regex: regex}, OfPath: true}
+}
+
+type source struct {
+	header  string
+	subject pattern.Subject
+}
+
+// tested says where each variable that a condition may test is found.
+var tested = map[string]source{
+	"host": {":authority", pattern.Hostname}, "http_host": {":authority", pattern.Text}, "best_http_host": {":authority", pattern.Text},
+	"request_uri": {":path", pattern.URI}, "uri": {":path", pattern.PathOfURI}, "request_method": {":method", pattern.Text},
+	"scheme": {"x-forwarded-proto", pattern.Text}, "pass_access_scheme": {"x-forwarded-proto", pattern.Text},
+}
+
+// condition is a Test, and the groups that it leaves for a return.
+type condition struct {
+	Test
+	captures groups
+	implies  []equality
+}
+
+type equality struct{ variable, value string }
+
+// condition needs no test if the snippet's own variables decide it.
+func (p *parser) condition(args []string, b branch) (c condition, reach pattern.Reach, err error) {
+	args, ok := unwrap(args)
+	if !ok || reference.FindString(args[0]) != args[0] || args[0] == "" {
+		return c, reach, errShape
+	}
+	// On its own, a variable holds unless it is empty or 0.
+	operator, invert, expr := "~", true, "^0?$"
+	if len(args) == 3 {
+		operator, invert = strings.CutPrefix(args[1], "!")
+		expr = args[2]
+	}
+	p.work += len(expr)
+	subject := p.expand(args[0], b)
+	if value := p.expand(expr, b); operator == "=" && !strings.Contains(value, "$") {
+		// A path has many spellings, so a test does not show which it is.
+		if expr = "^" + regexp.QuoteMeta(value) + "$"; !invert && !strings.HasSuffix(nameOf(subject), "uri") {
+			c.implies = []equality{{subject, value}}
+		}
+	} else if operator != "~" && operator != "~*" {
+		return c, reach, errShape
+	}
+	ignoreCase := operator == "~*" || subject == "$host" || subject == "${host}"
+	if i := slices.IndexFunc(b.equal, func(e equality) bool { return e.variable == subject }); i >= 0 {
+		subject = b.equal[i].value
+	}
+	if !strings.Contains(subject, "$") {
+		matches, err := pattern.Matches(expr, subject, ignoreCase)
+		return c, pattern.Certain(matches != invert), err
+	}
+	where, err := p.sourceOf(subject)
+	if err != nil {
+		return c, reach, err
+	}
+	mode := pattern.Mode{Subject: where.subject, IgnoreCase: ignoreCase || where.subject == pattern.Hostname}
+	c.Name, c.Invert, c.OfPath = where.header, invert, where.subject == pattern.PathOfURI
+	if c.Regex, err = pattern.CompileTest(expr, mode); !invert {
+		c.captures = capturesOf(expr, mode, where.header)
+	}
+	p.work += len(c.Regex)
+	return c, pattern.Sometimes, err
+}
+
+// groups is a regex over a header or, if that is empty, over the path.
+type groups struct {
+	pattern.Pattern
+	header string
+}
+
+// capturesOf has no groups if the regex can only be tested, and a use of one is then refused.
+func capturesOf(expr string, mode pattern.Mode, header string) groups {
+	switch mode.Subject {
+	case pattern.PathOfURI:
+		mode.Subject, header = pattern.Path, ""
+	case pattern.Hostname:
+		mode.Subject = pattern.DNSName
+	case pattern.Text:
+		return groups{} // A header may be missing, or hold what no URL should.
+	default:
+	}
+	captures, _ := pattern.Compile(expr, mode)
+	return groups{captures, header}
+}
+
+func (p *parser) sourceOf(variable string) (source, error) {
+	name := nameOf(variable)
+	where, known := tested[name]
+	header, isHeader := strings.CutPrefix(name, "http_")
+	switch {
+	case reference.FindString(variable) != variable:
+	case name == "uri" && p.context == Auth: // There it is the path of nginx's own call.
+	case known:
+		return where, nil
+	case isHeader && header != "":
+		return source{syntax.HeaderOfVariable(header), pattern.Text}, nil
+	}
+	return source{}, fmt.Errorf("a test of %.40q is not supported", variable)
+}
+
+// unwrap takes a condition of one or three words out of its parentheses.
+func unwrap(args []string) ([]string, bool) {
+	last := len(args) - 1
+	if last < 0 || !strings.HasPrefix(args[0], "(") || !strings.HasSuffix(args[last], ")") {
+		return nil, false
+	}
+	args = slices.Clone(args)
+	args[last] = strings.TrimSuffix(args[last], ")")
+	args[0] = strings.TrimPrefix(args[0], "(")
+	if args[last] == "" {
+		args = args[:last]
+	}
+	if len(args) > 0 && args[0] == "" {
+		args = args[1:]
+	}
+	return args, len(args) == 1 || len(args) == 3
+}

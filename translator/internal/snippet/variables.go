@@ -1,0 +1,113 @@
+package snippet
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+const (
+	maxVariables = 32
+	maxValue     = 2 << 10
+)
+
+var (
+	reference = regexp.MustCompile(`\$(?:\{\w+\}|[A-Za-z_]\w*)`)
+	plainName = regexp.MustCompile(`^\$[A-Za-z_]\w*$`)
+	// reserved are read by nginx or by ingress-nginx's own configuration, so setting one does more than it shows.
+	reserved = regexp.MustCompile(`^(?:(?:proxy|pass|upstream|balancer|ssl|limit|opentelemetry|modsecurity)_.*|` +
+		`auth_(?:cookie|path|keepalive_share_vars|response_headers)|authheader\d+|(?:tmp_)?cache_key|` +
+		`connection_upgrade|full_x_forwarded_for|location_path|remote_user|loggable|literal_dollar)$`)
+)
+
+// nameOf is in lower case, as nginx ignores the case of a variable.
+func nameOf(reference string) string { return strings.ToLower(strings.Trim(reference, "${}")) }
+
+func walk(directives []directive, visit func(directive)) {
+	for _, d := range directives {
+		visit(d)
+		walk(d.block, visit)
+	}
+}
+
+// declare finds the variables of the script. One that the snippet never reads is there for something
+// else, such as a plugin that guards.
+func (p *parser) declare(script, readers []directive) {
+	read := map[string]bool{}
+	walk(readers, func(d directive) {
+		for i, arg := range d.args {
+			for _, ref := range reference.FindAllString(arg, -1) {
+				read[nameOf(ref)] = read[nameOf(ref)] || d.name != "set" || i > 0
+			}
+		}
+	})
+	for variable := range p.authVariables {
+		read[nameOf(variable)] = false
+	}
+	walk(script, func(d directive) {
+		if d.name != "set" || len(d.args) != 2 || !plainName.MatchString(d.args[0]) {
+			return
+		}
+		switch name := nameOf(d.args[0]); {
+		case slices.Contains(p.Variables, name):
+		case syntax.IsVariable(name) || reserved.MatchString(name):
+			p.fail(d, fmt.Errorf("$%.40s is one of nginx's own variables", name))
+		case !read[name]:
+			p.fail(d, fmt.Errorf("$%.40s is for something outside the snippet's own conditions and headers", name))
+		case len(p.Variables) == maxVariables:
+			p.fail(d, fmt.Errorf("there are over %d variables", maxVariables))
+		default:
+			p.Variables = append(p.Variables, name)
+		}
+	})
+}
+
+func (p *parser) set(d directive, b *branch) error {
+	if len(d.args) != 2 || !plainName.MatchString(d.args[0]) || !slices.Contains(p.Variables, nameOf(d.args[0])) {
+		return errShape
+	}
+	// Braces keep a name apart from the text that comes to follow it.
+	value := reference.ReplaceAllStringFunc(p.expand(d.args[1], *b), func(ref string) string { return "${" + strings.Trim(ref, "${}") + "}" })
+	if _, err := syntax.Text(value, syntax.ProxyOnly...); err != nil {
+		return err
+	}
+	if len(value) > maxValue {
+		return errors.New("the value is too long")
+	}
+	variables := map[string]string{}
+	maps.Copy(variables, b.variables)
+	variables[nameOf(d.args[0])] = value
+	b.variables = variables
+	return nil
+}
+
+// expand fills in the snippet's own variables. One that the branch has not set is empty.
+func (p *parser) expand(text string, b branch) string {
+	if p.work += len(text); len(p.Variables) == 0 {
+		return text
+	}
+	return reference.ReplaceAllStringFunc(text, func(ref string) string {
+		if !slices.Contains(p.Variables, nameOf(ref)) || p.exhausted() {
+			return ref
+		}
+		value := b.variables[nameOf(ref)]
+		p.work, p.Growth = p.work+len(value), p.Growth+len(value)
+		return value
+	})
+}
+
+// expanded leaves alone a first argument in which nginx reads no variable.
+func (p *parser) expanded(d directive, b branch) directive {
+	d.args = slices.Clone(d.args)
+	for i, arg := range d.args {
+		if i > 0 || d.name != "rewrite" {
+			d.args[i] = p.expand(arg, b)
+		}
+	}
+	return d
+}
