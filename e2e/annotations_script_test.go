@@ -180,6 +180,23 @@ var scriptScenarios = []scenario{
 			s.t.Errorf("the request began at %s", m[1])
 		}
 	}},
+	{"snippet flags cookies and names a charset", notes{
+		"configuration-snippet": "proxy_cookie_flags Theme nosecure samesite=strict;\nproxy_cookie_flags ~ secure httponly;",
+		"server-snippet":        "charset utf-8;",
+	}, func(s *site) {
+		s.service("web", h.Backend{Handler: func(w http.ResponseWriter, r *http.Request) {
+			w.Header()["Set-Cookie"] = []string{"theme=secure; secure; Path=/; SameSite=Lax", "id=1; HTTPONLY"}
+			w.Header().Set("Content-Type", r.Header.Get("Accept"))
+		}})
+		s.serve("/")
+		for sent, want := range map[string]string{
+			"text/html": "text/html; charset=utf-8", "text/html; charset=latin1": "text/html; charset=latin1", "image/png": "image/png",
+		} {
+			s.Await(s.http("/").With("Accept", sent), h.Want{Status: 200, ResponseHeader: h.Header{
+				"Content-Type": want, "Set-Cookie": "theme=secure; Path=/; SameSite=Strict, id=1; Secure; HttpOnly",
+			}})
+		}
+	}},
 	{"snippet edits redirects and asks for a cache", notes{"configuration-snippet": `
 		proxy_redirect http://inner.test/ /app/;
 		absolute_redirect off;

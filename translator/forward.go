@@ -130,11 +130,19 @@ func (b *ruleBuilder) responseRewrites() *model.ResponseRewrites {
 		CookieDomain: replacement(o.CookieDomain, "proxy-cookie-domain"),
 		CookiePath:   replacement(o.CookiePath, "proxy-cookie-path"),
 		OnSuccess:    slices.Concat(b.server.OnSuccess, b.edits.OnSuccess),
+		CookieFlags:  b.options.Snippet.CookieFlags,
+		Charset:      cmp.Or(b.options.Snippet.Charset, b.server.Charset),
+	}
+	if r.CookieFlags == nil {
+		r.CookieFlags = b.server.CookieFlags
+	}
+	if r.Charset == "off" {
+		r.Charset = ""
 	}
 	if r.CookieDomain != nil {
 		r.CookieDomain.From = strings.ToLower(strings.TrimPrefix(r.CookieDomain.From, "."))
 	}
-	if r.Location == nil && r.CookieDomain == nil && r.CookiePath == nil && r.OnSuccess == nil {
+	if r.Location == nil && r.CookieDomain == nil && r.CookiePath == nil && r.OnSuccess == nil && len(r.CookieFlags) == 0 && r.Charset == "" {
 		return nil
 	}
 	return r

@@ -80,7 +80,7 @@ func restricts(s *snippet.Snippet) bool {
 func (b *hostBuilder) serverSnippetOwner() (owner *Ingress) {
 	for _, ing := range b.ingresses {
 		s := ing.options.ServerSnippet
-		effects := len(s.Addresses) + s.Routes() + len(s.Variables) + len(s.OnSuccess) + edits(s.Response) + edits(s.Request)
+		effects := len(s.Addresses) + s.Routes() + len(s.Variables) + len(s.CookieFlags) + len(s.Charset) + len(s.OnSuccess) + edits(s.Response) + edits(s.Request)
 		switch {
 		case effects == 0 || ing.unsafe:
 		case owner == nil:

@@ -57,6 +57,14 @@ func (f *facts) forward(to *model.Forward) {
 		f.replacement("Location rewrite", r.Location)
 		f.replacement("cookie domain", r.CookieDomain)
 		f.replacement("cookie path", r.CookiePath)
+		for _, rule := range r.CookieFlags {
+			var changes []string
+			for _, a := range rule.Attributes {
+				changes = append(changes, cmp.Or(a.To, "no "+a.From))
+			}
+			f.add(true, "flags of "+cmp.Or(rule.Name, "any cookie"), "%s", strings.Join(changes, ", "))
+		}
+		f.add(r.Charset != "", "charset", "%s", r.Charset)
 		f.headers("success headers", model.HeaderEdits{Add: r.OnSuccess})
 	}
 }

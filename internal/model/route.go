@@ -206,8 +206,19 @@ type ResponseRewrites struct {
 	// CookieDomain replaces a whole Domain attribute, and CookiePath a prefix of Path.
 	CookieDomain *Replacement `json:"cookieDomain,omitempty"`
 	CookiePath   *Replacement `json:"cookiePath,omitempty"`
+	// CookieFlags are tried in order, and only the first for a cookie applies.
+	CookieFlags []CookieFlags `json:"cookieFlags,omitempty"`
+	// Charset is added to a Content-Type of text that has no parameter.
+	Charset string `json:"charset,omitempty"`
 	// OnSuccess are constant headers, added to successes and redirects only.
 	OnSuccess []Header `json:"onSuccess,omitempty"`
+}
+
+// CookieFlags changes the attributes of a cookie, or of any if Name is empty. Names are in lower case.
+type CookieFlags struct {
+	Name string `json:"name,omitempty"`
+	// Attributes each remove the attribute From, and add To unless that is empty.
+	Attributes []Replacement `json:"attributes"`
 }
 
 // Replacement is literal text and what takes its place.

@@ -17,6 +17,26 @@ local function edit_cookie(cookie, domain, path)
   end))
 end
 
+local function flag_cookie(cookie, rules)
+  local name = cookie:match("^%s*([^=;%s]*)"):lower()
+  for _, rule in ipairs(rules) do
+    if rule[1] == "" or rule[1] == name then
+      for i = 2, #rule, 2 do
+        cookie = cookie:gsub(";%s*([^;=%s]*)[^;]*", function(attribute) return attribute:lower() == rule[i] and "" end)
+        if rule[i + 1] ~= "" then cookie = cookie .. "; " .. rule[i + 1] end
+      end
+      break
+    end
+  end
+  return cookie
+end
+
+-- The default of nginx's charset_types.
+local textual = {
+  ["text/html"] = true, ["text/xml"] = true, ["text/plain"] = true, ["text/vnd.wap.wml"] = true,
+  ["application/javascript"] = true, ["application/rss+xml"] = true,
+}
+
 function envoy_on_response(handle)
   local context, headers = handle:filterContext(), handle:headers()
   local location, domain, path = context:get("location"), context:get("domain"), context:get("path")
@@ -26,10 +46,15 @@ function envoy_on_response(handle)
     local lead, url = (refresh or ""):match("^(.-[Uu][Rr][Ll]=)(.*)$")
     if lead then headers:replace("refresh", lead .. reprefix(url, location)) end
   end
-  if domain or path then
+  local flags, charset = context:get("flags"), context:get("charset")
+  if charset and not headers:get("content-encoding") then
+    local kind = headers:get("content-type") or ""
+    if textual[kind:lower()] then headers:replace("content-type", kind .. "; charset=" .. charset) end
+  end
+  if domain or path or flags then
     local cookies = {}
     for i = 1, headers:getNumValues("set-cookie") do
-      cookies[i] = edit_cookie(headers:getAtIndex("set-cookie", i - 1), domain, path)
+      cookies[i] = flag_cookie(edit_cookie(headers:getAtIndex("set-cookie", i - 1), domain, path), flags or {})
     end
     headers:remove("set-cookie")
     for _, cookie in ipairs(cookies) do headers:add("set-cookie", cookie) end

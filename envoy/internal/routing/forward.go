@@ -101,6 +101,10 @@ func scriptInput(r *model.ResponseRewrites) *structpb.Struct {
 			fields[key] = pair(replacement.From, replacement.To)
 		}
 	}
+	addCookieFlags(fields, r.CookieFlags)
+	if r.Charset != "" {
+		fields["charset"] = structpb.NewStringValue(r.Charset)
+	}
 	if len(r.OnSuccess) > 0 {
 		headers := &structpb.ListValue{}
 		for _, h := range r.OnSuccess {

@@ -31,6 +31,9 @@ type Snippet struct {
 	Steps []Step
 	Edits
 	Addresses []model.AddressRule
+	// CookieFlags is nil, and Charset empty, unless the snippet says something of them. Either may be off.
+	CookieFlags []model.CookieFlags
+	Charset     string
 	// Locations are a server snippet's, in the order in which nginx tries them.
 	Locations []Block
 	// Variables names those that the snippet sets, and Growth is how many bytes they add to it.
@@ -165,6 +168,10 @@ func (p *parser) setting(d directive) error {
 		return errShape
 	case d.name == "allow" || d.name == "deny":
 		return addressRule(d, &p.Addresses)
+	case d.name == "proxy_cookie_flags":
+		return p.cookieFlags(d.args)
+	case d.name == "charset":
+		return p.charset(d.args)
 	case d.name == luaBlock && len(d.args) == 1 && strings.HasPrefix(p.authVariables["$"+d.args[0]], "$upstream_cookie_"):
 		return nil // Every cookie of the auth server is relayed anyway.
 	default:

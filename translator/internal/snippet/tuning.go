@@ -28,7 +28,7 @@ var tuning = strings.Fields(`
 
 // idle are whole directives that ask for what happens anyway.
 var idle = []string{
-	"autoindex off", "charset off", "port_in_redirect off", "proxy_cache off", "proxy_intercept_errors off",
+	"autoindex off", "port_in_redirect off", "proxy_cache off", "proxy_intercept_errors off",
 	"proxy_next_upstream_timeout 0", "proxy_pass_request_body on", "proxy_pass_request_headers on", "proxy_redirect default",
 	"proxy_redirect off", "proxy_ssl_verify off",
 }
