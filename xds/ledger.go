@@ -38,6 +38,8 @@ type ledger struct {
 	open, owed bool
 	// held has an entry for each subscription or, for a wildcard type, each resource sent.
 	held map[string]holding
+	// mostHeld is the size for which held has room.
+	mostHeld int
 	// dirty names may need a response.
 	dirty queue
 	// distrusted names are to be sent whatever version the first request reports.
@@ -50,6 +52,14 @@ type ledger struct {
 func (l *ledger) subscribed(t Type, name string) bool {
 	_, named := l.held[name]
 	return named || l.open && t.wildcard()
+}
+
+// shrink gives back the room of names that have gone, which a map never does itself. Clusters
+// outlive their routes, so churn fills held with far more than any snapshot has.
+func (l *ledger) shrink() {
+	if l.mostHeld = max(l.mostHeld, len(l.held)); len(l.held) < l.mostHeld/4 {
+		l.held, l.mostHeld = maps.Collect(maps.All(l.held)), len(l.held)
+	}
 }
 
 // settle takes a name out of both backlogs and returns the snapshot since which it was in one.

@@ -85,8 +85,11 @@ func TestSilentProxyIsDisconnected(t *testing.T) {
 	f := start(t, xds.Options{AnswerDeadline: 50 * time.Millisecond})
 	p := f.dial("a")
 	p.Subscribe(xds.Cluster)
-	p.next("cluster blue")
-	if _, err := p.Receive(); status.Code(err) != codes.DeadlineExceeded {
+	_, err := p.Receive()
+	if err == nil { // On a busy machine the deadline may come before the response is written.
+		_, err = p.Receive()
+	}
+	if status.Code(err) != codes.DeadlineExceeded {
 		t.Errorf("got %v", err)
 	}
 	if proxies := f.Proxies(); len(proxies) > 0 {

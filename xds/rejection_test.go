@@ -56,6 +56,21 @@ func TestCertificateIsTriedOnceForTheFleet(t *testing.T) {
 	}
 }
 
+func TestVerdictLastsAsLongAsAnyNameHasItsCertificate(t *testing.T) {
+	f := start(t, xds.Options{})
+	p := f.synced("a")
+	f.put(certificate("tls/shop", "second"), certificate("tls/new", "first"))
+	p.accept("secret lintel/trial=second")
+	p.accept("secret tls/shop=second")
+	p.Subscribe(xds.Secret, "tls/new")
+	p.accept("secret tls/new=first")
+
+	f.put(certificate("tls/new", "second"))
+	p.accept("secret tls/new=second")
+	f.put(certificate("tls/new", "first"))
+	p.accept("secret lintel/trial=first")
+}
+
 func TestRejectedCertificateIsOverwrittenAndNeverNamed(t *testing.T) {
 	f := start(t, xds.Options{})
 	p := f.synced("a")

@@ -8,19 +8,11 @@ import (
 const (
 	// secretWindow is how many secrets may await an answer, so that other changes get a turn.
 	secretWindow = 256
-	// rememberedVerdicts is enough for every certificate of a large installation. One that is
-	// forgotten is merely tried again.
-	rememberedVerdicts = 1 << 15
 	// Envoy asks for a certificate as the client spelt the name, and keeps each spelling until it is
 	// withdrawn.
 	spellingLifetime = 10 * time.Second
 	maxSpellings     = 256
 )
-
-type verdictKey struct {
-	build  string
-	digest Digest
-}
 
 // trials keeps secrets away from a host's name until the proxy's kind of Envoy has accepted them.
 // A rejected one would spoil the host's chain and, if it is selected on demand, abort Envoy at the
@@ -92,7 +84,7 @@ func (s *stream) passed(r *Resource, name string) bool {
 	if r.triedAs == "" || l.held[r.Name].is(accepted, r) {
 		return true
 	}
-	v, known := s.server.verdicts.Get(verdictKey{s.node.build, r.Digest})
+	v, known := s.server.verdicts.get(s.node.build, r.Digest)
 	switch {
 	case known && !v.ok && name != r.Name:
 		s.withdraw(Secret, []string{name})
@@ -127,7 +119,7 @@ func (s *stream) try(r *Resource, name string) {
 		t.clean[r.triedAs] = true
 	}
 	s.send(Secret, []*Resource{r.renamed(r.triedAs)}, nil, func(v verdict) {
-		s.server.verdicts.Add(verdictKey{s.node.build, r.Digest}, v)
+		s.server.verdicts.record(s.node.build, r.Digest, v)
 		if !v.ok {
 			s.sendStandIn(r.triedAs, r.triedAs)
 		}

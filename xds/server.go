@@ -9,7 +9,6 @@ import (
 	"time"
 
 	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
-	lru "github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -44,7 +43,7 @@ type Hooks struct {
 // Server publishes snapshots to proxies. It is safe for concurrent use and never waits for one.
 type Server struct {
 	options  Options
-	verdicts *lru.Cache[verdictKey, verdict]
+	verdicts verdicts
 	rejected chan struct{}
 
 	mu       sync.Mutex
@@ -61,9 +60,8 @@ func NewServer(o Options) *Server {
 	o.GateDeadline = cmp.Or(o.GateDeadline, time.Minute)
 	o.AnswerDeadline = cmp.Or(o.AnswerDeadline, 3*time.Minute)
 	o.RemovalGrace = cmp.Or(o.RemovalGrace, 5*time.Minute)
-	verdicts, _ := lru.New[verdictKey, verdict](rememberedVerdicts) // Fails only if the size is not positive.
 	return &Server{
-		options: o, verdicts: verdicts, rejected: make(chan struct{}, 1),
+		options: o, verdicts: verdicts{byDigest: map[Digest]judged{}}, rejected: make(chan struct{}, 1),
 		snapshot: emptySnapshot(), superseded: make(chan struct{}), streams: map[*stream]struct{}{},
 	}
 }
@@ -99,6 +97,7 @@ func (s *Server) Publish(u Update, began time.Time) *Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if next := s.snapshot.with(u, began); next != s.snapshot {
+		s.verdicts.follow(u, s.snapshot, next)
 		s.snapshot = next
 		close(s.superseded)
 		s.superseded = make(chan struct{})

@@ -182,6 +182,9 @@ func (s *stream) step(snapshot *Snapshot, requests []*request) error {
 	s.pushListeners()
 	s.trace()
 	s.retire()
+	for t := range s.ledgers {
+		s.ledgers[t].shrink()
+	}
 	s.recordProgress()
 	return s.checkAnswers()
 }
