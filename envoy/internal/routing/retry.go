@@ -31,6 +31,10 @@ func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
 	return []*routev3.Route{twin, route}
 }
 
+// podAttempts is how often a retry looks for a pod that has not been tried. Under hashing each look
+// is the next point of the ring, which with two pods is the same one half of the time.
+const podAttempts = 20
+
 var anotherPod = []*routev3.RetryPolicy_RetryHostPredicate{{
 	Name:       "previous",
 	ConfigType: &routev3.RetryPolicy_RetryHostPredicate_TypedConfig{TypedConfig: pack.Any(&previousv3.PreviousHostsPredicate{})},
@@ -46,7 +50,7 @@ func retryPolicy(f *model.Forward, wider bool) *routev3.RetryPolicy {
 		return policy
 	}
 	policy.RetryOn = "connect-failure,refused-stream,reset-before-request"
-	policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = anotherPod, 5
+	policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = anotherPod, podAttempts
 	if wider && f.Retry.Reset {
 		policy.RetryOn += ",reset"
 	}
