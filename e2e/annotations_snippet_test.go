@@ -96,7 +96,9 @@ var snippetScenarios = []scenario{
 	{"snippet rewrites into a guard", notes{"server-snippet": `rewrite ^/status$ /admin/status last;`}, func(s *site) {
 		s.serve("/")
 		s.rule("admin", "/admin", "admin", notes{"allowlist-source-range": "127.0.0.9"}).Apply()
-		s.Await(withOffice(s.http("/status?a=1")), h.Want{Service: "admin", Path: "/admin/status?a=1"})
+		for _, r := range []h.Request{s.http("/status?a=1"), s.https("/status?a=1")} {
+			s.Await(withOffice(r), h.Want{Service: "admin", Path: "/admin/status?a=1"})
+		}
 		for _, r := range waysIn(s.host, "/status", "unknown.test") {
 			s.Check(r, h.Want{Status: 403})
 		}

@@ -138,8 +138,8 @@ var upstreamScenarios = []scenario{
 	{"body limit", notes{"proxy-body-size": "2k"}, func(s *site) {
 		s.serve("/")
 		s.serveOpen("/default")
-		s.wantService(s.http("/"), "web")
-		s.wantService(s.http("/default"), "open")
+		s.wantService(s.https("/"), "web")
+		s.wantService(s.https("/default"), "open")
 		for _, protocol := range []h.Protocol{h.HTTP1, h.HTTP2} {
 			for _, chunked := range []bool{false, true} {
 				for target, limit := range map[string]int{"/": 2048, "/default": 1 << 20} {
@@ -293,8 +293,8 @@ var upstreamScenarios = []scenario{
 	{"header case", notes{"proxy-http-version": "1.1"}, func(s *site) {
 		s.service("web", h.Backend{Raw: podMirroringHead})
 		s.serve("/")
-		s.wantStatus(s.http("/"), 200)
 		for _, r := range []h.Request{s.http("/"), s.https("/")} {
+			s.wantStatus(r, 200)
 			conn, err := s.Stack.Dial(r)
 			testenv.Must(s.t, err)
 			fmt.Fprintf(conn, "GET / HTTP/1.1\r\nHost: %s\r\nSOAPAction: a\r\nx-lower: b\r\nConnection: close\r\n\r\n", s.host)

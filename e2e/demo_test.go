@@ -16,8 +16,8 @@ import (
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
 
+// It runs alone, because another test could take a free port between the demo's choice and its use.
 func TestDemo(t *testing.T) {
-	t.Parallel()
 	demo := filepath.Join(testenv.Dir(t), "demo")
 	build := []string{"build", "-o", demo}
 	if h.Race() {

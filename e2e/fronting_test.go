@@ -58,7 +58,7 @@ func TestBehindALoadBalancerWithTheProxyProtocol(t *testing.T) {
 		served := h.Want{Service: "web", RequestHeader: h.Header{"X-Real-IP": visitor}}
 
 		app.Await(from(frontingProxy, "https://"+secure+"/", visitor), served)
-		app.Check(from(frontingProxy, "http://"+secure+"/", visitor), h.Want{Status: http.StatusPermanentRedirect})
+		app.Await(from(frontingProxy, "http://"+secure+"/", visitor), h.Want{Status: http.StatusPermanentRedirect})
 		for _, url := range []string{"http://" + guarded + "/", "https://" + guarded + "/"} {
 			app.Await(from(frontingProxy, url, visitor), served)
 			app.Check(from(frontingProxy, url, "203.0.113.9").With("X-Forwarded-For", visitor), h.Want{Status: http.StatusForbidden})

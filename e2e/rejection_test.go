@@ -27,6 +27,7 @@ func TestWhatEnvoyRejectsIsQuarantinedWhileOtherChangesGoOn(t *testing.T) {
 	h.EachLayout(t, func(t *testing.T, layout settings.Layout) {
 		stack := h.New(t, h.Options{Layout: layout, Envoys: h.NoEnvoy})
 		app := stack.App(t)
+		app.Service("web")
 		leader := stack.Start("--watch-namespace", app.Namespace).ControlPlane
 		awaitMetric(t, leader, 1, "lintel_leader")
 		follower := stack.AddControlPlane()
@@ -36,7 +37,6 @@ func TestWhatEnvoyRejectsIsQuarantinedWhileOtherChangesGoOn(t *testing.T) {
 			testenv.Eventually(t, func() error { _, err := stack.Expect(h.Get(url), want); return err })
 		}
 		host, long := app.Host("www"), strings.Repeat("a", 500)
-		app.Service("web")
 
 		app.Ingress("odd").Specific(host, "/odd/[0-9]+"+long, "web").Annotate("use-regex", "true").Apply()
 		app.Ingress("neighbour").Prefix(host, "/fine", "web").Apply()

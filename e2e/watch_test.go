@@ -46,8 +46,7 @@ func (c *cable) dangle(t *testing.T) { c.connect(t, testenv.Address()) }
 
 func (c *cable) connect(t *testing.T, target string) {
 	c.cut()
-	listener, err := net.Listen("tcp", c.address)
-	testenv.Must(t, err)
+	listener := testenv.Listen(t, c.address)
 	c.hold(listener)
 	go func() {
 		for {

@@ -88,8 +88,7 @@ func newRig(t *testing.T, layout settings.Layout) *rig {
 func (r *rig) start() {
 	r.renderer, r.server = envoy.NewRenderer(r.layout), xds.NewServer(r.options)
 	r.apply(r.whole)
-	listener, err := net.Listen("tcp", r.address.String())
-	testenv.Must(r.t, err)
+	listener := testenv.Listen(r.t, r.address.String())
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func(server *xds.Server) { done <- server.Serve(ctx, listener) }(r.server)

@@ -3,6 +3,7 @@ package testenv
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -92,6 +93,17 @@ func Port() int { return 21000 + int(ports.Add(1)) }
 
 // Address returns a loopback address with a Port.
 func Address() string { return "127.0.0.1:" + strconv.Itoa(Port()) }
+
+// Listen opens a TCP address that may just have been closed. A program that another test is starting
+// holds a copy of every socket until it runs.
+func Listen(t TB, address string) (listener net.Listener) {
+	t.Helper()
+	Eventually(t, func() (err error) {
+		listener, err = net.Listen("tcp", address)
+		return err
+	})
+	return listener
+}
 
 // PodIP returns a local address, not loopback, that no other test has.
 func PodIP() netip.Addr {

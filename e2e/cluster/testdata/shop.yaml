@@ -22,7 +22,7 @@ spec:
           # Like any backend, it must outlast the news of its own end.
           lifecycle:
             preStop:
-              sleep: {seconds: 8}
+              sleep: {seconds: 12}
 ---
 apiVersion: v1
 kind: Service

@@ -6,7 +6,7 @@ controlplane:
 envoy:
   image: {repository: localhost/envoy, tag: test}
   concurrency: 1
-  shutdownDelaySeconds: 5
+  shutdownDelaySeconds: 8
   drainTimeoutSeconds: 10
   resources:
     requests: {cpu: 10m}
