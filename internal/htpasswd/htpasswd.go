@@ -65,19 +65,25 @@ func parse(hash string) (htpasswd.EncodedPasswd, error) {
 			continue
 		}
 		groups := k.rest.FindStringSubmatch(hash[len(prefix):])
-		encoded, err := k.parse(hash)
-		if groups == nil || err != nil {
-			// The library's error holds the hash.
-			return nil, fmt.Errorf("the %s hash is malformed, perhaps cut short or expanded by a shell", k.name)
+		if groups == nil {
+			return nil, k.malformed()
 		}
 		if len(groups) > 1 && groups[1] != "" {
 			if cost, _ := strconv.Atoi(groups[1]); cost < k.minCost || cost > k.maxCost {
 				return nil, fmt.Errorf("the %s hash has a cost of %d, outside %d to %d", k.name, cost, k.minCost, k.maxCost)
 			}
 		}
+		encoded, err := k.parse(hash)
+		if err != nil {
+			return nil, k.malformed() // The library's error holds the hash.
+		}
 		return encoded, nil
 	}
 	return nil, errors.New("the hash is none of bcrypt, $apr1$, $1$, $5$, $6$, {SHA}, {SSHA} and {PLAIN}; DES crypt and bare passwords never match")
+}
+
+func (k kind) malformed() error {
+	return fmt.Errorf("the %s hash is malformed, perhaps cut short or expanded by a shell", k.name)
 }
 
 // plain replaces the library's parser, which also takes the whole entry for the password.

@@ -1,8 +1,11 @@
 package htpasswd
 
 import (
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tg123/go-htpasswd"
 )
 
 // The hashes come from OpenSSL, libxcrypt and htpasswd, not from the library under test.
@@ -59,6 +62,22 @@ func TestRefusedHashes(t *testing.T) {
 		}
 		if Matches(hash, hash) {
 			t.Errorf("%s matches itself", hash)
+		}
+	}
+}
+
+func TestLibraryNeverSeesABadShape(t *testing.T) {
+	original := slices.Clone(kinds)
+	t.Cleanup(func() { kinds = original })
+	for i := range kinds {
+		kinds[i].parse = func(hash string) (htpasswd.EncodedPasswd, error) {
+			t.Errorf("the library was given %s", hash)
+			return plain(""), nil
+		}
+	}
+	for _, hash := range []string{"$apr1$", "$2y$", "$5$rounds=", "$6$$", "$2y$31$" + strings.Repeat("a", 53)} {
+		if Check(hash) == nil {
+			t.Errorf("%s is accepted", hash)
 		}
 	}
 }
