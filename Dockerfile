@@ -13,7 +13,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -ldflags "-s -w -X main.version=$VERSION" -o /controlplane ./cmd/controlplane
 
 FROM $BASE_IMAGE
-# For the agent's calls to an https auth-url.
+# For a kubeconfig that names no CA, whose API server has a publicly trusted certificate.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY --from=build /controlplane /usr/local/bin/controlplane
 USER 65532:65532
