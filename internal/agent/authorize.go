@@ -11,6 +11,7 @@ import (
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"go.uber.org/zap"
 
+	"github.com/lintel-ingress/lintel/internal/contain"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/rundir"
 )
@@ -18,7 +19,7 @@ import (
 // authorizer is Envoy's ext_authz service.
 type authorizer struct {
 	authv3.UnimplementedAuthorizationServer
-	policies  policies[model.Auth]
+	policies  *policies[model.Auth]
 	passwords *passwords
 	external  *external
 	log       *zap.Logger
@@ -45,7 +46,19 @@ type verdict struct {
 	// cookies are the auth server's Set-Cookie headers.
 	cookies []string
 	// copied are headers for the backend.
-	copied http.Header
+	copied      http.Header
+	copiedBytes int
+}
+
+// maxCopiedBytes stops a policy from multiplying one long value by giving it many names.
+const maxCopiedBytes = 256 << 10
+
+func (v *verdict) copy(name, value string) error {
+	if v.copiedBytes += len(name) + len(value); v.copiedBytes > maxCopiedBytes {
+		return fmt.Errorf("the headers for the backend are over %d KiB", maxCopiedBytes>>10)
+	}
+	v.copied.Set(name, value)
+	return nil
 }
 
 func validateAuth(policy *model.Auth) error {
@@ -70,12 +83,21 @@ func validateAuth(policy *model.Auth) error {
 
 // Check decides one request. Whatever goes wrong, the request is refused.
 func (a *authorizer) Check(ctx context.Context, call *authv3.CheckRequest) (*authv3.CheckResponse, error) {
+	response, stopped := contain.Call(func() *authv3.CheckResponse { return a.answer(ctx, call) })
+	if stopped != nil {
+		stopped.Log(a.log, "a request is refused because its check hit a bug", zap.String("host", call.GetAttributes().GetRequest().GetHttp().GetHost()))
+		return refusal(http.StatusInternalServerError, nil), nil
+	}
+	return response, nil
+}
+
+func (a *authorizer) answer(ctx context.Context, call *authv3.CheckRequest) *authv3.CheckResponse {
 	extensions := call.GetAttributes().GetContextExtensions()
 	policy, id, policyErr := a.policies.get(extensions[rundir.PolicyKey])
 	req, requestErr := newRequest(ctx, call.GetAttributes().GetRequest().GetHttp())
 	if err := errors.Join(policyErr, requestErr); err != nil {
 		a.log.Error("a request is refused unchecked", zap.Error(err))
-		return refusal(http.StatusInternalServerError, nil), nil
+		return refusal(http.StatusInternalServerError, nil)
 	}
 	c := &check{request: req, policy: policy, policyID: id, hashes: extensions[rundir.HashesKey]}
 	v, err := a.decide(ctx, c)
@@ -84,12 +106,13 @@ func (a *authorizer) Check(ctx context.Context, call *authv3.CheckRequest) (*aut
 		if errors.Is(err, errBusy) {
 			v.status = http.StatusServiceUnavailable
 		}
-		if ctx.Err() == nil {
-			a.log.Warn("a request is refused because its check failed",
-				zap.String("ingress", policy.Owner), zap.Int("status", v.status), zap.Error(err))
-		}
 	}
-	return c.respond(v), nil
+	response, respondErr := c.respond(v)
+	if err := errors.Join(err, respondErr); err != nil && ctx.Err() == nil {
+		a.log.Warn("a request is refused because its check failed", zap.String("ingress", policy.Owner),
+			zap.Int32("status", int32(response.GetDeniedResponse().GetStatus().GetCode())), zap.Error(err))
+	}
+	return response
 }
 
 // decide is nginx's access phase. With "all" the first refusal stands. With "any" the first

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 )
@@ -28,23 +29,36 @@ func digestOf(parts ...string) digest {
 	return sha256.Sum256(joined)
 }
 
-const maxPolicies = 4096
+const (
+	maxPolicies = 4096
+	// maxPolicyBytes counts their JSON, to which the parsed size is proportional.
+	maxPolicyBytes = 8 << 20
+)
 
 // policies spares parsing the same JSON with every request.
 type policies[P any] struct {
-	parsed   *lru.Cache[digest, *P]
+	parsed   *lru.Cache[digest, sized[P]]
 	validate func(*P) error
+
+	// mu is held to add to parsed or remove from it.
+	mu    sync.Mutex
+	bytes int
 }
 
-func newPolicies[P any](validate func(*P) error) policies[P] {
-	return policies[P]{parsed: newCache[digest, *P](maxPolicies), validate: validate}
+type sized[P any] struct {
+	policy *P
+	bytes  int
+}
+
+func newPolicies[P any](validate func(*P) error) *policies[P] {
+	return &policies[P]{parsed: newCache[digest, sized[P]](maxPolicies), validate: validate}
 }
 
 // get returns a policy that is shared, and so must not be changed, and its identity.
-func (p policies[P]) get(text string) (*P, digest, error) {
+func (p *policies[P]) get(text string) (*P, digest, error) {
 	id := digestOf(text)
-	if policy, ok := p.parsed.Get(id); ok {
-		return policy, id, nil
+	if kept, ok := p.parsed.Get(id); ok {
+		return kept.policy, id, nil
 	}
 	policy := new(P)
 	err := json.Unmarshal([]byte(text), policy)
@@ -54,6 +68,19 @@ func (p policies[P]) get(text string) (*P, digest, error) {
 	if err != nil {
 		return nil, id, fmt.Errorf("the route's policy is unusable, perhaps because the agent is older than the control plane: %w", err)
 	}
-	p.parsed.Add(id, policy)
+	p.keep(id, sized[P]{policy, len(text)})
 	return policy, id, nil
+}
+
+func (p *policies[P]) keep(id digest, entry sized[P]) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if entry.bytes > maxPolicyBytes || p.parsed.Contains(id) {
+		return
+	}
+	for p.bytes += entry.bytes; p.bytes > maxPolicyBytes || p.parsed.Len() == maxPolicies; {
+		_, oldest, _ := p.parsed.RemoveOldest()
+		p.bytes -= oldest.bytes
+	}
+	p.parsed.Add(id, entry)
 }

@@ -82,14 +82,19 @@ func (e *external) check(ctx context.Context, c *check) (verdict, error) {
 	if ext == nil {
 		return verdict{}, nil
 	}
-	key, cacheable := cacheKey(c)
+	key, cacheable, err := cacheKey(c)
+	if err != nil {
+		return verdict{}, err
+	}
 	v, cached := e.verdicts.get(key)
 	if !cached {
 		status, header, err := e.call(ctx, c)
 		if err != nil {
 			return verdict{}, fmt.Errorf("asking the auth server: %w", err)
 		}
-		v = readAnswer(ext, status, header)
+		if v, err = readAnswer(ext, status, header); err != nil {
+			return verdict{}, err
+		}
 		if cacheable {
 			e.verdicts.keep(key, v, lifetime(ext.Cache, status, header))
 		}
@@ -106,15 +111,15 @@ func (e *external) check(ctx context.Context, c *check) (verdict, error) {
 func (e *external) call(ctx context.Context, c *check) (int, http.Header, error) {
 	ctx, cancel := context.WithTimeout(ctx, authTimeout)
 	defer cancel()
-	req, err := newSubrequest(ctx, c.request, c.policy.External)
-	if err != nil {
-		return 0, nil, err
-	}
 	leave, err := e.gates.enter(ctx, c.policy.Owner)
 	if err != nil {
 		return 0, nil, err
 	}
 	defer leave()
+	req, err := newSubrequest(ctx, c.request, c.policy.External)
+	if err != nil {
+		return 0, nil, err
+	}
 	resp, err := e.transport(c.policy.External).RoundTrip(req)
 	if err != nil {
 		return 0, nil, err
@@ -139,15 +144,17 @@ func (e *external) transport(ext *model.ExternalAuth) *http.Transport {
 }
 
 // readAnswer keeps only what the policy needs. The status is still the auth server's own.
-func readAnswer(ext *model.ExternalAuth, status int, header http.Header) verdict {
+func readAnswer(ext *model.ExternalAuth, status int, header http.Header) (verdict, error) {
 	v := verdict{status: status, cookies: header.Values("Set-Cookie"), copied: http.Header{}}
 	if status == http.StatusUnauthorized {
 		v.challenges = header.Values("Www-Authenticate")
 	}
 	for _, h := range ext.Copy {
 		if value := strings.Join(header.Values(h.From), ", "); value != "" {
-			v.copied.Set(h.To, h.Prefix+value)
+			if err := v.copy(h.To, h.Prefix+value); err != nil {
+				return verdict{}, err
+			}
 		}
 	}
-	return v
+	return v, nil
 }

@@ -6,9 +6,9 @@ import (
 	"sync"
 )
 
-var errBusy = errors.New("the Ingress has too many checks under way")
+var errBusy = errors.New("the Ingress or its namespace has too many checks under way")
 
-// gates bound the work of each Ingress, so that a costly hash or a slow auth server delays no other.
+// gates bound the work of each owner, so that a costly hash or a slow auth server delays no other.
 type gates struct {
 	running, waiting int
 

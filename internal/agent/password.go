@@ -20,7 +20,10 @@ const (
 	// An Ingress hashes on one processor at most, however many guesses it is sent.
 	hashesRunning = 1
 	hashesWaiting = 512
-	maxHashWait   = 10 * time.Second
+	// More Ingresses buy a namespace no more than this. It is two so that guesses at one of them
+	// delay no other.
+	namespaceHashesRunning = 2
+	maxHashWait            = 10 * time.Second
 )
 
 var quoteRealm = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
@@ -28,7 +31,8 @@ var quoteRealm = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 // passwords checks basic auth.
 type passwords struct {
 	matches func(hash, password string) bool
-	gates   *gates
+	// An Ingress passes its own gate first, so those of one namespace take turns.
+	gates, namespaces *gates
 	// verified holds the pairs of hash and password that matched, so a changed hash needs no eviction.
 	verified *lru.Cache[digest, struct{}]
 	salt     string
@@ -36,10 +40,11 @@ type passwords struct {
 
 func newPasswords() *passwords {
 	return &passwords{
-		matches:  htpasswd.Matches,
-		gates:    newGates(hashesRunning, hashesWaiting),
-		verified: newCache[digest, struct{}](maxVerified),
-		salt:     rand.Text(),
+		matches:    htpasswd.Matches,
+		gates:      newGates(hashesRunning, hashesWaiting),
+		namespaces: newGates(namespaceHashesRunning, hashesWaiting),
+		verified:   newCache[digest, struct{}](maxVerified),
+		salt:       rand.Text(),
 	}
 }
 
@@ -61,7 +66,9 @@ func (p *passwords) check(ctx context.Context, c *check) (verdict, error) {
 		if ok {
 			v := verdict{status: http.StatusOK, copied: http.Header{}}
 			for _, header := range basic.UserHeaders {
-				v.copied.Set(header, name)
+				if err := v.copy(header, name); err != nil {
+					return verdict{}, err
+				}
 			}
 			return v, nil
 		}
@@ -82,7 +89,16 @@ func (p *passwords) verify(ctx context.Context, owner, hash, password string) (b
 	}
 	defer leave()
 	// A browser sends many requests at once, and the first may have done the work by now.
-	if !p.verified.Contains(key) && !p.matches(hash, password) {
+	if p.verified.Contains(key) {
+		return true, nil
+	}
+	namespace, _, _ := strings.Cut(owner, "/")
+	leaveNamespace, err := p.namespaces.enter(ctx, namespace)
+	if err != nil {
+		return false, err
+	}
+	defer leaveNamespace()
+	if !p.matches(hash, password) {
 		return false, nil
 	}
 	p.verified.Add(key, struct{}{})

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/lintel-ingress/lintel/internal/contain"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/rundir"
 )
@@ -25,7 +26,7 @@ const maxBuckets = 100_000
 // limiter counts requests as nginx's limit_req does with nodelay.
 type limiter struct {
 	ratelimitv3.UnimplementedRateLimitServiceServer
-	policies policies[model.RateLimit]
+	policies *policies[model.RateLimit]
 	log      *zap.Logger
 	now      func() time.Time
 
@@ -53,6 +54,19 @@ func validateRateLimit(policy *model.RateLimit) error {
 
 // ShouldRateLimit counts one request. Envoy lets it through on an error.
 func (l *limiter) ShouldRateLimit(_ context.Context, req *ratelimitv3.RateLimitRequest) (*ratelimitv3.RateLimitResponse, error) {
+	var response *ratelimitv3.RateLimitResponse
+	err, stopped := contain.Call(func() (err error) {
+		response, err = l.count(req)
+		return err
+	})
+	if stopped != nil {
+		stopped.Log(l.log, "a rate limit is not enforced because of a bug")
+		return nil, status.Error(codes.Internal, stopped.Cause)
+	}
+	return response, err
+}
+
+func (l *limiter) count(req *ratelimitv3.RateLimitRequest) (*ratelimitv3.RateLimitResponse, error) {
 	for _, descriptor := range req.GetDescriptors() {
 		policy, _, policyErr := l.policies.get(entry(descriptor, rundir.PolicyKey))
 		client, clientErr := netip.ParseAddr(entry(descriptor, "remote_address"))

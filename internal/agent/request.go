@@ -21,13 +21,17 @@ type request struct {
 	client                 netip.Addr
 	// connection is what Envoy knows for itself, and no client can forge.
 	connection metadata.MD
+	// size is the bytes of the URL and the headers' values.
+	size int
 }
 
 func newRequest(ctx context.Context, attrs *authv3.AttributeContext_HttpRequest) (*request, error) {
 	r := &request{method: attrs.GetMethod(), authority: attrs.GetHost(), uri: attrs.GetPath(), header: http.Header{}}
+	r.size = len(r.authority) + len(r.uri)
 	for _, h := range attrs.GetHeaderMap().GetHeaders() {
 		if !strings.HasPrefix(h.GetKey(), ":") {
 			r.header.Add(h.GetKey(), string(h.GetRawValue()))
+			r.size += len(h.GetRawValue())
 		}
 	}
 	r.connection, _ = metadata.FromIncomingContext(ctx)
@@ -50,10 +54,6 @@ func (r *request) hostname() string {
 		host = host[:colon]
 	}
 	return strings.ToLower(strings.TrimSuffix(host, "."))
-}
-
-func (r *request) expand(text model.Text) string {
-	return text.Expand(func(part model.Part) string { return variables[part.Variable](r, part.Name) })
 }
 
 // variables are those that a policy may use.

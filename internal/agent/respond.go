@@ -17,15 +17,19 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// respond tells Envoy what to do about the verdict.
-func (c *check) respond(v verdict) *authv3.CheckResponse {
+// respond tells Envoy what to do about the verdict. An error comes with a refusal.
+func (c *check) respond(v verdict) (*authv3.CheckResponse, error) {
 	if v.status == http.StatusOK {
-		return c.approval(v)
+		return c.approval(v), nil
 	}
 	ext := c.policy.External
 	cookies := headerOptions("set-cookie", v.cookies...)
 	if v.status == http.StatusUnauthorized && ext != nil && len(ext.SignIn) > 0 {
-		return refusal(http.StatusFound, append(cookies, headerOptions("location", c.signInURL(ext))...))
+		location, err := c.signInURL(ext)
+		if err != nil {
+			return refusal(http.StatusInternalServerError, nil), err
+		}
+		return refusal(http.StatusFound, append(cookies, headerOptions("location", location)...)), nil
 	}
 	var headers []*corev3.HeaderValueOption
 	if v.status == http.StatusUnauthorized {
@@ -34,7 +38,7 @@ func (c *check) respond(v verdict) *authv3.CheckResponse {
 	if ext != nil && ext.AlwaysSetCookie {
 		headers = append(headers, cookies...)
 	}
-	return refusal(v.status, headers)
+	return refusal(v.status, headers), nil
 }
 
 func (c *check) approval(v verdict) *authv3.CheckResponse {
@@ -95,9 +99,10 @@ func headerOptions(name string, values ...string) []*corev3.HeaderValueOption {
 
 // signInURL adds the way back, unless the URL as it was written has one. Judging the expanded URL
 // instead would let a client's own query stand in for it.
-func (c *check) signInURL(ext *model.ExternalAuth) string {
+func (c *check) signInURL(ext *model.ExternalAuth) (string, error) {
 	param := cmp.Or(ext.ReturnParam, "rd")
-	location := c.expand(ext.SignIn)
+	x := newExpansion(c.request)
+	location := x.expand(ext.SignIn)
 	_, query, _ := strings.Cut(ext.SignIn.Expand(func(model.Part) string { return "x" }), "?")
 	written := slices.ContainsFunc(strings.Split(query, "&"), func(pair string) bool {
 		key, value, _ := strings.Cut(pair, "=")
@@ -110,5 +115,5 @@ func (c *check) signInURL(ext *model.ExternalAuth) string {
 		}
 		location += separator + param + "=" + c.scheme() + "://" + c.authority + escape(c.uri, unreserved)
 	}
-	return escape(location, visible)
+	return escape(location, visible), x.err
 }

@@ -14,17 +14,21 @@ import (
 
 // newSubrequest builds the call that ingress-nginx would make.
 func newSubrequest(ctx context.Context, r *request, ext *model.ExternalAuth) (*http.Request, error) {
-	target, err := subrequestURL(r, ext.URL)
+	x := newExpansion(r)
+	target, err := subrequestURL(x, ext.URL)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(x.err, err)
 	}
 	// The URL's host name goes without its port, but an IPv6 address keeps its brackets.
 	host := strings.TrimSuffix(target.Host, ":"+target.Port())
 	req := &http.Request{
 		Method: cmp.Or(ext.Method, http.MethodGet),
 		URL:    target,
-		Host:   cmp.Or(r.expand(ext.Host), host),
-		Header: subrequestHeader(r, ext),
+		Host:   cmp.Or(x.expand(ext.Host), host),
+		Header: subrequestHeader(x, ext),
+	}
+	if x.err != nil {
+		return nil, x.err
 	}
 	if ext.Via != nil {
 		// Envoy adds TLS if the cluster has it.
@@ -35,7 +39,7 @@ func newSubrequest(ctx context.Context, r *request, ext *model.ExternalAuth) (*h
 }
 
 // subrequestURL takes the scheme and host from literal text alone, so that no client can choose them.
-func subrequestURL(r *request, text model.Text) (*url.URL, error) {
+func subrequestURL(r *expansion, text model.Text) (*url.URL, error) {
 	const variable = "\x00"
 	literal, _, _ := strings.Cut(text.Expand(func(model.Part) string { return variable }), variable)
 	scheme, rest, _ := strings.Cut(literal, "://")
@@ -57,7 +61,7 @@ func subrequestURL(r *request, text model.Text) (*url.URL, error) {
 	return target, nil
 }
 
-func subrequestHeader(r *request, ext *model.ExternalAuth) http.Header {
+func subrequestHeader(r *expansion, ext *model.ExternalAuth) http.Header {
 	header := make(http.Header, len(r.header)+8)
 	for name, values := range r.header {
 		if !withheld(name) {

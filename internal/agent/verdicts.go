@@ -36,19 +36,20 @@ func newVerdicts(now func() time.Time) *verdicts {
 
 // cacheKey refuses a request that has nothing for the key's variables: all such clients would share
 // one verdict, although the auth server may know them apart by something else.
-func cacheKey(c *check) (key digest, ok bool) {
+func cacheKey(c *check) (key digest, ok bool, err error) {
 	text := c.policy.External.CacheKey
 	if len(text) == 0 {
-		return key, false
+		return key, false, nil
 	}
 	parts := []string{string(c.policyID[:]), c.hostname()}
 	_, ok = text.Constant()
+	x := newExpansion(c.request)
 	for _, part := range text {
-		value := c.expand(model.Text{part})
+		value := x.expand(model.Text{part})
 		ok = ok || part.Variable != "" && value != ""
 		parts = append(parts, value)
 	}
-	return digestOf(parts...), ok
+	return digestOf(parts...), ok, x.err
 }
 
 // lifetime is zero for an answer that nginx would not cache.
@@ -72,10 +73,7 @@ func (c *verdicts) get(key digest) (verdict, bool) {
 }
 
 func (c *verdicts) keep(key digest, v verdict, life time.Duration) {
-	size := len(strings.Join(v.challenges, ""))
-	for name := range v.copied {
-		size += len(name) + len(v.copied.Get(name))
-	}
+	size := len(strings.Join(v.challenges, "")) + v.copiedBytes
 	if life > 0 && size <= maxVerdictBytes {
 		c.kept.Add(key, &keptVerdict{v, c.now().Add(life)})
 	}
