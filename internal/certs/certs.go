@@ -9,6 +9,7 @@ import (
 	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/asn1"
 	"encoding/pem"
 	"errors"
@@ -166,22 +167,34 @@ func checkLeaf(leaf *x509.Certificate) error {
 
 // Model is the pair as the model holds it.
 func (p *KeyPair) Model() *model.Certificate {
-	return &model.Certificate{Subject: p.Leaf.Subject.String(), Names: names(p.Leaf), NotAfter: p.Leaf.NotAfter, Chain: p.Chain, Key: p.Key}
+	return &model.Certificate{Subject: subject(p.Leaf.Subject), Names: names(p.Leaf), NotAfter: p.Leaf.NotAfter, Chain: p.Chain, Key: p.Key}
 }
 
-// names are the hosts that a certificate is for, in lower case.
+// subject is for people. It leaves out attributes past any sane number, as printing them is quadratic.
+func subject(name pkix.Name) string {
+	const most = 64
+	if len(name.Names) > most {
+		return "...," + pkix.Name{ExtraNames: name.Names[:most]}.String()
+	}
+	return name.String()
+}
+
+// names are the hosts that a certificate is for: in lower case, distinct and sorted.
 func names(leaf *x509.Certificate) []string {
 	var names []string
 	for _, name := range append(slices.Clone(leaf.DNSNames), leaf.Subject.CommonName) {
-		if name = strings.ToLower(name); name != "" && !slices.Contains(names, name) {
-			names = append(names, name)
+		if name != "" {
+			names = append(names, strings.ToLower(name))
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
-// Covers reports whether one of the names, where a wildcard stands for one label, is the host.
+// Covers reports whether one of the sorted names, where a wildcard stands for one label, is the host.
 func Covers(names []string, host string) bool {
 	_, parent, _ := strings.Cut(host, ".")
-	return slices.Contains(names, host) || slices.Contains(names, "*."+parent)
+	_, exact := slices.BinarySearch(names, host)
+	_, wildcard := slices.BinarySearch(names, "*."+parent)
+	return exact || wildcard
 }

@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -59,6 +60,21 @@ func TestWildcardCoversOneLabel(t *testing.T) {
 		if Covers([]string{"*.shop.test"}, host) != want {
 			t.Errorf("%s: want %v", host, want)
 		}
+	}
+}
+
+func TestHugeCertificateIsSummedUp(t *testing.T) {
+	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "7.test"}}
+	for i := range 90_000 {
+		leaf.DNSNames = append(leaf.DNSNames, fmt.Sprint(i, ".Test"))
+		leaf.Subject.Names = append(leaf.Subject.Names, pkix.AttributeTypeAndValue{Type: []int{2, 5, 4, 10}, Value: "a"})
+	}
+	got := (&KeyPair{Leaf: leaf}).Model()
+	if len(got.Names) != 90_000 || !Covers(got.Names, "10.test") || !Covers(got.Names, "89999.test") || Covers(got.Names, "90000.test") {
+		t.Errorf("got %d names, want just those from 0.test to 89999.test", len(got.Names))
+	}
+	if want := "..." + strings.Repeat(",O=a", 64); got.Subject != want {
+		t.Errorf("the subject is %.300s, want %s", got.Subject, want)
 	}
 }
 

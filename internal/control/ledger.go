@@ -58,11 +58,7 @@ func (l *ledger) update(from origin, lists, changed problemsByObject) {
 		if slices.Equal(old, list) {
 			continue
 		}
-		for _, p := range list {
-			if !slices.Contains(old, p) {
-				l.fresh = append(l.fresh, p)
-			}
-		}
+		l.fresh = append(l.fresh, problem.Without(list, old)...)
 		if l.problems[from][ref] = list; len(list) == 0 {
 			delete(l.problems[from], ref)
 		}

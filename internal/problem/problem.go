@@ -102,6 +102,15 @@ func (p Problem) Text() string {
 	return strings.TrimSpace(b.String()) + ". Fix: " + p.Fix
 }
 
+// Without returns, in their order, the problems that are not among known.
+func Without(problems, known []Problem) []Problem {
+	set := make(map[Problem]bool, len(known))
+	for _, p := range known {
+		set[p] = true
+	}
+	return slices.DeleteFunc(slices.Clone(problems), func(p Problem) bool { return set[p] })
+}
+
 // Compare gives problems a stable order.
 func Compare(a, b Problem) int {
 	return cmp.Or(a.Object.Compare(b.Object), cmp.Compare(a.File, b.File), cmp.Compare(a.Field, b.Field),

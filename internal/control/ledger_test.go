@@ -1,0 +1,25 @@
+package control
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
+)
+
+func TestOnlyNewProblemsAreFresh(t *testing.T) {
+	ref := object.Ref{Kind: object.Ingress, Namespace: "shop", Name: "web"}
+	many := make([]problem.Problem, 50_000)
+	for i := range many {
+		many[i] = problem.Problem{Code: problem.TLSHostUnused, Value: fmt.Sprint(i)}.On(ref)
+	}
+	l := newLedger()
+	l.update(fromTranslation, problemsByObject{ref: many[:49_998]}, problemsByObject{})
+	l.takeFresh()
+	l.update(fromTranslation, problemsByObject{ref: many[1:]}, problemsByObject{})
+	if got := l.takeFresh(); !slices.Equal(got, many[49_998:]) {
+		t.Errorf("%d problems are fresh, want the last two", len(got))
+	}
+}
