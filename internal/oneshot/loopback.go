@@ -31,29 +31,33 @@ func (t *Translation) OnlyInFiles() ([]problem.Problem, error) {
 	if !everyIngress && len(changes) == others {
 		return nil, nil
 	}
+	found, err := t.refusals(changes, false)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	// The same objects under a file's rules: what differs is the rule's doing alone.
+	anyway, err := t.refusals(changes, true)
+	var warnings []problem.Problem
+	for _, p := range problem.Without(found, anyway) {
+		warnings = append(warnings, problem.Problem{
+			Code: problem.OnlyInFiles, Field: p.Field, Value: p.Value, Waived: p.Waived, Fix: p.Fix,
+			Message: "it leads to the proxy's own machine, which serve --manifests allows and a cluster refuses",
+		}.On(p.Object))
+	}
+	return warnings, err
+}
+
+// refusals are the problems of the kinds with which a host is refused, and not those that follow from them.
+func (t *Translation) refusals(changes []object.Change, loopback bool) ([]problem.Problem, error) {
 	flags := t.Flags
-	flags.Loopback = false
-	strict, err := start(flags, changes, nil)
+	flags.Loopback = loopback
+	again, err := start(flags, changes, nil)
 	if err != nil {
 		return nil, err
 	}
-	var known, warnings []problem.Problem
-	for _, p := range strict.Problems() {
-		if !strings.Contains(p.Message, "the proxy's own machine") {
-			continue
-		}
-		if known == nil {
-			known = t.Problems()
-		}
-		// A malformed host gets the same message, and has been reported.
-		if !slices.Contains(known, p) {
-			warnings = append(warnings, problem.Problem{
-				Code: problem.OnlyInFiles, Field: p.Field, Value: p.Value, Waived: p.Waived, Fix: p.Fix,
-				Message: "it leads to the proxy's own machine, which serve --manifests allows and a cluster refuses",
-			}.On(p.Object))
-		}
-	}
-	return warnings, nil
+	return slices.DeleteFunc(again.Problems(), func(p problem.Problem) bool {
+		return p.Code != problem.AnnotationInvalid && p.Code != problem.ExternalNameRefused
+	}), nil
 }
 
 // namesServer reports whether an object can make a proxy dial a host by name.
