@@ -34,7 +34,7 @@ type Ingress struct {
 
 var (
 	refusing = []problem.Code{problem.ObjectInvalid, problem.FieldUnknown, problem.APIVersionRemoved, problem.RegexInvalid, problem.LimitExceeded,
-		problem.Rejected, problem.HostInvalid, problem.HostNotAllowed, problem.PathInvalid, problem.ExternalNameRefused, problem.BackendUnsupported}
+		problem.Rejected, problem.InternalError, problem.HostInvalid, problem.HostNotAllowed, problem.PathInvalid, problem.ExternalNameRefused, problem.BackendUnsupported}
 	differing = []problem.Code{problem.AnnotationDiffers, problem.AnnotationRefused, problem.AnnotationInvalid, problem.SnippetRefused,
 		problem.ReferenceRefused, problem.OnlyInFiles}
 )
@@ -93,9 +93,11 @@ func (r *Report) judge(t *oneshot.Translation) {
 }
 
 func (i *Ingress) weigh(problems []problem.Problem) {
+	seen := map[string]bool{}
 	for _, verdict := range []Verdict{Refused, Differs} {
 		for _, p := range problems {
-			if verdictOf(p) == verdict && !slices.Contains(i.Reasons, reason(p)) {
+			if verdictOf(p) == verdict && !seen[reason(p)] {
+				seen[reason(p)] = true
 				i.Verdict, i.Reasons = verdict, append(i.Reasons, reason(p))
 			}
 		}

@@ -132,6 +132,9 @@ func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.F
 	before := l.server.Snapshot()
 	for changes := batch.Changes; ; changes = nil {
 		result := l.translate(ctx, changes, faults)
+		for _, p := range result.Panics {
+			p.Log(l.log, "translation hit a bug", zap.String("subject", p.Subject))
+		}
 		if ctx.Err() != nil {
 			return // A fetch may have been cut short, and its guard taken for missing.
 		}

@@ -24,6 +24,9 @@ type Engine struct {
 	store      map[object.Ref]object.Object
 	quarantine map[object.Ref]string
 
+	// view is what a node translates through. Tests replace it with one that panics.
+	view func(reader *node) translator.View
+
 	graph        graph
 	objects      *table[object.Ref, input]
 	deadlines    *table[int64, bool]
@@ -35,7 +38,7 @@ type Engine struct {
 	claims       *index[string, *translator.Ingress]
 	links        *table[object.Ref, built[[]*translator.Link]]
 	canaries     *index[object.Ref, *translator.Link]
-	backends     *table[model.BackendID, *model.Backend]
+	backends     *table[model.BackendID, built[*model.Backend]]
 	streams      *table[one, built[*model.Streams]]
 	hosts        *table[string, built[*model.Host]]
 
@@ -60,6 +63,8 @@ type Result struct {
 	Problems map[object.Ref][]problem.Problem
 	// Ingresses holds those that were parsed again; nil for one that is gone or not ours.
 	Ingresses map[object.Ref]*Served
+	// Panics are for the log. Problems tells users of them.
+	Panics []Panic
 }
 
 // Served describes an Ingress of ours.
@@ -81,6 +86,7 @@ func New(flags settings.Flags, now time.Time) *Engine {
 		result:     emptyResult(),
 		referenced: map[object.Ref]bool{},
 	}
+	e.view = func(reader *node) translator.View { return view{e, reader} }
 	// Each table reads only those made before it.
 	e.inputTables()
 	e.sharedTables()

@@ -14,7 +14,12 @@ type built[T any] struct {
 	problems []problem.Problem
 }
 
-func build[T any](value T, problems []problem.Problem) built[T] { return built[T]{value, problems} }
+func build[T any](value T, problems []problem.Problem) built[T] {
+	for i := range problems {
+		relabel(&problems[i])
+	}
+	return built[T]{value, problems}
+}
 
 // ledger counts how many results hold each problem, as several hosts can find the same one.
 type ledger struct {

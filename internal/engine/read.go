@@ -34,7 +34,7 @@ func (e *Engine) Hosts() iter.Seq[*model.Host] {
 }
 
 // Backend is nil for one that nothing uses.
-func (e *Engine) Backend(id model.BackendID) *model.Backend { return e.backends.peek(id) }
+func (e *Engine) Backend(id model.BackendID) *model.Backend { return e.backends.peek(id).value }
 
 // Served is nil for an Ingress that is not ours.
 func (e *Engine) Served(ref object.Ref) *Served { return served(e.ingresses.peek(ref).value) }

@@ -25,19 +25,15 @@ func (e *Engine) inputTables() {
 }
 
 func (e *Engine) sharedTables() {
-	e.config = newTable(&e.graph, func(n *node, _ one) built[*translator.Config] { return build(translator.ParseConfig(view{e, n})) })
+	e.config = newTable(&e.graph, e.parseConfig)
 	e.config.changed = func(_ one, old, current built[*translator.Config]) {
 		e.ledger.replace(old.problems, current.problems)
 		if old.value == nil || !reflect.DeepEqual(old.value.Edge, current.value.Edge) {
 			e.result.Delta.Edge = current.value.Edge
 		}
 	}
-	e.certificates = newTable(&e.graph, func(n *node, ref object.Ref) translator.Certificate {
-		return translator.ParseCertificate(view{e, n}, ref)
-	})
-	e.fallback = newTable(&e.graph, func(n *node, _ one) built[*model.Certificate] {
-		return build(translator.ChooseDefaultCertificate(view{e, n}))
-	})
+	e.certificates = newTable(&e.graph, e.parseCertificate)
+	e.fallback = newTable(&e.graph, e.chooseDefault)
 	e.fallback.changed = func(_ one, old, current built[*model.Certificate]) {
 		e.ledger.replace(old.problems, current.problems)
 		e.result.Delta.DefaultCertificate = current.value
@@ -45,9 +41,7 @@ func (e *Engine) sharedTables() {
 }
 
 func (e *Engine) ingressTables() {
-	e.ingresses = newTable(&e.graph, func(n *node, ref object.Ref) built[*translator.Ingress] {
-		return build(translator.ParseIngress(view{e, n}, ref))
-	})
+	e.ingresses = newTable(&e.graph, e.parseIngress)
 	e.ingresses.changed = func(ref object.Ref, old, current built[*translator.Ingress]) {
 		e.ledger.replace(old.problems, current.problems)
 		e.result.Ingresses[ref] = served(current.value)
@@ -55,12 +49,7 @@ func (e *Engine) ingressTables() {
 		e.links.keep(ref, current.value != nil && current.value.Canary())
 	}
 	e.claims = newIndex[string](&e.graph, translator.CompareAge)
-	e.links = newTable(&e.graph, func(n *node, ref object.Ref) (none built[[]*translator.Link]) {
-		if ing := e.ingresses.get(n, ref).value; ing != nil && ing.Canary() {
-			return build(translator.AttachCanary(view{e, n}, ing))
-		}
-		return none
-	})
+	e.links = newTable(&e.graph, e.attachCanary)
 	e.links.changed = func(_ object.Ref, old, current built[[]*translator.Link]) {
 		e.ledger.replace(old.problems, current.problems)
 		for _, link := range old.value {
@@ -90,17 +79,22 @@ func (e *Engine) claim(old, current *translator.Ingress) {
 }
 
 func (e *Engine) outputTables() {
-	e.backends = newTable(&e.graph, func(n *node, id model.BackendID) *model.Backend { return translator.BuildBackend(view{e, n}, id) })
+	e.backends = newTable(&e.graph, e.buildBackend)
 	// Hosts only ask whether there are pods, so moving them rebuilds no host.
-	e.backends.same = func(a, b *model.Backend) bool { return a != nil && a.Reachable() == b.Reachable() }
-	e.backends.changed = func(id model.BackendID, _, current *model.Backend) { e.result.Delta.Backends[id] = current }
+	e.backends.same = func(a, b built[*model.Backend]) bool {
+		return a.value != nil && a.value.Reachable() == b.value.Reachable()
+	}
+	e.backends.changed = func(id model.BackendID, old, current built[*model.Backend]) {
+		e.ledger.replace(old.problems, current.problems)
+		e.result.Delta.Backends[id] = current.value
+	}
 
-	e.streams = newTable(&e.graph, func(n *node, _ one) built[*model.Streams] { return build(translator.BuildStreams(view{e, n})) })
+	e.streams = newTable(&e.graph, e.buildStreams)
 	e.streams.changed = func(_ one, old, current built[*model.Streams]) {
 		e.ledger.replace(old.problems, current.problems)
 		e.result.Delta.Streams = current.value
 	}
-	e.hosts = newTable(&e.graph, func(n *node, name string) built[*model.Host] { return build(translator.BuildHost(view{e, n}, name)) })
+	e.hosts = newTable(&e.graph, e.buildHost)
 	e.hosts.changed = func(name string, old, current built[*model.Host]) {
 		e.ledger.replace(old.problems, current.problems)
 		if old.value != nil || current.value != nil {

@@ -74,4 +74,6 @@ func (v view) Canaries(service object.Ref) []*translator.Link {
 	return v.canaries.get(v.reader, service)
 }
 
-func (v view) UseBackend(id model.BackendID) bool { return v.backends.get(v.reader, id).Reachable() }
+func (v view) UseBackend(id model.BackendID) bool {
+	return v.backends.get(v.reader, id).value.Reachable()
+}
