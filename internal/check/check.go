@@ -46,7 +46,11 @@ func Run(t *oneshot.Translation) (*Report, error) {
 	} else if err := r.addFiles(t); err != nil {
 		return nil, err
 	}
-	r.Problems = append(r.Problems, Skipped(t)...)
+	rejections, err := t.Rejections()
+	if err != nil {
+		return nil, err
+	}
+	r.Problems = append(r.Problems, slices.Concat(rejections, Skipped(t))...)
 	for i, p := range r.Problems {
 		r.Problems[i] = t.Locate(p)
 		switch p.Severity {

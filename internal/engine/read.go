@@ -36,6 +36,19 @@ func (e *Engine) Hosts() iter.Seq[*model.Host] {
 // Backend is nil for one that nothing uses.
 func (e *Engine) Backend(id model.BackendID) *model.Backend { return e.backends.peek(id).value }
 
+// Model is everything, as a first Delta would hold it.
+func (e *Engine) Model() model.Delta {
+	whole := emptyResult().Delta
+	whole.Edge, whole.DefaultCertificate, whole.Streams = e.Edge(), e.DefaultCertificate(), e.Streams()
+	for host := range e.Hosts() {
+		whole.Hosts[host.Name] = host
+	}
+	for id, c := range e.backends.cells {
+		whole.Backends[id] = c.value.value
+	}
+	return whole
+}
+
 // Served is nil for an Ingress that is not ours.
 func (e *Engine) Served(ref object.Ref) *Served { return served(e.ingresses.peek(ref).value) }
 
