@@ -34,6 +34,10 @@ func TestAccessLogNamesTheIngressWhoeverAnswers(t *testing.T) {
 		host := app.Host("www")
 		app.Service("web")
 		app.Service("next")
+		app.ServiceWith("idle", h.Backend{Pods: h.NoPods})
+		app.Service("crashed").Pods[0].Kill()
+		app.Ingress("empty").Prefix(host, "/empty", "idle").Apply()
+		app.Ingress("dead").Prefix(host, "/dead", "crashed").Apply()
 		app.Ingress("denied").Annotate("allowlist-source-range", "192.0.2.0/24").Prefix(host, "/denied", "web").Apply()
 		app.Ingress("moved").Annotate("permanent-redirect", "https://example.test/").Prefix(host, "/moved", "web").Apply()
 		app.Ingress("absent").Prefix(host, "/absent", "gone").Apply()
@@ -45,6 +49,8 @@ func TestAccessLogNamesTheIngressWhoeverAnswers(t *testing.T) {
 			{Ingress: "denied", Status: 403, Service: "web"},
 			{Ingress: "moved", Status: 301},
 			{Ingress: "absent", Status: 503, Service: "gone"},
+			{Ingress: "empty", Status: 503, Service: "idle"},
+			{Ingress: "dead", Status: 502, Service: "crashed"},
 			{Ingress: "split", Status: 200, Service: "web"},
 		} {
 			want.Host, want.Path, want.Namespace, want.UserAgent = host, "/"+want.Ingress, app.Namespace, "test"

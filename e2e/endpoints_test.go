@@ -120,6 +120,9 @@ func TestExternalNamesAreOptIn(t *testing.T) {
 		off.AwaitWarning("external", "--enable-external-names")
 
 		on := h.Start(t, h.Options{Layout: layout}, "--enable-external-names").App(t)
-		on.Await(addExternalName(t, on), h.Want{Service: "outside"})
+		r := addExternalName(t, on).With("User-Agent", "test")
+		on.Await(r, h.Want{Service: "outside"})
+		logged := accessLogLine{Host: on.Host("external"), Path: "/", Status: 200, Namespace: on.Namespace, Ingress: "external", Service: "alias", UserAgent: "test"}
+		testenv.Eventually(t, func() error { return findLogLine(on.Stack.Proxies[0].AccessLog(t), logged) })
 	})
 }

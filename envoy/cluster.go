@@ -61,13 +61,14 @@ func backendResources(b *model.Backend) ([]*xds.Resource, error) {
 func cluster(b *model.Backend) *clusterv3.Cluster {
 	variant := b.ID.Variant
 	c := baseCluster(b.ID.Name(), cmp.Or(variant.ConnectTimeout, model.DefaultConnectTimeout))
-	c.Metadata = routing.ClusterLabels(b.ID)
+	routing.LabelCluster(c, b.ID)
 	if variant.TLS.VerifyName != "" && (b.Trust == nil || len(b.Trust.CA) == 0) {
 		// It must not use EDS: endpoints that came with the CA would reach this version too.
 		return c
 	}
 	if b.DNS != nil {
 		resolve(c, b.DNS.Name, b.DNS.Port)
+		routing.LabelEndpoints(c.GetLoadAssignment(), b.ID)
 		// A name that is slow to resolve would hold up every other cluster.
 		c.WaitForWarmOnInit = wrapperspb.Bool(false)
 	} else {
@@ -177,7 +178,9 @@ func endpoints(b *model.Backend) *endpointv3.ClusterLoadAssignment {
 	for i, e := range b.Endpoints {
 		addresses[i] = socketAddress(e.Address.Addr().String(), e.Address.Port())
 	}
-	return assignment(b.ID.Name(), addresses...)
+	a := assignment(b.ID.Name(), addresses...)
+	routing.LabelEndpoints(a, b.ID)
+	return a
 }
 
 func assignment(cluster string, addresses ...*corev3.Address) *endpointv3.ClusterLoadAssignment {

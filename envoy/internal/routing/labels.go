@@ -3,8 +3,11 @@ package routing
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -19,17 +22,21 @@ const (
 	canaryKey    = "canary"
 )
 
-// The format strings that name a request's route in access logs and metrics.
+// The format strings that name a request's route in access logs and metrics. Reading metadata is
+// slow, so the usual request finds its labels in plain names: see LabelCluster and LabelEndpoints.
 var (
 	IngressLabel   = "%ROUTE_NAME%"
-	NamespaceLabel = routeElseCluster(namespaceKey)
-	ServiceLabel   = routeElseCluster(serviceKey)
+	NamespaceLabel = firstOf(stated("ROUTE", namespaceKey), `"UPSTREAM_CLUSTER"`)
+	ServiceLabel   = firstOf(stated("ROUTE", serviceKey), `"UPSTREAM_HOST_NAME"`, stated("CLUSTER", serviceKey))
 	CanaryLabel    = "%METADATA(CLUSTER:" + Namespace + ":" + canaryKey + ")%"
 )
 
-func routeElseCluster(key string) string {
-	const lookup = `{"command":"METADATA","param":"%s:` + Namespace + `:%s"}`
-	return fmt.Sprintf(`%%COALESCE({"operators":[`+lookup+","+lookup+`]})%%`, "ROUTE", key, "CLUSTER", key)
+func firstOf(operators ...string) string {
+	return `%COALESCE({"operators":[` + strings.Join(operators, ",") + `]})%`
+}
+
+func stated(where, key string) string {
+	return fmt.Sprintf(`{"command":"METADATA","param":"%s:%s:%s"}`, where, Namespace, key)
 }
 
 func (b *builder) label() {
@@ -52,19 +59,26 @@ func (b *builder) label() {
 	b.out.Metadata = metadata(fields)
 }
 
-// ClusterLabels are those of the routes that have none of their own.
-func ClusterLabels(id model.BackendID) *corev3.Metadata {
+// LabelCluster gives a cluster the labels of the routes that have none of their own. Its Service is
+// read only for a request that was given no pod.
+func LabelCluster(c *clusterv3.Cluster, id model.BackendID) {
 	if id.Service == "" {
-		return nil
+		return
 	}
-	fields := map[string]*structpb.Value{
-		namespaceKey: structpb.NewStringValue(id.Namespace),
-		serviceKey:   structpb.NewStringValue(id.Service),
-	}
+	fields := map[string]*structpb.Value{serviceKey: structpb.NewStringValue(id.Service)}
 	if id.Variant.Canary {
 		fields[canaryKey] = structpb.NewStringValue(fmt.Sprintf("%s-%s-%d", id.Namespace, id.Service, id.Port))
 	}
-	return metadata(fields)
+	c.AltStatName, c.Metadata = id.Namespace, metadata(fields)
+}
+
+// LabelEndpoints names each pod after its Service. Nothing but the label reads that name.
+func LabelEndpoints(a *endpointv3.ClusterLoadAssignment, id model.BackendID) {
+	for _, locality := range a.GetEndpoints() {
+		for _, e := range locality.GetLbEndpoints() {
+			e.GetEndpoint().Hostname = id.Service
+		}
+	}
 }
 
 func metadata(fields map[string]*structpb.Value) *corev3.Metadata {
