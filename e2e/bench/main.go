@@ -42,7 +42,7 @@ func main() {
 	pflag.StringSliceVar(&o.subjects, "subjects", allSubjects, "whom to measure")
 	pflag.IntVar(&o.rounds, "rounds", 7, "changes of each kind, and rounds of requests")
 	pflag.IntSliceVar(&o.hosts, "hosts", []int{1000, 5000, 10000}, "the sizes of the cluster; fleet has only 1000 and 5000")
-	pflag.IntVar(&o.requestHosts, "request-hosts", 1000, "requests: how many other hosts Lintel serves")
+	pflag.IntVar(&o.requestHosts, "request-hosts", 1000, "requests: how many other hosts each subject serves")
 	pflag.DurationVar(&o.duration, "duration", 5*time.Second, "requests: each subject's time in a round")
 	pflag.Parse()
 	if err := o.validate(); err != nil {

@@ -3,13 +3,11 @@ package main
 import (
 	"bufio"
 	"bytes"
-	_ "embed"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -30,9 +28,6 @@ const (
 	// A shared machine's speed drifts within seconds, so the targets take short turns.
 	turn = 100 * time.Millisecond
 )
-
-//go:embed static.yaml
-var staticBootstrap string
 
 // target is an Envoy with one worker, and its figures for each turn.
 type target struct {
@@ -61,14 +56,18 @@ func benchRequests(t testenv.TB, o options) {
 	if len(targets) == 0 {
 		t.Fatalf("--subjects names no layout of Lintel")
 	}
-	targets = slices.Insert(targets, 0, startStatic(t, certificate, pod))
+	targets = slices.Insert(targets, 0, startStatic(t, staticEnvoy, certificate, pod, o.requestHosts))
+	if o.requestHosts > 0 {
+		// Envoy is slower with many hosts in its heap, whoever configures it. This row shows by how much.
+		targets = append(targets, startStatic(t, staticEnvoy+", one host", certificate, pod, 0))
+	}
 
 	for _, target := range targets {
 		target.connect(t)
 		target.drive(t, time.Second)
 		target.perSecond, target.cpuMicro = nil, nil
 		if got, want := target.logFields(t), targets[0].logFields(t); !slices.Equal(got, want) {
-			t.Fatalf("the %s layout logs %v, but static.yaml logs %v", target.name, got, want)
+			t.Fatalf("the %s layout logs %v, but the static Envoy logs %v", target.name, got, want)
 		}
 	}
 	for first := range o.rounds * max(1, int(o.duration/turn)) {
@@ -77,18 +76,6 @@ func benchRequests(t testenv.TB, o options) {
 		}
 	}
 	printRequests(targets)
-}
-
-func startStatic(t testenv.TB, certificate *testenv.Certificate, pod string) *target {
-	dir, port := testenv.Dir(t), fmt.Sprint(testenv.Port())
-	testenv.WriteFile(t, dir, "tls.crt", certificate.CertPEM)
-	testenv.WriteFile(t, dir, "tls.key", certificate.KeyPEM)
-	podIP, podPort, err := net.SplitHostPort(pod)
-	testenv.Must(t, err)
-	bootstrap := strings.NewReplacer("$DIR", dir, "$PORT", port, "$HOST", requestHost, "$POD_IP", podIP, "$POD_PORT", podPort).Replace(staticBootstrap)
-	envoy := testenv.StartEnvoy(t, testenv.EnvoyOptions{Bootstrap: []byte(bootstrap), AdminSocket: filepath.Join(dir, "admin.sock")})
-	envoy.AwaitReady()
-	return &target{name: staticEnvoy, client: h.Client{HTTPSAddress: "127.0.0.1:" + port}, envoy: envoy}
 }
 
 func (g *target) logFields(t testenv.TB) []string {
