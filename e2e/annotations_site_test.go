@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,7 +20,6 @@ import (
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
-	"github.com/lintel-ingress/lintel/translator"
 )
 
 // notes are annotations without their prefix. In a value, <host> and <ns> stand for the site's own,
@@ -39,6 +39,8 @@ func allScenarios() []scenario {
 		snippetScenarios, scriptScenarios, solverScenarios(), chartScenarios(), telemetryScenarios)
 }
 
+var honouredRow = regexp.MustCompile("(?m)^\\| `([-a-z0-9]+)` \\| (?:honoured|differs)")
+
 func TestEveryHonouredAnnotationHasAScenario(t *testing.T) {
 	tried := map[string]bool{}
 	for _, sc := range allScenarios() {
@@ -50,17 +52,16 @@ func TestEveryHonouredAnnotationHasAScenario(t *testing.T) {
 	for name := range globalAuthOff {
 		tried[name] = true
 	}
-	honoured := 0
-	for _, a := range translator.Annotations() {
-		if a.Outcome == "honoured" || a.Outcome == "differs" {
-			honoured++
-			if !tried[a.Name] {
-				t.Errorf("%s is honoured, but no scenario shows it", a.Name)
-			}
+	reference, err := os.ReadFile("../docs/annotations.md")
+	testenv.Must(t, err)
+	honoured := honouredRow.FindAllStringSubmatch(string(reference), -1)
+	for _, row := range honoured {
+		if !tried[row[1]] {
+			t.Errorf("%s is honoured, but no scenario shows it", row[1])
 		}
 	}
-	if honoured < 100 {
-		t.Errorf("%d annotations are honoured, want at least 100", honoured)
+	if len(honoured) < 100 {
+		t.Errorf("%d annotations are honoured, want at least 100", len(honoured))
 	}
 }
 

@@ -1,6 +1,8 @@
 package translator
 
 import (
+	"bytes"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -15,8 +17,30 @@ func (b *hostBuilder) clientAuthOwner() *Ingress {
 		if ing.clientTrust == nil {
 			return ""
 		}
-		return ing.clientTrust.Source.Object.Key() + " " + ing.options.Client.Verify + " " + ing.options.Client.Subject
+		return fmt.Sprint(ing.clientTrust.Source.Object.Key(), ing.options.Client.Depth, ing.options.Client.Verify, " ", ing.options.Client.Subject)
 	})
+}
+
+// admittedBy is what each verify mode lets in. A longer list holds all of a shorter one.
+var admittedBy = map[string][]model.ClientCert{
+	options.VerifyOn:       {model.CertTrusted},
+	options.VerifyOptional: {model.CertTrusted, model.CertAbsent},
+	options.VerifyNoCA:     {model.CertTrusted, model.CertAbsent, model.CertUntrusted},
+}
+
+// unmetBy names the annotation of an Ingress that would refuse a client whom the winner admits, if any would.
+func unmetBy(ing, winner *Ingress) (annotation string) {
+	own, inForce := ing.options.Client, winner.options.Client
+	switch {
+	case !bytes.Equal(ing.clientTrust.CA, winner.clientTrust.CA) || !bytes.Equal(ing.clientTrust.CRL, winner.clientTrust.CRL):
+		return "auth-tls-secret"
+	case own.Subject != "" && own.Subject != inForce.Subject:
+		return "auth-tls-match-cn"
+	case len(admittedBy[own.Verify]) < len(admittedBy[inForce.Verify]):
+		return "auth-tls-verify-client"
+	default:
+		return ""
+	}
 }
 
 var verifyHeader = map[model.ClientCert]string{
@@ -30,11 +54,7 @@ func (b *hostBuilder) requireClientCertificates(host *model.Host) {
 		return
 	}
 	client := ing.options.Client
-	admitted := map[string][]model.ClientCert{
-		options.VerifyOn:       {model.CertTrusted},
-		options.VerifyOptional: {model.CertTrusted, model.CertAbsent},
-		options.VerifyNoCA:     {model.CertTrusted, model.CertAbsent, model.CertUntrusted},
-	}[client.Verify]
+	admitted := admittedBy[client.Verify]
 
 	auth := &model.ClientAuth{Source: ing.source(options.Field("auth-tls-secret")), Trust: *ing.clientTrust}
 	for _, state := range []model.ClientCert{model.CertAbsent, model.CertUntrusted} {

@@ -23,6 +23,8 @@ type Config struct {
 	global *options.Global
 	// traceRatio is the share of requests that a traced Ingress records.
 	traceRatio float64
+	// clientUnknown is set when a proxy in front may be taken for the client.
+	clientUnknown bool
 }
 
 // ParseConfig reads the flags and the ConfigMap.
@@ -54,8 +56,8 @@ func ParseConfig(view View) (*Config, []problem.Problem) {
 
 	edge := global.Edge
 	edge.Address, edge.HTTPPort, edge.HTTPSPort = flags.ListenAddress, flags.HTTPPort, flags.HTTPSPort
-	trustProxies(&edge, flags, global, r)
 	config := &Config{Edge: &edge, global: global, traceRatio: valueOr(flags.TraceSampleRatio, global.TraceRatio)}
+	config.trustProxies(flags, r)
 	config.trace(flags, r)
 	return config, r.problems
 }
@@ -67,26 +69,31 @@ func valueOr[T comparable](given *T, otherwise T) T {
 	return otherwise
 }
 
-func trustProxies(edge *model.Edge, flags *settings.Flags, global *options.Global, r *report) {
-	from := global.TrustedProxies
+// noPeer is a range that no connection comes from, where an empty list would stand for all.
+var noPeer = netip.PrefixFrom(netip.IPv4Unspecified(), 32)
+
+func (c *Config) trustProxies(flags *settings.Flags, r *report) {
+	edge, global := c.Edge, c.global
+	from, broken := global.TrustedProxies, global.TrustBroken
 	if len(flags.TrustedProxies) > 0 {
-		from = flags.TrustedProxies
+		from, broken = flags.TrustedProxies, false
 	}
 	edge.ProxyProtocol = valueOr(flags.ProxyProtocol, global.ProxyProtocol)
-	if edge.ProxyProtocol {
-		edge.ProxyProtocolFrom = from
-	}
 	scheme := valueOr(flags.ForwardedHeaders, global.ForwardedHeaders || len(flags.TrustedProxies) > 0 && !edge.ProxyProtocol)
-	if !scheme && (!global.RealIP || edge.ProxyProtocol) {
-		return
+	forwarded := scheme || global.RealIP && !edge.ProxyProtocol
+	if edge.ProxyProtocol {
+		if edge.ProxyProtocolFrom = from; broken && len(from) == 0 {
+			edge.ProxyProtocolFrom = []netip.Prefix{noPeer}
+		}
 	}
-	if from == nil {
+	if len(from) == 0 && !broken && (forwarded || edge.ProxyProtocol) {
 		from = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
 		r.add(flags.ConfigMap, problem.Problem{Code: problem.TrustTooWide,
-			Message: "forwarded headers are believed from every peer, so a client can choose its own address",
+			Message: "forwarded or PROXY headers are believed from every peer, so a client can choose its own address",
 			Fix:     "list the proxies in front in --trusted-proxies, or in the ConfigMap's proxy-real-ip-cidr"})
 	}
-	if len(from) > 0 {
+	c.clientUnknown = forwarded && broken
+	if forwarded && len(from) > 0 {
 		// A listener refuses a range that it is given twice.
 		from = slices.Compact(slices.SortedFunc(slices.Values(from), netip.Prefix.Compare))
 		edge.Forwarded = &model.Forwarded{From: from, Scheme: scheme, Append: scheme && global.FullForwardedFor}

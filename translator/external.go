@@ -155,5 +155,6 @@ func (b *ruleBuilder) sibling(auth *model.ExternalAuth, scheme string, target mo
 func (b *ruleBuilder) plain() bool {
 	_, redirects := b.fixedRedirect(model.Route{})
 	asks := (b.options.Basic.Enabled || b.options.External.Enabled()) && !b.under(b.config.global.NoAuth)
-	return b.path.service != nil && !b.broken && !b.ing.closed.paths && !asks && !redirects && !slices.ContainsFunc(b.steps(), leavesRule)
+	closed := b.broken || b.ing.closed.paths || slices.Contains(b.shut, b.ing)
+	return b.path.service != nil && !closed && !asks && !redirects && !slices.ContainsFunc(b.steps(), leavesRule)
 }

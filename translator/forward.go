@@ -37,7 +37,17 @@ func (b *ruleBuilder) forwardRoutes(route model.Route) []model.Route {
 	if reachable || canary != nil {
 		routes = expand(routes, func(r model.Route) []model.Route { return b.withProtocols(r, port) })
 	}
+	if route.Forward.Mirror != nil {
+		routes = expand(routes, mirroredOnce)
+	}
 	return routes
+}
+
+// mirroredOnce keeps a mirror that leads back to the proxy from copying its own copies without end.
+func mirroredOnce(route model.Route) []model.Route {
+	copied := forwarding(when(route, model.HeaderMatch{Name: model.MirroredHeader, Exact: "true"}), func(f *model.Forward) { f.Mirror = nil })
+	copied.Why = "a mirror's copy is not mirrored again"
+	return []model.Route{copied, route}
 }
 
 func expand(routes []model.Route, each func(model.Route) []model.Route) (expanded []model.Route) {

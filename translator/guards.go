@@ -131,6 +131,21 @@ func (b *ruleBuilder) addresses() *model.AddressList {
 	return addressList(slices.Concat(addressRules(b.config.global.BlockedRanges, false), rules), len(access.Allow) == 0)
 }
 
+// checkClientKnown closes the address lists that might judge a proxy in front in the client's place.
+func (p *ingressParser) checkClientKnown() {
+	if !p.config.clientUnknown {
+		return
+	}
+	fault := problem.Problem{Code: problem.SettingInvalid, Fix: "ask the operator to correct that key",
+		Message: "its address list needs the client's address, and proxy-real-ip-cidr in the controller's ConfigMap is malformed"}
+	o := p.options
+	if o.ServerSnippet.TestsAddress() {
+		p.fail(options.Hosts, fault)
+	} else if len(o.Access.Allow)+len(o.Access.Deny)+len(p.config.global.BlockedRanges) > 0 || o.Snippet.TestsAddress() {
+		p.fail(options.AllPaths, fault)
+	}
+}
+
 func (b *ruleBuilder) rateLimit() *model.RateLimit {
 	limits := b.options.Limits
 	var rates []model.Rate

@@ -8,17 +8,19 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
-	"github.com/lintel-ingress/lintel/translator"
+	"github.com/lintel-ingress/lintel/translator/internal/options"
 )
 
 const challenge = "/.well-known/acme-challenge/token"
 
 func TestEveryAnnotationHasAnOutcome(t *testing.T) {
 	names, honoured := map[string]bool{}, 0
-	for _, a := range translator.Annotations() {
-		names[a.Name] = true
-		if a.Outcome == "honoured" || a.Outcome == "differs" {
-			honoured++
+	for _, family := range options.Families {
+		for _, a := range family.Annotations {
+			names[a.Name] = true
+			if a.Outcome() == options.Honoured || a.Outcome() == options.Differs {
+				honoured++
+			}
 		}
 	}
 	if len(names) != 138 || honoured < 100 {

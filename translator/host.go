@@ -99,6 +99,7 @@ func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
 	}
 	b.passthrough(host)
 	b.keepToOneLabel(host)
+	b.keepProbe(host, r)
 	if b.name == model.CatchAll && view.Config().Edge.Tracing != nil {
 		view.UseBackend(view.Config().Edge.Tracing.Collector) // This host always exists.
 	}
@@ -126,8 +127,11 @@ func (b *hostBuilder) prepare() {
 		b.server = b.serverOwner.options.ServerSnippet
 	}
 	for _, ing := range b.ingresses {
-		if ing.clientTrust != nil && !ing.unsafe && ing.options.Client.Verify == options.VerifyOn && b.clientAuth.options.Client.Verify != options.VerifyOn {
-			b.loseGuard(ing, "auth-tls-verify-client", b.clientAuth)
+		if ing.clientTrust == nil || ing.unsafe {
+			continue
+		}
+		if annotation := unmetBy(ing, b.clientAuth); annotation != "" {
+			b.loseGuard(ing, annotation, b.clientAuth)
 		}
 	}
 	if i := slices.IndexFunc(b.ingresses, func(ing *Ingress) bool { return ing.closed.hosts != nil }); i >= 0 {

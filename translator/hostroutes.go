@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -14,18 +15,33 @@ import (
 
 const healthPath = "/healthz"
 
+// probe answers the load balancer, and tells the rules that wanted its path.
+func (b *hostBuilder) probe(r *report) model.Route {
+	for _, rule := range b.rules {
+		if rule.path.text == healthPath {
+			r.add(rule.ing.Ref, problem.Problem{Code: problem.PathConflict, Field: rule.path.field + ".path", Value: healthPath,
+				Message: "on unclaimed hosts and on addresses the proxy answers this path itself, for load balancers", Fix: "ask for it by a host name"})
+		}
+	}
+	route := model.Route{Match: model.Match{Regex: pattern.Exact(healthPath)}, NoAccessLog: true}
+	return answer(route, http.StatusOK, "unclaimed hosts answer load balancers' probes")
+}
+
+// keepProbe answers probes on a name, such as 10.*, that takes requests for a bare address.
+func (b *hostBuilder) keepProbe(host *model.Host, r *report) {
+	if b.name == model.CatchAll || strings.Trim(b.name, "0123456789.*") != "" {
+		return
+	}
+	probe := when(b.probe(r), model.HeaderMatch{Name: ":authority", Regex: `[0-9.]+(?::[0-9]*)?`})
+	probe.Why = "load balancers' probes of an address are answered, whoever claims it"
+	host.Routes = slices.Insert(host.Routes, 0, probe)
+}
+
 // routes puts what holds for the whole host ahead of its rules, in nginx's order.
 func (b *hostBuilder) routes() []model.Route {
 	var routes []model.Route
 	if b.name == model.CatchAll {
-		for _, r := range b.rules {
-			if r.path.text == healthPath {
-				b.report.add(r.ing.Ref, problem.Problem{Code: problem.PathConflict, Field: r.path.field + ".path", Value: healthPath,
-					Message: "on unclaimed hosts the proxy answers this path itself, for load balancers", Fix: "give the rule a host"})
-			}
-		}
-		probe := model.Route{Match: model.Match{Regex: pattern.Exact(healthPath)}, NoAccessLog: true}
-		routes = append(routes, answer(probe, http.StatusOK, "unclaimed hosts answer load balancers' probes"))
+		routes = append(routes, b.probe(b.report))
 	}
 	if b.hasGuards = b.guarded(); b.hasGuards {
 		evasive := model.Route{Match: model.Match{Regex: pattern.Evasive}}

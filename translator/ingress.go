@@ -122,6 +122,7 @@ func ParseIngress(view View, ref object.Ref) (*Ingress, []problem.Problem) {
 	p.otherNames()
 	if !p.Canary() {
 		p.resolve()
+		p.checkClientKnown()
 		p.checkTLSHosts()
 	}
 	p.checkLimits(annotations, oversized)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,14 +106,20 @@ func validTarget(host string) bool {
 		return address.Zone() == ""
 	}
 	_, err := syntax.Hostname.Parse(strings.ReplaceAll(host, "_", "x"))
-	return err == nil && len(host) <= 253
+	return err == nil && len(host) <= 253 && !numericEnd.MatchString(host)
 }
+
+// numericEnd matches what a resolver may read as an address in an old notation, such as 127.1 or 0x7f000001.
+var numericEnd = regexp.MustCompile(`(?:^|\.)(?:[0-9]+|0x[0-9a-f]*)$`)
+
+// localNames are in the hosts file of a pod or of its node.
+var localNames = []string{"localhost", "localhost.localdomain", "localhost4", "localhost6", "ip6-localhost", "ip6-loopback"}
 
 // local reports whether a host is the proxy's own machine, or the cloud's metadata server beside it.
 func local(host string) bool {
 	address, err := netip.ParseAddr(host)
 	if err != nil {
-		return host == "localhost" || strings.HasSuffix(host, ".localhost")
+		return slices.Contains(localNames, host) || strings.HasSuffix(host, ".localhost")
 	}
 	return localAddress(address)
 }

@@ -122,19 +122,38 @@ func (b *hostBuilder) hasSNI() bool {
 }
 
 // underWildcards looks at the wildcard hosts whose handshakes this one would get. It returns the
-// certificate of the one that covers it, and whether any has settings that must not spread.
+// certificate of the one that covers it, unless that is unfit to lend, and whether any has settings that must not spread.
 func (b *hostBuilder) underWildcards() (borrowed *model.Certificate, apart bool) {
 	_, parent, more := strings.Cut(strings.TrimPrefix(b.name, "*."), ".")
 	for nearest := exactHost(b.name); more && b.hasSNI(); nearest = false {
 		if above := newHostBuilder(b.view, "*."+parent, nil); above != nil {
 			if nearest {
-				borrowed = above.ownCertificate()
+				borrowed = b.borrow(above)
 			}
 			apart = apart || above.clientAuthOwner() != nil || above.tlsOptions() != nil
 		}
 		_, parent, more = strings.Cut(parent, ".")
 	}
 	return borrowed, apart
+}
+
+// borrow is nil where another namespace's mistake would send the host's clients to a certificate that they refuse.
+func (b *hostBuilder) borrow(wildcard *hostBuilder) *model.Certificate {
+	c := wildcard.ownCertificate()
+	if c == nil || certs.Covers(c.Names, b.name) || len(b.ingresses) == 0 {
+		return c
+	}
+	for _, lender := range wildcard.ingresses {
+		if len(lender.tls) > 0 && slices.ContainsFunc(b.ingresses, func(ing *Ingress) bool { return ing.Ref.Namespace == lender.Ref.Namespace }) {
+			return c
+		}
+	}
+	for _, ing := range b.ingresses {
+		b.report.add(ing.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: ing.rulesFor(b.primary).field, Value: b.name,
+			Message: "another namespace's " + wildcard.name + " has no usable certificate to lend, so HTTP is not redirected to HTTPS",
+			Fix:     "list the host in spec.tls, if it is meant to have TLS"})
+	}
+	return nil
 }
 
 func (b *hostBuilder) tlsOptions() *model.TLSOptions {

@@ -15,6 +15,8 @@ import (
 	"github.com/lintel-ingress/lintel/internal/settings"
 )
 
+//go:generate go run ./internal/reference ../docs
+
 // View is all that translation can see. Whoever implements it can record each lookup, misses
 // included, and so knows what to build again. A missing object is nil.
 type View interface {

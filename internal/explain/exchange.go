@@ -174,7 +174,7 @@ func (x *exchange) variable(p model.Part, route *model.Route) string {
 	case model.VarTrimmedURI:
 		return strings.TrimSuffix(uri, "/")
 	case model.VarEscapedURI:
-		return escapeBytes(uri, func(c byte) bool { return !unreserved(c) })
+		return escapeBytes(uri, func(c byte) bool { return !model.Unreserved(c) })
 	case model.VarPath:
 		return x.path
 	case model.VarQuery:

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 var (
@@ -41,12 +43,8 @@ func decode(escape string) string {
 	if len(escape) > 3 {
 		return "%25" + escapeForm.ReplaceAllStringFunc(escape[1:], decode)
 	}
-	if c, _ := strconv.ParseUint(escape[1:], 16, 8); unreserved(byte(c)) {
+	if c, _ := strconv.ParseUint(escape[1:], 16, 8); model.Unreserved(byte(c)) {
 		return string(rune(c))
 	}
 	return escape
-}
-
-func unreserved(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
 }

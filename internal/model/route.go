@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strings"
 	"time"
 
 	"github.com/lintel-ingress/lintel/internal/object"
@@ -75,6 +76,11 @@ type Match struct {
 	// whatever a proxy in front says of the scheme.
 	Port       Scheme     `json:"port,omitempty"`
 	ClientCert ClientCert `json:"clientCert,omitempty"`
+}
+
+// Unreserved characters have one spelling in a path, because the proxy decodes them before it matches.
+func Unreserved(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
 }
 
 // HeaderMatch tests a header, or :authority, :method or :path (which has the query). A header that
@@ -192,6 +198,9 @@ type Affinity struct {
 	// Secure sets that attribute on the HTTP port too.
 	Secure bool `json:"secure,omitempty"`
 }
+
+// MirroredHeader is "true" on the copy that a Mirror sends.
+const MirroredHeader = "x-lintel-mirrored"
 
 // Mirror sends a copy of each request and ignores the answer.
 type Mirror struct {

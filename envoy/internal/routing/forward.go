@@ -32,6 +32,7 @@ func (b *builder) forward(f *model.Forward) {
 	if m := f.Mirror; m != nil {
 		action.RequestMirrorPolicies = []*routev3.RouteAction_RequestMirrorPolicy{{
 			Cluster: m.Backend.Name(), HostRewriteLiteral: m.Host, DisableShadowHostSuffixAppend: true,
+			RequestHeadersMutations: Mutations(nil, []*corev3.HeaderValueOption{pack.SetHeader(model.MirroredHeader, "true")}),
 		}}
 	}
 	if f.Buffer {

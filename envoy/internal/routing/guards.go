@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
@@ -71,26 +73,74 @@ func auth(a *model.Auth) *authzv3.ExtAuthzPerRoute {
 	}}
 }
 
-// admitted folds first-match rules from the last run of like verdicts to the first: an allowing run
-// widens what follows it, and a refusing run narrows it.
+// island is a range that is admitted, but for its holes.
+type island struct {
+	within *rbacv3.Principal
+	holes  []*rbacv3.Principal
+}
+
+// admitted has the same depth for any list, as Envoy refuses a deeply nested message.
 func admitted(list *model.AddressList) *rbacv3.Principal {
-	rest := anyone()
-	if !list.Otherwise {
-		rest = not(rest)
-	}
-	for end := len(list.Rules); end > 0; {
-		allow := list.Rules[end-1].Allow
-		var run []*rbacv3.Principal
-		for ; end > 0 && list.Rules[end-1].Allow == allow; end-- {
-			run = append(run, &rbacv3.Principal{Identifier: &rbacv3.Principal_RemoteIp{RemoteIp: pack.CIDR(list.Rules[end-1].Range)}})
-		}
-		if allow {
-			rest = anyOf(append(run, rest)...)
+	var ways []*rbacv3.Principal
+	for _, i := range islands(list) {
+		if len(i.holes) == 0 {
+			ways = append(ways, i.within)
 		} else {
-			rest = allOf(not(anyOf(run...)), rest)
+			ways = append(ways, allOf(i.within, not(anyOf(i.holes...))))
 		}
 	}
-	return rest
+	if len(ways) == 0 {
+		return not(anyone())
+	}
+	return anyOf(ways...)
+}
+
+// islands relies on two ranges being either apart or one inside the other. A rule counts only if it
+// comes before every rule around it.
+func islands(list *model.AddressList) (all []*island) {
+	type scope struct {
+		rule int
+		// island is nil where addresses are refused.
+		island *island
+	}
+	around := []scope{{rule: len(list.Rules)}}
+	if list.Otherwise {
+		all = []*island{{within: anyone()}}
+		around[0].island = all[0]
+	}
+	for _, i := range outsideIn(list.Rules) {
+		rule := list.Rules[i]
+		for len(around) > 1 && !list.Rules[around[len(around)-1].rule].Range.Overlaps(rule.Range) {
+			around = around[:len(around)-1]
+		}
+		outer := around[len(around)-1]
+		if outer.rule < i {
+			continue
+		}
+		own := scope{i, outer.island}
+		peers := &rbacv3.Principal{Identifier: &rbacv3.Principal_RemoteIp{RemoteIp: pack.CIDR(rule.Range)}}
+		if rule.Allow && outer.island == nil {
+			own.island = &island{within: peers}
+			all = append(all, own.island)
+		} else if !rule.Allow && outer.island != nil {
+			own.island, outer.island.holes = nil, append(outer.island.holes, peers)
+		}
+		around = append(around, own)
+	}
+	return all
+}
+
+// outsideIn lists the rules' positions by address, with each range ahead of those inside it.
+func outsideIn(rules []model.AddressRule) []int {
+	order := make([]int, len(rules))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		a, b := rules[i].Range.Masked(), rules[j].Range.Masked()
+		return cmp.Or(a.Addr().Compare(b.Addr()), a.Bits()-b.Bits(), i-j)
+	})
+	return order
 }
 
 func allowOnly(principal *rbacv3.Principal) *httprbacv3.RBACPerRoute {

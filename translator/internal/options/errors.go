@@ -34,7 +34,7 @@ var errorsAndMirror = []Annotation{
 		value:      store(entries(syntax.Int(400, 599)), func(o *Options) *[]uint32 { return &o.Errors.Statuses })},
 	{Name: "disable-proxy-intercept-errors", Does: "Replaces only the errors that the proxy makes.", Global: true,
 		value: store(syntax.Bool, func(o *Options) *bool { return &o.Errors.LocalOnly })},
-	{Name: "mirror-target", Does: "Sends a copy of each admitted request there.",
+	{Name: "mirror-target", Does: "Sends a copy of each admitted request there. The copy has X-Lintel-Mirrored: true, and a request with that is not copied.",
 		Difference: "the copy always has the request's own path and query",
 		value: store(syntax.Map(origin, func(s string) string { return s[:len(s)-len("$request_uri")] }),
 			func(o *Options) *string { return &o.Mirror.Origin })},

@@ -23,8 +23,9 @@ type Global struct {
 	Edge model.Edge
 
 	ProxyProtocol, ForwardedHeaders, RealIP, FullForwardedFor bool
-	// TrustedProxies is nil when the key is absent, and empty when it is malformed.
+	// TrustedProxies are the well-formed ranges, and TrustBroken is set if there were others.
 	TrustedProxies []netip.Prefix
+	TrustBroken    bool
 
 	Tracing       bool
 	CollectorHost string

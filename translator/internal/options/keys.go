@@ -1,6 +1,7 @@
 package options
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"net/netip"
@@ -75,11 +76,18 @@ var (
 	}}
 )
 
-func parseTrusted(g *Global, s string) (err error) {
-	if g.TrustedProxies, err = entries(syntax.Range).Parse(s); err != nil {
-		g.TrustedProxies = []netip.Prefix{}
+// parseTrusted keeps the good ranges beside a bad one, which can only narrow the trust.
+func parseTrusted(g *Global, s string) error {
+	for _, entry := range words(s) {
+		if prefix, err := syntax.Range.Parse(entry); err == nil {
+			g.TrustedProxies = append(g.TrustedProxies, prefix)
+		}
 	}
-	return err
+	_, err := entries(syntax.Range).Parse(s)
+	if g.TrustBroken = err != nil; g.TrustBroken {
+		return fmt.Errorf("%w, so only proxies in the other ranges are trusted", err)
+	}
+	return nil
 }
 
 func parseProtocols(g *Global, s string) error {

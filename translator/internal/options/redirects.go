@@ -67,6 +67,6 @@ var redirects = []Annotation{
 		value: store(syntax.Int(300, 307), func(o *Options) *uint32 { return &o.Redirects.TemporalStatus })},
 	{Name: "from-to-www-redirect", Does: "Redirects the host's twin, with or without www, to the host.",
 		value: store(syntax.Bool, func(o *Options) *bool { return &o.Redirects.WWW })},
-	{Name: "server-alias", Does: "More names for the Ingress's first host.", Difference: "an alias cannot be a regex", narrower: true,
+	{Name: "server-alias", Does: "More names for the Ingress's first host. On an address, /healthz stays the load balancer's.", Difference: "an alias cannot be a regex", narrower: true,
 		value: parser[Options]{"a comma-separated list of names, *.suffix or prefix.*", parseAliases}},
 }

@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 const slash = `(?:/|%2[fF])`
@@ -90,7 +92,7 @@ func spell(text string) string {
 		case c == '/' && i > 0 && text[i-1] == '/':
 		case c == '/':
 			b.WriteString(slash + `+`)
-		case unreserved(c):
+		case model.Unreserved(c):
 			b.WriteString(regexp.QuoteMeta(string(c)))
 		case c == '%' || c <= ' ' || c > '~':
 			b.WriteString(escapeOf(c))
@@ -99,11 +101,6 @@ func spell(text string) string {
 		}
 	}
 	return b.String()
-}
-
-// unreserved characters have one spelling, because Envoy decodes them before it matches.
-func unreserved(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
 }
 
 func escapeOf(c byte) string { return fmt.Sprintf("(?i:%%%02x)", c) }

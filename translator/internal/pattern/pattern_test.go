@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 func matches(regex, text string) bool {
@@ -20,7 +22,7 @@ func respell(r *rand.Rand, path string) string {
 		if c == '/' && r.IntN(3) == 0 {
 			b.WriteByte('/')
 		}
-		if c == '%' || !unreserved(c) && r.IntN(2) == 0 {
+		if c == '%' || !model.Unreserved(c) && r.IntN(2) == 0 {
 			fmt.Fprintf(&b, []string{"%%%02x", "%%%02X"}[r.IntN(2)], c)
 		} else {
 			b.WriteByte(c)

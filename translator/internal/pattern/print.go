@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 // printer writes a parsed regex in ASCII alone, as Envoy reads regexes as Latin-1.
@@ -125,7 +127,7 @@ func (p *printer) class(ranges []rune) {
 	var raw, escaped byteSet
 	for i := 0; i < len(ranges); i += 2 {
 		for c := ranges[i]; c <= min(ranges[i+1], 0xff); c++ {
-			raw[c], escaped[c] = true, !unreserved(byte(c))
+			raw[c], escaped[c] = true, !model.Unreserved(byte(c))
 		}
 	}
 	raw[':'] = raw[':'] && p.subject != DNSName

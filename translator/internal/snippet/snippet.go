@@ -68,12 +68,22 @@ type Step struct {
 const MaxRoutes = 200
 
 // Routes counts them.
-func (s *Snippet) Routes() int {
-	n := len(s.Steps)
+func (s *Snippet) Routes() int { return len(s.allSteps()) }
+
+func (s *Snippet) allSteps() []Step {
+	steps := slices.Clip(s.Steps)
 	for _, l := range s.Locations {
-		n += len(l.Steps)
+		steps = append(steps, l.Steps...)
 	}
-	return n
+	return steps
+}
+
+// TestsAddress reports whether an allow or deny tells one client from another.
+func (s *Snippet) TestsAddress() bool {
+	narrow := func(r model.AddressRule) bool { return r.Range.Bits() > 0 }
+	return slices.ContainsFunc(s.Addresses, narrow) || slices.ContainsFunc(s.allSteps(), func(step Step) bool {
+		return step.Answer != nil && slices.ContainsFunc(step.Answer.Addresses, narrow)
+	})
 }
 
 // parser holds what reading one snippet needs.
