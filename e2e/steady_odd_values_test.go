@@ -11,6 +11,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -136,11 +137,24 @@ var oddAnnotations = [][][]string{
 		`return 301 https://x.test$request_uri;`, `return 200 "a%b";`, `return 101;`, `return 444;`, `return 999;`,
 		`rewrite ^/a/(.*) /$2 break;`, `rewrite ^(.*)$ $1/ permanent;`, `if ($host = a.test) { return 403; }`, `if ($http_x ~* "") { return 403; }`,
 		`if ($request_method != GET) { return 405; }`, `allow 10.244.0.0/16; deny all;`, `allow all;`, `client_max_body_size 0;`,
+		`proxy_set_header X-A "` + strings.Repeat("$uri", 2000) + `";`, `add_header X-A "` + strings.Repeat("%", 8000) + `$args" always;`,
+		`add_header X-A "` + strings.Repeat("$args", 32) + strings.Repeat("%", 4000) + `" always;`,
+		strings.Repeat("add_header X-A b always;", 400), strings.Repeat("add_header X-A b always;", 1001), alternatingRules(60),
 	}},
 	{{"server-snippet",
 		`location /a { deny all; }`, `location = /a { return 200 "` + strings.Repeat("%", 4097) + `"; }`, `location ~* \.(a|b)$ { return 404; }`,
 		`location ^~ / { return 302 /a; }`, `location "" { deny all; }`, `deny all;`, `add_header X-A b;`, `return 308 $scheme://x.test$uri;`,
+		alternatingRules(500), "location /a {" + alternatingRules(60) + "}", strings.Repeat("add_header X-A b always;", 400),
 	}},
+}
+
+// alternatingRules admits each of 127.0.0.0/24, 127.0.1.0/24 and so on, but for its ninth address.
+func alternatingRules(pairs int) string {
+	var rules strings.Builder
+	for i := range pairs {
+		fmt.Fprintf(&rules, "deny 127.%[1]d.%[2]d.9; allow 127.%[1]d.%[2]d.0/24;", i/256, i%256)
+	}
+	return rules.String()
 }
 
 // oddCertificates returns certificates for a host by the name of their oddity.

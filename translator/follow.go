@@ -193,7 +193,7 @@ func (b *hostBuilder) rebase(text model.Text, captures pattern.Pattern, c course
 			rebased = append(rebased, model.Part{Literal: groups[p.Group]})
 		}
 	}
-	return rebased, c.captures, len(rebased.String()) <= syntax.MaxText
+	return rebased, c.captures, syntax.Fits(rebased)
 }
 
 // rewritten is what the rule's backend gets for a path that the rule matches.

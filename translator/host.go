@@ -49,7 +49,11 @@ type hostBuilder struct {
 }
 
 func withRules(view View, host string) []*Ingress {
-	return slices.DeleteFunc(slices.Clone(view.Claims(host)), func(ing *Ingress) bool { return ing.Canary() || ing.rulesFor(host) == nil })
+	all := slices.DeleteFunc(slices.Clone(view.Claims(host)), func(ing *Ingress) bool { return ing.Canary() || ing.rulesFor(host) == nil })
+	if !slices.ContainsFunc(all, func(ing *Ingress) bool { return !ing.rulesFor(host).dormant }) {
+		return nil
+	}
+	return all
 }
 
 // newHostBuilder is nil unless the name is a rule's host or an alias.
@@ -141,6 +145,7 @@ func (b *hostBuilder) prepare() {
 		b.report.add(ing.Ref, problem.Problem{Code: problem.AnnotationRefused, Field: options.Field("auth-tls-secret"), Closed: true,
 			Message: "a client certificate can be asked for only on a named host", Fix: "give every rule a host"})
 	}
+	b.limitSpread()
 	for _, ing := range b.ingresses {
 		if b.closedBy != nil && ing != b.closedBy && ing.closed.hosts == nil {
 			b.report.add(ing.Ref, problem.Problem{Code: problem.SettingConflict, Field: ing.rulesFor(b.primary).field, Value: b.primary, Closed: true,
@@ -201,11 +206,7 @@ func (b *hostBuilder) keepToOneLabel(host *model.Host) {
 	}
 	deeper := model.HeaderMatch{Name: ":authority", Regex: `(?i:[-\w]+\.` + regexp.QuoteMeta(suffix) + `)(?::[0-9]*)?`, Invert: true}
 	rest := newHostBuilder(b.view, model.CatchAll, nil)
-	if rest.paths() > options.MaxUnderWildcards {
-		b.report.add(rest.ingresses[0].Ref, problem.Problem{Code: problem.LimitExceeded, Field: "spec.rules", Fix: "give the rules hosts",
-			Message: fmt.Sprintf("there are over %d paths without a host, so names two or more labels below a wildcard host do not get them", options.MaxUnderWildcards)})
-		rest.ingresses = nil
-	}
+	rest.ingresses = b.affordable(rest.ingresses)
 	rest.prepare()
 	routes := rest.routes()
 	for i := range routes {
@@ -219,21 +220,47 @@ func (b *hostBuilder) keepToOneLabel(host *model.Host) {
 	}
 }
 
-func (b *hostBuilder) paths() (n int) {
-	for _, ing := range b.ingresses {
-		n += len(ing.rulesFor(b.primary).paths)
+// affordable picks the Ingresses whose rules without a host a wildcard host can repeat.
+func (b *hostBuilder) affordable(hostless []*Ingress) (kept []*Ingress) {
+	const outcome = ", so names two or more labels below a wildcard host do not get "
+	var sum cost
+	var paths int
+	var guard *Ingress
+	for _, ing := range hostless {
+		rules := ing.rulesFor(model.CatchAll)
+		if next := sum.plus(rules.cost); paths+len(rules.paths) <= options.MaxUnderWildcards && !next.times(options.UnderWildcardsShare).excessive() {
+			kept, sum, paths = append(kept, ing), next, paths+len(rules.paths)
+			continue
+		}
+		b.report.add(ing.Ref, *exceeded(rules.field, "give the rules hosts",
+			fmt.Sprintf("the paths without a host are over %d or too large%sthose of this Ingress", options.MaxUnderWildcards, outcome)))
+		if ing.hasGuard {
+			guard = ing
+		}
 	}
-	return n
+	if guard != nil { // The others would serve its paths unguarded.
+		for _, ing := range kept {
+			b.report.add(ing.Ref, *exceeded(ing.rulesFor(model.CatchAll).field, "give the rules hosts, or correct that Ingress",
+				"the guarded paths of "+guard.Ref.String()+" are over the limit"+outcome+"any rule without a host"))
+		}
+		return nil
+	}
+	if owner := b.ingresses[0]; sum.times(owner.wildcardCopies).excessive() {
+		b.report.add(owner.Ref, *exceeded("spec.rules", split, "its wildcard hosts are too many for each to repeat the rules without a host"+outcome+"them"))
+		return nil
+	}
+	return kept
 }
 
 // buildTwin is the name with or without www that redirects to a rule's host.
 func buildTwin(view View, name string, r *report) *model.Host {
 	for _, ing := range view.Claims(name) {
-		at := slices.IndexFunc(ing.hosts, func(h hostRules) bool { return exactHost(h.name) && wwwTwin(h.name) == name })
-		if at < 0 || !ing.options.Redirects.WWW || ing.Canary() {
+		primaries := []string{"www." + name, wwwTwin(name)}
+		at := slices.IndexFunc(primaries, func(h string) bool { return exactHost(h) && wwwTwin(h) == name && ing.rulesFor(h) != nil })
+		if at < 0 || !ing.options.Redirects.WWW || ing.Canary() || ing.rulesFor(name) != nil {
 			continue
 		}
-		primary := ing.hosts[at].name
+		primary := primaries[at]
 		b := &hostBuilder{view: view, config: view.Config(), report: r, name: name, primary: primary, ingresses: withRules(view, primary)}
 		source := ing.source(options.Field("from-to-www-redirect"))
 		host := &model.Host{Name: name, Source: source, Certificate: b.ownCertificate()}

@@ -79,10 +79,12 @@ func (b *hostBuilder) routes() []model.Route {
 // guarded reports whether anything on the host keeps some requests out.
 func (b *hostBuilder) guarded() bool {
 	return len(b.config.global.BlockedRanges) > 0 || slices.ContainsFunc(b.rules, func(r *rule) bool {
-		o := r.ing.options
-		return r.ing.closed.paths || r.broken || len(o.Access.Allow)+len(o.Access.Deny) > 0 || o.Basic.Enabled ||
-			o.External.Enabled() || o.Client.Enabled() || restricts(o.Snippet)
+		return r.ing.closed.paths || r.broken || guardsPaths(r.ing.options)
 	}) || restricts(b.server) || b.closedBy != nil || b.clientAuth != nil
+}
+
+func guardsPaths(o *options.Options) bool {
+	return len(o.Access.Allow)+len(o.Access.Deny) > 0 || o.Basic.Enabled || o.External.Enabled() || o.Client.Enabled() || restricts(o.Snippet)
 }
 
 // restricts reports whether a snippet can refuse a request.

@@ -31,11 +31,20 @@ type Ingress struct {
 	hosts    []hostRules
 	tls      []networkingv1.IngressTLS
 	fallback *path
+	// hostIndex has the position of each of hosts.
+	hostIndex map[string]int
+	tlsIndex
 	// aliases are more names for the first of hosts.
 	aliases []string
 	references
 	// routeSize is roughly the bytes that each of its routes repeats.
 	routeSize int
+	// serverSize is the bytes that its server snippet adds to each route of its hosts.
+	serverSize int
+	// wildcardCopies is how many times its wildcard hosts repeat the rules without a host.
+	wildcardCopies int
+	// hasGuard is set if it asks, or may have asked, for any guard.
+	hasGuard bool
 
 	closed closure
 	// unsafe is set when not even the Ingress's regexes may be sent to a proxy.
@@ -52,6 +61,9 @@ type closure struct {
 type hostRules struct {
 	name, field string
 	paths       []path
+	cost        cost
+	// dormant rules, of a refused Ingress, count only on a host that another Ingress serves.
+	dormant bool
 }
 
 type path struct {
@@ -60,6 +72,8 @@ type path struct {
 	service *networkingv1.IngressServiceBackend
 	// standalone marks the defaultBackend of an Ingress without rules.
 	standalone bool
+	// closedUnder is set on what stands for guarded paths that cannot be served, to the prefix that answers 503.
+	closedUnder string
 }
 
 func (p *path) exact() bool { return p.pathType == string(networkingv1.PathTypeExact) }
@@ -76,10 +90,15 @@ func CompareAge(a, b *Ingress) int {
 func (ing *Ingress) Canary() bool { return ing.options.Canary.Enabled }
 
 func (ing *Ingress) rulesFor(host string) *hostRules {
-	if i := slices.IndexFunc(ing.hosts, func(h hostRules) bool { return h.name == host }); i >= 0 {
+	if i, ok := ing.hostIndex[host]; ok {
 		return &ing.hosts[i]
 	}
 	return nil
+}
+
+func (ing *Ingress) addHost(host hostRules) {
+	ing.hostIndex[host.name] = len(ing.hosts)
+	ing.hosts, ing.Names = append(ing.hosts, host), append(ing.Names, host.name)
 }
 
 func (ing *Ingress) source(field string) model.Source {
@@ -110,7 +129,8 @@ func ParseIngress(view View, ref object.Ref) (*Ingress, []problem.Problem) {
 		return nil, nil
 	}
 	p := &ingressParser{view: view, config: view.Config(), report: &report{},
-		Ingress: &Ingress{Ref: ref, Ownership: owner, created: in.CreationTimestamp.Time, tls: in.Spec.TLS}}
+		Ingress: &Ingress{Ref: ref, Ownership: owner, created: in.CreationTimestamp.Time, tls: in.Spec.TLS,
+			hostIndex: map[string]int{}, tlsIndex: indexTLS(in.Spec.TLS)}}
 
 	annotations, oversized := withinLimit(in.Annotations)
 	var findings []options.Finding
@@ -118,6 +138,7 @@ func ParseIngress(view View, ref object.Ref) (*Ingress, []problem.Problem) {
 	for _, f := range findings {
 		p.fail(f.Closes, f.Problem)
 	}
+	p.hasGuard = !p.Canary() && (p.closed.paths || oversized != "" || guardsPaths(p.options) || restricts(p.options.ServerSnippet))
 	p.rules(&in.Spec)
 	p.otherNames()
 	if !p.Canary() {
@@ -129,7 +150,22 @@ func ParseIngress(view View, ref object.Ref) (*Ingress, []problem.Problem) {
 	if reason := view.Rejection(ref); reason != "" {
 		p.refuse(*rejected(ref, reason))
 	}
-	return p.Ingress, p.report.problems
+	return p.Ingress, abridged(p.report.problems)
+}
+
+// abridged keeps an Ingress with thousands of like mistakes from raising as many Events.
+func abridged(problems []problem.Problem) (kept []problem.Problem) {
+	const each = 100
+	counts := map[problem.Code]int{}
+	for _, p := range problems {
+		if counts[p.Code]++; counts[p.Code] == each {
+			p.Message += "; any more with this code are not listed"
+		}
+		if counts[p.Code] <= each {
+			kept = append(kept, p)
+		}
+	}
+	return kept
 }
 
 // fail reports a problem and closes what it leaves unguarded, unless the operator has waived it.
@@ -162,7 +198,7 @@ func (p *ingressParser) rules(spec *networkingv1.IngressSpec) {
 	if backend := spec.DefaultBackend; backend != nil {
 		p.fallback = &path{field: "spec.defaultBackend", text: "/", service: backend.Service, standalone: len(spec.Rules) == 0}
 		if p.fallback.standalone && p.mayUse(model.CatchAll, p.fallback.field) {
-			p.hosts = []hostRules{{name: model.CatchAll, field: p.fallback.field}}
+			p.addHost(hostRules{name: model.CatchAll, field: p.fallback.field})
 		}
 	}
 	for i, rule := range spec.Rules {
@@ -172,7 +208,7 @@ func (p *ingressParser) rules(spec *networkingv1.IngressSpec) {
 			continue
 		}
 		if p.rulesFor(name) == nil {
-			p.hosts = append(p.hosts, hostRules{name: name, field: field + ".host"})
+			p.addHost(hostRules{name: name, field: field + ".host"})
 		}
 		if rule.HTTP == nil {
 			continue
@@ -183,9 +219,6 @@ func (p *ingressParser) rules(spec *networkingv1.IngressSpec) {
 				host.paths = append(host.paths, parsed)
 			}
 		}
-	}
-	for _, host := range p.hosts {
-		p.Names = append(p.Names, host.name)
 	}
 }
 
@@ -231,8 +264,9 @@ func (p *ingressParser) path(declared networkingv1.HTTPIngressPath, field string
 	default:
 		return parsed, true
 	}
+	fault.Closed = p.hasGuard
 	p.report.add(p.Ref, fault)
-	return path{}, false
+	return inPlaceOf(parsed), p.hasGuard
 }
 
 func exactHost(name string) bool { return !strings.Contains(name, "*") }
@@ -248,17 +282,22 @@ func (p *ingressParser) otherNames() {
 	if p.Canary() || len(p.hosts) == 0 {
 		return
 	}
+	taken := map[string]bool{}
+	claim := func(name, annotation string) bool {
+		if taken[name] || p.rulesFor(name) != nil || !p.mayUse(name, options.Field(annotation)) {
+			return false
+		}
+		taken[name], p.Names = true, append(p.Names, name)
+		return true
+	}
 	for _, alias := range p.options.Redirects.Aliases {
-		if !slices.Contains(p.Names, alias) && p.mayUse(alias, options.Field("server-alias")) {
-			p.aliases, p.Names = append(p.aliases, alias), append(p.Names, alias)
+		if claim(alias, "server-alias") {
+			p.aliases = append(p.aliases, alias)
 		}
 	}
 	for _, host := range p.hosts {
-		if !p.options.Redirects.WWW || !exactHost(host.name) {
-			continue
-		}
-		if twin := wwwTwin(host.name); len(twin) <= 253 && !slices.Contains(p.Names, twin) && p.mayUse(twin, options.Field("from-to-www-redirect")) {
-			p.Names = append(p.Names, twin)
+		if p.options.Redirects.WWW && exactHost(host.name) && len(wwwTwin(host.name)) <= 253 {
+			claim(wwwTwin(host.name), "from-to-www-redirect")
 		}
 	}
 }

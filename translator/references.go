@@ -25,6 +25,8 @@ type references struct {
 	authHeaders    []model.Header
 	// size is how many bytes they add to each route.
 	size int
+	// upstreamTrustSize is how many proxy-ssl-secret's CA adds to each backend.
+	upstreamTrustSize int
 }
 
 func (p *ingressParser) resolve() {
@@ -52,7 +54,10 @@ func (p *ingressParser) resolve() {
 		})
 	}
 	p.follow("proxy-ssl-secret", object.Secret, o.Upstream.TLS.Secret, options.Paths, func(ref object.Ref) *problem.Problem {
-		_, _, fault := readUpstreamSecret(p.view, ref, o.Upstream.TLS.Verify)
+		trust, _, fault := readUpstreamSecret(p.view, ref, o.Upstream.TLS.Verify)
+		if trust != nil {
+			p.upstreamTrustSize = len(trust.CA) + len(trust.CRL)
+		}
 		if fault == nil {
 			p.upstreamSecret = ref
 		}

@@ -44,6 +44,12 @@ func (r *rule) rewrites() bool {
 
 func (r *rule) wantsRegex() bool { return r.ing.options.Rewriting.UseRegex || r.rewrites() }
 
+// eitherWay reports whether a guarded path may have been meant as a regex. It then takes what either
+// reading would, so that nothing falls through to an open rule.
+func (r *rule) eitherWay() bool {
+	return r.ing.options.Rewriting.Unclear && r.ing.hasGuard && !r.wantsRegex()
+}
+
 // orderedRules settles conflicts, and puts the winners in the order in which they are tried.
 func (b *hostBuilder) orderedRules() []*rule {
 	var all []*rule
@@ -51,7 +57,8 @@ func (b *hostBuilder) orderedRules() []*rule {
 		paths := ing.rulesFor(b.primary).paths
 		for i := range paths {
 			text := paths[i].text
-			challenge := strings.HasPrefix(text, options.ACMEPath) && !pattern.LooksLikeRegex(text) && !strings.Contains(pattern.Tidy(text), "..")
+			challenge := paths[i].closedUnder == "" && strings.HasPrefix(text, options.ACMEPath) &&
+				!pattern.LooksLikeRegex(text) && !strings.Contains(pattern.Tidy(text), "..")
 			all = append(all, &rule{ing: ing, path: &paths[i], challenge: challenge})
 		}
 	}
@@ -77,11 +84,28 @@ func (b *hostBuilder) orderedRules() []*rule {
 		winners[key], rules = r, append(rules, r)
 	}
 	slices.SortStableFunc(rules, compareRules)
+	b.reportCovered(rules)
 	if winners[claim{}] == nil {
 		b.compile(fallback, regexHost)
 		rules = append(rules, fallback)
 	}
 	return rules
+}
+
+// reportCovered tells the Ingresses whose paths lie under what is closed in place of another's.
+func (b *hostBuilder) reportCovered(rules []*rule) {
+	var closing []*rule
+	for _, r := range rules {
+		if r.path.closedUnder != "" {
+			closing = append(closing, r)
+			continue
+		}
+		text := strings.ToLower(r.path.text)
+		if i := slices.IndexFunc(closing, func(c *rule) bool { return c.ing != r.ing && strings.HasPrefix(text, c.path.closedUnder) }); i >= 0 {
+			b.report.add(r.ing.Ref, problem.Problem{Code: problem.PathConflict, Field: r.path.field + ".path", Value: r.path.text, Closed: true,
+				Message: closing[i].ing.Ref.String() + " has guarded paths under " + closing[i].path.closedUnder + " that cannot be served", Fix: "correct that Ingress"})
+		}
+	}
 }
 
 // compareRules is longest first; then, as in ingress-nginx, the greater text; then Exact.
@@ -124,10 +148,21 @@ func (b *hostBuilder) fallbackRule() *rule {
 // compile decides how a rule's path is matched.
 func (b *hostBuilder) compile(r *rule, regexHost bool) {
 	text := r.path.text
-	r.isRegex = !r.challenge && (r.wantsRegex() || regexHost && r.ing.options.Quirks.RegexSpreads)
+	if prefix := r.path.closedUnder; prefix != "" {
+		// Its order is that of no declared path, so it loses no conflict.
+		r.isRegex, r.broken, r.match.Regex, r.order = true, true, pattern.StartsWith(prefix), text+"\x00"
+		return
+	}
+	r.isRegex = !r.challenge && (r.wantsRegex() || r.eitherWay() || regexHost && r.ing.options.Quirks.RegexSpreads)
 	// As a regex, an Exact / would take every path.
 	if r.isRegex && (text != "/" || !r.path.exact()) {
 		if b.compileRegex(r) {
+			if r.eitherWay() && r.match.Regex != "" {
+				r.match.Regex = "(?:" + r.match.Regex + ")|" + pattern.Exact(text)
+				if !r.path.exact() {
+					r.match.Regex += "|" + pattern.Prefix(text)
+				}
+			}
 			return
 		}
 	} else if pattern.LooksLikeRegex(text) {
@@ -149,7 +184,7 @@ func (b *hostBuilder) compileRegex(r *rule) bool {
 	compiled, excluded, err := pattern.CompilePath(text)
 	r.order = text
 	switch {
-	case err != nil && !r.wantsRegex():
+	case err != nil && !r.wantsRegex() && !r.eitherWay():
 		return false // Another Ingress's regexes must not break a path that was never meant as one.
 	case text == "/":
 		r.captures, r.order = compiled, ""

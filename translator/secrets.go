@@ -1,6 +1,7 @@
 package translator
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/suggest"
+	"github.com/lintel-ingress/lintel/translator/internal/options"
 )
 
 const (
@@ -24,6 +26,8 @@ const (
 type Certificate struct {
 	pair      *model.Certificate
 	notBefore time.Time
+	// names are those of pair, sorted.
+	names []string
 	// fault says why pair is nil.
 	fault *problem.Problem
 }
@@ -42,8 +46,18 @@ func ParseCertificate(view View, ref object.Ref) Certificate {
 		return Certificate{fault: invalidSecret(ref, err.Error(), "store a PEM certificate, leaf first, in tls.crt and its unencrypted key in tls.key")}
 	}
 	parsed := pair.Model()
+	if len(parsed.Chain) > options.MaxChain {
+		return Certificate{fault: invalidSecret(ref, fmt.Sprintf("its chain is over the limit of %d KiB", options.MaxChain>>10),
+			"keep only the leaf and its intermediates in tls.crt, or issue several certificates with fewer names")}
+	}
 	parsed.Source = model.Source{Object: ref, Field: "data[" + corev1.TLSCertKey + "]"}
-	return Certificate{pair: parsed, notBefore: pair.Leaf.NotBefore}
+	return Certificate{pair: parsed, notBefore: pair.Leaf.NotBefore, names: slices.Sorted(slices.Values(parsed.Names))}
+}
+
+func (c Certificate) covers(host string) bool {
+	_, named := slices.BinarySearch(c.names, host)
+	_, wildcard := slices.BinarySearch(c.names, wildcardOver(host))
+	return named || wildcard
 }
 
 // validity is the certificate's problem with time, if it has one. It is served regardless.

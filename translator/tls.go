@@ -11,42 +11,82 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/options"
 )
 
 func (ing *Ingress) tlsSecret(entry int) object.Ref {
 	return object.Ref{Kind: object.Secret, Namespace: ing.Ref.Namespace, Name: ing.tls[entry].SecretName}
 }
 
+// tlsIndex spares each host a search of all the tls entries.
+type tlsIndex struct {
+	// listing has the first entry for each host.
+	listing map[string]int
+	// searched has the first entry for each Secret, as far as the limit.
+	searched []int
+	// unsearched is set when there are more Secrets.
+	unsearched bool
+}
+
+func indexTLS(entries []networkingv1.IngressTLS) (index tlsIndex) {
+	if len(entries) > 0 {
+		index.listing = map[string]int{}
+	}
+	for i, entry := range entries {
+		for _, listed := range entry.Hosts {
+			if _, known := index.listing[canonicalHost(listed)]; !known {
+				index.listing[canonicalHost(listed)] = i
+			}
+		}
+		sameSecret := func(j int) bool { return entries[j].SecretName == entry.SecretName }
+		switch {
+		case entry.SecretName == "" || index.unsearched || slices.ContainsFunc(index.searched, sameSecret):
+		case len(index.searched) == options.MaxSearched:
+			index.unsearched = true
+		default:
+			index.searched = append(index.searched, i)
+		}
+	}
+	return index
+}
+
+// wildcardOver is the wildcard that stands for a name's first label.
+func wildcardOver(name string) string {
+	_, parent, _ := strings.Cut(name, ".")
+	return "*." + parent
+}
+
 // tlsEntry finds the entry for a host: one that lists it, else one whose certificate covers it,
 // else one that lists a wildcard over it. It is negative if there is none.
 func (ing *Ingress) tlsEntry(view View, host string) int {
-	listing := func(test func(listed string) bool) int {
-		return slices.IndexFunc(ing.tls, func(entry networkingv1.IngressTLS) bool {
-			return slices.ContainsFunc(entry.Hosts, func(listed string) bool { return test(canonicalHost(listed)) })
-		})
-	}
-	if i := listing(func(listed string) bool { return listed == host }); i >= 0 {
+	if i, ok := ing.listing[host]; ok {
 		return i
 	}
-	for i, entry := range ing.tls {
-		if entry.SecretName == "" {
-			continue
-		}
-		if c := view.Certificate(ing.tlsSecret(i)); c.pair != nil && certs.Covers(c.pair.Names, host) {
+	for _, i := range ing.searched {
+		if view.Certificate(ing.tlsSecret(i)).covers(host) {
 			return i
 		}
 	}
-	return listing(func(listed string) bool { return certs.Covers([]string{listed}, host) })
+	if i, ok := ing.listing[wildcardOver(host)]; ok {
+		return i
+	}
+	return -1
 }
 
 // checkTLSHosts reports the entries that can serve no host, whose Secret would otherwise be
 // ignored without a word.
 func (p *ingressParser) checkTLSHosts() {
+	if len(p.tls) == 0 {
+		return
+	}
+	useful, usefulSecrets := map[string]bool{}, map[string]bool{}
+	for _, name := range p.Names {
+		useful[name], useful[wildcardOver(name)] = true, true
+	}
 	for i, entry := range p.tls {
 		field := fmt.Sprintf("spec.tls[%d]", i)
 		for j, listed := range entry.Hosts {
-			used := func(name string) bool { return certs.Covers([]string{canonicalHost(listed)}, name) }
-			if !slices.ContainsFunc(p.Names, used) {
+			if !useful[canonicalHost(listed)] {
 				p.report.add(p.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: fmt.Sprintf("%s.hosts[%d]", field, j), Value: listed,
 					Message: "no rule of this Ingress has this host, so the certificate is not served for it", Fix: "add a rule for the host, or remove it here"})
 			}
@@ -54,9 +94,13 @@ func (p *ingressParser) checkTLSHosts() {
 		if len(entry.Hosts) > 0 || entry.SecretName == "" {
 			continue
 		}
-		if c := p.view.Certificate(p.tlsSecret(i)); c.fault != nil {
+		c := p.view.Certificate(p.tlsSecret(i))
+		if _, known := usefulSecrets[entry.SecretName]; !known {
+			usefulSecrets[entry.SecretName] = slices.ContainsFunc(c.names, func(name string) bool { return useful[name] })
+		}
+		if c.fault != nil {
 			p.report.add(p.Ref, at(c.fault, field+".secretName", entry.SecretName))
-		} else if !slices.ContainsFunc(p.Names, func(name string) bool { return certs.Covers(c.pair.Names, name) }) {
+		} else if !usefulSecrets[entry.SecretName] {
 			p.report.add(p.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: field + ".secretName", Value: entry.SecretName,
 				Message: "the certificate covers no host of this Ingress's rules", Fix: "add a rule for one of its hosts; rules without a host get --default-certificate"})
 		}
@@ -72,6 +116,9 @@ func (b *hostBuilder) ownCertificate() (chosen *model.Certificate) {
 	var secret object.Ref
 	for _, ing := range b.ingresses {
 		switch i := ing.tlsEntry(b.view, b.name); {
+		case i < 0 && ing.unsearched:
+			b.report.add(ing.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: "spec.tls", Value: b.name, Fix: "list the host in its entry",
+				Message: fmt.Sprintf("no entry lists this host, and only the first %d Secrets are searched for a certificate that covers it", options.MaxSearched)})
 		case i < 0:
 		case owner == nil:
 			owner, secret, chosen = ing, ing.tlsSecret(i), b.certificateOf(ing, i)
@@ -100,12 +147,12 @@ func (b *hostBuilder) certificateOf(ing *Ingress, entry int) *model.Certificate 
 	c := b.view.Certificate(ref)
 	usable, fault := false, c.fault
 	if fault == nil {
-		usable, fault = certs.Covers(c.pair.Names, b.name), c.validity(b.view)
+		usable, fault = c.covers(b.name), c.validity(b.view)
 	}
 	if c.pair != nil && !usable {
 		fault = &problem.Problem{Code: problem.CertificateMismatch, Fix: "issue a certificate for " + b.name,
 			Message: fmt.Sprintf("the certificate in %s is for %.200q and not for %s, which gets the default certificate",
-				ref, strings.Join(c.pair.Names, ", "), b.name)}
+				ref, strings.Join(c.pair.Names[:min(len(c.pair.Names), 50)], ", "), b.name)}
 	}
 	if fault != nil {
 		b.report.add(ing.Ref, at(fault, fmt.Sprintf("spec.tls[%d].secretName", entry), ref.Name))

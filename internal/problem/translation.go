@@ -5,7 +5,7 @@ var (
 	ClassMissing     = define("ClassMissing", Warning, "The Ingress names no class and none of Lintel's classes is the cluster's default, so Lintel does not serve it. Only the command-line tools report this.")
 	HostInvalid      = define("HostInvalid", Error, "A host is not a DNS name. Its rule is left out.")
 	HostNotAllowed   = define("HostNotAllowed", Error, "The operator reserves the host for other namespaces. The claim is refused.")
-	PathInvalid      = define("PathInvalid", Error, "A path or its type is malformed. The path is left out.")
+	PathInvalid      = define("PathInvalid", Error, "A path or its type is malformed. The path is left out or, if its Ingress has a guard, requests under its literal prefix answer 503.")
 	RegexInvalid     = define("RegexInvalid", Error, "A regex path does not compile or needs a feature that RE2 lacks. Requests under its literal prefix answer 503.")
 	RegexEmulated    = define("RegexEmulated", Warning, "A regex path starts with a negative lookahead, which RE2 lacks. It is served by a second test that excludes those paths.")
 	PathLiteral      = define("PathLiteral", Warning, "A path looks like a regex or a glob, but is matched as plain text.")

@@ -55,6 +55,7 @@ func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options
 			errs[name] = g.parseValue(a, &o, given[name])
 		}
 	}
+	o.Rewriting.Unclear = errs["rewrite-target"] != nil || errs["use-regex"] != nil
 	if o.External.Global {
 		// Nor can an Ingress change how the global one is asked.
 		skip := o.External.Skip

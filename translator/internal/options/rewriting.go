@@ -12,6 +12,8 @@ type Rewriting struct {
 	Target          model.Text
 	UseRegex        bool
 	ForwardedPrefix model.Text
+	// Unclear is set when an annotation that would have made the paths regexes is unusable.
+	Unclear bool
 
 	LocationFrom, LocationTo model.Text
 	CookieDomain, CookiePath *Replacement

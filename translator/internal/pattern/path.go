@@ -6,6 +6,7 @@
 package pattern
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -50,13 +51,40 @@ func Tidy(path string) string {
 
 // Covering matches every path that a regex could, by the literal prefix of each of its branches.
 func Covering(expr string) string {
-	var branches []string
+	branches := branchPrefixes(expr)
+	for i, prefix := range branches {
+		branches[i] = StartsWith(prefix)
+	}
+	return strings.Join(branches, "|")
+}
+
+// CommonPrefix is short lower-case text that starts whatever the paths match, as text or as regexes.
+func CommonPrefix(paths []string) string {
+	const longest = 256
+	common, first := "", true
+	for _, path := range paths {
+		for _, prefix := range branchPrefixes(path) {
+			prefix, _, _ = strings.Cut(prefix[:min(len(prefix), longest)], "%") // An escape may have been cut in two.
+			if prefix = strings.ToLower(strings.TrimSuffix(Tidy(prefix), "/")); first {
+				common, first = prefix, false
+			}
+			n := 0
+			for n < min(len(common), len(prefix)) && common[n] == prefix[n] && common[n] <= '~' {
+				n++
+			}
+			common = common[:n]
+		}
+	}
+	return cmp.Or(common, "/")
+}
+
+func branchPrefixes(expr string) (branches []string) {
 	depth, start := 0, 0
 	for i := 0; i <= len(expr); i++ {
 		switch {
 		case i == len(expr) || expr[i] == '|' && depth <= 0:
 			if branch := strings.TrimPrefix(expr[start:i], "^"); branch != "" {
-				branches = append(branches, StartsWith(LiteralPrefix("/"+branch)))
+				branches = append(branches, LiteralPrefix("/"+branch))
 			}
 			start = i + 1
 		case expr[i] == '\\' && i+1 < len(expr):
@@ -67,7 +95,7 @@ func Covering(expr string) string {
 			depth--
 		}
 	}
-	return strings.Join(branches, "|")
+	return branches
 }
 
 // LiteralPrefix is text that every match of a regex's first branch starts with, even if the regex is broken.

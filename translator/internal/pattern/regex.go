@@ -62,10 +62,7 @@ func Compile(expr string, mode Mode) (Pattern, error) {
 	p.WriteString(".*$")
 
 	out, err := syntax.Parse(p.String(), syntax.Perl)
-	if err != nil {
-		return Pattern{}, errTooLarge
-	}
-	if program, err := syntax.Compile(out.Simplify()); err != nil || len(program.Inst) > MaxInstructions {
+	if err != nil || instructions(out) > MaxInstructions {
 		return Pattern{}, errTooLarge
 	}
 	return Pattern{Regex: p.String(), Groups: tree.MaxCap()}, nil
@@ -135,10 +132,12 @@ func splitLookahead(expr string) (positive, negative string, ok bool) {
 // its content a whole regex.
 func cutLookahead(expr string) (before, excluded, after string, ok bool) {
 	before, rest, _ := strings.Cut(expr, "(?!")
-	for end := range min(len(rest), MaxLength) {
+	const maxTries = 100 // Each parses the text again.
+	for end, tries := 0, 0; end < min(len(rest), MaxLength) && tries < maxTries; end++ {
 		if rest[end] != ')' {
 			continue
 		}
+		tries++
 		if _, err := parse(rest[:end], false); err == nil {
 			return before, rest[:end], rest[end+1:], true
 		}

@@ -27,6 +27,10 @@ type facts struct {
 	MaxPaths, MaxRegex, MaxInstructions           int
 	SnippetRoutes, UnderWildcards                 int
 	AnnotationKiB, UsersKiB, TextKiB, RepeatedMiB int
+
+	Routes, AllInstructions, Copies, Share int
+	Headers, Variables, TextVariables      int
+	AuthoritiesMiB, ChainKiB, Searched     int
 }
 
 // Count is how many annotations have an outcome.
@@ -59,6 +63,9 @@ func write(folder string) error {
 		MaxPaths: options.MaxPaths, MaxRegex: pattern.MaxLength, MaxInstructions: pattern.MaxInstructions,
 		SnippetRoutes: snippet.MaxRoutes, UnderWildcards: options.MaxUnderWildcards,
 		AnnotationKiB: options.MaxAnnotation >> 10, UsersKiB: options.MaxUsers >> 10, TextKiB: syntax.MaxText >> 10, RepeatedMiB: options.MaxRepeated >> 20,
+		Routes: options.MaxRoutes, AllInstructions: options.MaxInstructions, Copies: options.WildcardCopies, Share: options.UnderWildcardsShare,
+		Headers: options.MaxHeaders, Variables: options.MaxVariables, TextVariables: syntax.MaxVariables,
+		AuthoritiesMiB: options.MaxAuthorities >> 20, ChainKiB: options.MaxChain >> 10, Searched: options.MaxSearched,
 	}
 	for _, name := range []string{"annotations.md", "problems.md"} {
 		var page strings.Builder

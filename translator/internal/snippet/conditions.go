@@ -70,6 +70,7 @@ func (p *parser) condition(args []string, b branch) (c condition, reach pattern.
 		subject = b.equal[i].value
 	}
 	if !strings.Contains(subject, "$") {
+		p.work += pattern.Size(expr)
 		matches, err := pattern.Matches(expr, subject, ignoreCase)
 		return c, pattern.Certain(matches != invert), err
 	}

@@ -13,8 +13,29 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// MaxText is the longest header value or URL.
-const MaxText = 8 << 10
+// Limits on a header value or URL. Within them, its format string fits the 16 KiB that Envoy takes,
+// even if every variable stands for the longest name.
+const (
+	MaxText      = 8 << 10
+	MaxVariables = 32
+)
+
+var errTooLong = fmt.Errorf("it is longer than %d bytes, with each %% counted twice", MaxText)
+
+func tooLong(s string) bool { return len(s)+strings.Count(s, "%") > MaxText }
+
+// Variables counts those of a text.
+func Variables(text model.Text) (n int) {
+	for _, p := range text {
+		if p.Variable != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// Fits reports whether a text that was made from others is within the limits.
+func Fits(text model.Text) bool { return Variables(text) <= MaxVariables && !tooLong(text.String()) }
 
 // These are known once the route is, so Bind replaces them and the model never holds one.
 const (
@@ -75,13 +96,16 @@ func Text(s string, allowed ...model.Variable) (model.Text, error) {
 		}
 		s = s[m[1]:]
 	}
+	if Variables(text) > MaxVariables {
+		return nil, fmt.Errorf("it has over %d variables", MaxVariables)
+	}
 	return appendLiteral(text, s), nil
 }
 
 // CheckHeaderValue refuses what cannot be written into a header.
 func CheckHeaderValue(s string) error {
-	if len(s) > MaxText {
-		return fmt.Errorf("it is longer than %d bytes", MaxText)
+	if tooLong(s) {
+		return errTooLong
 	}
 	if !httpguts.ValidHeaderFieldValue(s) || !utf8.ValidString(s) {
 		return errors.New("it holds a line break or another control character")

@@ -135,7 +135,10 @@ var Size = Kind[uint64]{"a size such as 512k, 10m or 1g (not 10MB or 1Gi)", func
 func Matching(accepts, pattern string) Kind[string] {
 	re := regexp.MustCompile(`^(?:` + pattern + `)$`)
 	return Kind[string]{accepts, func(s string) (string, error) {
-		if len(s) > MaxText || !re.MatchString(s) {
+		if tooLong(s) {
+			return "", errTooLong
+		}
+		if !re.MatchString(s) {
 			return "", ErrMalformed
 		}
 		return s, nil
