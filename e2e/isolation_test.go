@@ -49,7 +49,7 @@ func overlappingRule(random *rand.Rand) model.AddressRule {
 }
 
 func TestLongestHeaderValueIsServed(t *testing.T) {
-	h.OnShared(t, func(t *testing.T, app *h.App) {
+	h.OnShared(t, func(_ *testing.T, app *h.App) {
 		app.Service("web")
 		name, percents := strings.Repeat("n", 253), strings.Repeat("%", 3888)
 		snippet := `proxy_set_header X-Long "` + strings.Repeat("$ingress_name", 32) + percents + `";`
@@ -104,7 +104,7 @@ func TestMalformedTrustedRangeAdmitsNoPeer(t *testing.T) {
 }
 
 func TestClientOfTheOlderCAReachesNoPathOfTheNewer(t *testing.T) {
-	h.OnShared(t, func(t *testing.T, app *h.App) {
+	h.OnShared(t, func(_ *testing.T, app *h.App) {
 		app.Service("web")
 		host, guests := app.Host("app"), testenv.NewCA("guests")
 		app.Secret("guests", map[string]string{"ca.crt": string(guests.CertPEM)})
