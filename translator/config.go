@@ -86,10 +86,10 @@ func (c *Config) trustProxies(flags *settings.Flags, r *report) {
 			edge.ProxyProtocolFrom = []netip.Prefix{noPeer}
 		}
 	}
-	if len(from) == 0 && !broken && (forwarded || edge.ProxyProtocol) {
+	if len(from) == 0 && !broken && forwarded {
 		from = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
 		r.add(flags.ConfigMap, problem.Problem{Code: problem.TrustTooWide,
-			Message: "forwarded or PROXY headers are believed from every peer, so a client can choose its own address",
+			Message: "forwarded headers are believed from every peer, so a client can choose its own address",
 			Fix:     "list the proxies in front in --trusted-proxies, or in the ConfigMap's proxy-real-ip-cidr"})
 	}
 	c.clientUnknown = forwarded && broken

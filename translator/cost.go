@@ -94,9 +94,7 @@ func (b *hostBuilder) spreadsTooFar(owner *Ingress, annotation string, each cost
 			routes += ing.rulesFor(b.primary).cost.routes
 		}
 	}
-	// The owner's hosts divide the limits between them, but none gets so little that ordinary use would meet it.
-	const smallestShare = 8
-	if !each.times(routes * copies(b.view.Flags(), b.name) * min(len(owner.Names), smallestShare)).excessive() {
+	if !each.times(routes * copies(b.view.Flags(), b.name)).excessive() {
 		return false
 	}
 	fault := exceeded(options.Field(annotation), "shorten it",

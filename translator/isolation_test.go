@@ -51,7 +51,7 @@ func TestMalformedTrustedRangesNeverWidenTrust(t *testing.T) {
 		}
 	}
 	c.configMap("lintel/config", "use-proxy-protocol", "true")
-	c.wantProblems("lintel/config", problem.TrustTooWide)
+	c.wantProblems("lintel/config")
 	c.configMap("lintel/config", "use-proxy-protocol", "true", "proxy-real-ip-cidr", "10.0.0.0/24")
 	c.wantProblems("lintel/config")
 

@@ -131,8 +131,8 @@ func (p *ingressParser) checkCost(total cost) *problem.Problem {
 	case total.routes > options.MaxRoutes:
 		return exceeded("spec.rules", fix, fmt.Sprintf("its %d paths and steps of snippets, %s, are over the limit of %d", total.routes, counted, options.MaxRoutes))
 	case total.bytes > options.MaxRepeated:
-		return exceeded("spec.rules", fix, fmt.Sprintf("its paths times %d bytes of annotations, users and headers, %s, are over the limit of %d MiB",
-			p.routeSize, counted, options.MaxRepeated>>20))
+		return exceeded("spec.rules", fix, fmt.Sprintf("its %d paths and steps of snippets times %d bytes of annotations, users and headers, %s, are over the limit of %d MiB",
+			total.routes, p.routeSize, counted, options.MaxRepeated>>20))
 	default:
 		return exceeded("spec.rules", "shorten repetitions such as {500}, or "+fix,
 			fmt.Sprintf("its paths and regexes, %s, are over the limit of %d instructions", counted, options.MaxInstructions))

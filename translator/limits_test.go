@@ -146,6 +146,14 @@ func TestServerSnippetIsNotRepeatedWithoutBoundByNeighbours(t *testing.T) {
 	c.want("http://shop.test/p1", "web /p1")
 }
 
+func TestServerSnippetsOtherHostsTakeNothingFromASharedOne(t *testing.T) {
+	c := newCluster(t)
+	c.ingress("owner", rules(8, "h#.test", "/"), snippetOf("server-snippet", 4, `more_set_headers "X-#: `+strings.Repeat("v", 8000)+`";`))
+	c.ingress("many", rules(100, "h0.test", "/p#"))
+	c.wantProblems("owner")
+	c.want("http://h0.test/", "web /")
+}
+
 func TestOneCertificateServesThousandsOfHosts(t *testing.T) {
 	c := newCluster(t)
 	c.tlsSecret("all", testenv.SelfSigned("all", numbered(4000, "h#.shop.example")...))

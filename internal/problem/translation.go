@@ -51,6 +51,6 @@ var (
 	SettingUnknown      = define("SettingUnknown", Warning, "Lintel does not know the ConfigMap key. It has no effect.")
 	SettingInvalid      = define("SettingInvalid", Error, "A ConfigMap value is malformed. A guard fails closed; anything else takes its default.")
 	SettingRefused      = define("SettingRefused", Error, "Lintel cannot do what the ConfigMap key asks. A guard fails closed; anything else is left out.")
-	TrustTooWide        = define("TrustTooWide", Warning, "Forwarded or PROXY headers are believed from every peer, so any client can choose its own address.")
+	TrustTooWide        = define("TrustTooWide", Warning, "Forwarded headers are believed from every peer, so any client can choose its own address.")
 	SettingNotNeeded    = define("SettingNotNeeded", Info, "The ConfigMap key tunes something that Envoy does not have.")
 )
