@@ -48,6 +48,53 @@ var scriptScenarios = []scenario{
 		s.wantRefused("/any/admin", 503)
 		s.AwaitWarning("web", "their rule depends on what is captured")
 	}},
+	{"rewrites make no dot segment beside a guard", notes{"configuration-snippet": `
+		rewrite ^/img/([^/]*)_(.*) /public/$1.$2 last;
+		rewrite ^/join/([^/]*)_(.*) /public/$1$2 last;
+		rewrite ^/static(.*) /public/$1 break;
+		rewrite ^/get$ /public/$arg_file break;
+	`}, func(s *site) {
+		s.serve("/")
+		s.serveOpen("/public")
+		s.rule("cut", "/cut(.*)", "cut", notes{"rewrite-target": "/public/$1"}).Apply()
+		s.rule("foo", "/foo(/|$)(.*)", "foo", notes{"rewrite-target": "/$2"}).Apply()
+		s.rule("admin", "/admin", "admin", notes{"allowlist-source-range": "127.0.0.9"}).Apply()
+		s.Await(withOffice(s.https("/admin")), h.Want{Service: "admin"})
+		s.wantPath("/img/a..b_png", "open", "/public/a..b.png")
+		s.wantPath("/static1..b?c=../d", "web", "/public/1..b?c=../d")
+		s.wantPath("/cut..b", "cut", "/public/..b")
+		s.wantPath("/foo/a..b", "foo", "/a..b")
+		for _, target := range []string{
+			"/img/_./admin", "/img/._/admin", "/img/_%2e/admin", "/join/._./admin", "/get?file=../admin",
+			"/static../admin", "/static.%2e%2Fadmin", "/cut../admin", "/CUT..;/admin",
+		} {
+			s.wantRefused(target, 400)
+		}
+	}},
+	{"snippet tests a path that it saved before a rewrite", notes{"server-snippet": `
+		set $orig $uri;
+		rewrite ^/admin/(.*) /app/admin/$1;
+		if ($orig ~ ^/admin) { return 403; }
+	`}, func(s *site) {
+		s.serve("/")
+		s.Await(s.http("/admin/x"), h.Want{Status: 503})
+		s.AwaitWarning("web", "from before a rewrite")
+	}},
+	{"auth snippet admits no odd spelling", notes{"auth-url": "http://<pod:login>/auth", "auth-snippet": `
+		if ($request_uri ~ ^/public/) { return 200; }
+		if ($request_uri = /feed?open) { return 200; }
+		if ($request_uri ~ "^/app/(?!admin)") { return 200; }
+	`}, func(s *site) {
+		s.login()
+		s.serve("/")
+		s.Await(withSession(s.https("//public/x")), h.Want{Service: "web"})
+		for _, target := range []string{"/public/a%20b?next=//c%2F", "/feed?open", "/app/a"} {
+			s.wantPath(target, "web", target)
+		}
+		for _, target := range []string{"//public/x", "/%2Fpublic/x", "/public%2Fx", "/feed%3Fopen", "/app/%2Fadmin", "/app//admin", "/app/admin"} {
+			s.wantRefused(target, 401)
+		}
+	}},
 	{"snippet rewrites in several ways", notes{"configuration-snippet": `
 		rewrite ^/a/(.*) /one/$1 break;
 		if ($http_x_beta) { rewrite ^/b(/.*) $1 break; }

@@ -130,18 +130,25 @@ func (b *ruleBuilder) authServer(auth *model.ExternalAuth) *problem.Problem {
 // have gone out through public DNS and come back in.
 func (b *ruleBuilder) sibling(auth *model.ExternalAuth, scheme string, target model.Text) *problem.Problem {
 	path, query, hasQuery := strings.Cut(target[0].Literal, "?")
-	r := b.destinationOf(model.Literal(path)).rule
-	other := b.ruleBuilder(r)
-	if b.hides(path) || !other.plain() {
+	payer := b.budgetOf(b.ing)
+	d := b.destinationOf(knownPart(model.Literal(path)), payer)
+	r := d.rule
+	if d.certain && (r == nil || !b.ruleBuilder(r).plain()) {
 		return &problem.Problem{Code: problem.AnnotationInvalid, Absent: object.Ref{Kind: object.Ingress, Namespace: b.ing.Ref.Namespace},
 			Message: "no open rule on " + b.name + " serves " + path, Fix: "add an Ingress for that path on this host, with no auth or redirect of its own"}
 	}
-	path = other.rewritten(cmp.Or(path, "/"))
+	if d.certain {
+		path, d.certain = b.ruleBuilder(r).rewritten(cmp.Or(path, "/"), payer)
+	}
+	if !d.certain {
+		return &problem.Problem{Code: problem.AnnotationInvalid, Message: "finding its rule on " + b.name + " takes too much work",
+			Fix: "name the auth server's Service, or simplify the host's regexes and rewrites"}
+	}
 	if hasQuery {
 		path += "?" + query
 	}
 	port, _ := b.service(r.ing, r.path)
-	auth.Via = new(other.backend(port, r.ing))
+	auth.Via = new(b.ruleBuilder(r).backend(port, r.ing))
 	auth.URL = slices.Concat(model.Literal("http://sibling"+path), target[1:])
 	auth.Host = b.bound.Bind(model.Var(model.VarHostname))
 	auth.Headers = []model.Header{

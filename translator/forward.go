@@ -9,6 +9,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
+	"github.com/lintel-ingress/lintel/translator/internal/snippet"
 )
 
 const maxTries = 10
@@ -120,6 +121,24 @@ func (b *ruleBuilder) withNewPath(route model.Route) model.Route {
 			f.Rewrite = slices.Concat(f.Rewrite, model.Literal(c.query))
 		}
 	})
+}
+
+// reportOldPath tells of a header that nginx would fill with the rewritten path.
+func (b *ruleBuilder) reportOldPath() {
+	if b.course.path == nil && !b.rewrites() {
+		return
+	}
+	check := func(ing *Ingress, annotation string, e *snippet.Edits) {
+		for _, h := range slices.Concat(e.Request.Set, e.Response.Set, e.Response.Add) {
+			if slices.Contains(h.Value, model.Part{Variable: model.VarPath}) {
+				b.report.add(ing.Ref, problem.Problem{Code: problem.AnnotationDiffers, Field: options.Field(annotation),
+					Message: "$uri in the header " + h.Name + " is the client's path, not the rewritten one",
+					Fix:     "use $request_uri for the client's path; the backend has the new one in its request"})
+			}
+		}
+	}
+	check(b.ing, "configuration-snippet", b.edits)
+	check(b.serverOwner, "server-snippet", &b.server.Edits)
 }
 
 func (b *ruleBuilder) responseRewrites() *model.ResponseRewrites {

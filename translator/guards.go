@@ -9,6 +9,8 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+	"github.com/lintel-ingress/lintel/translator/internal/snippet"
 )
 
 // guards is false when one of them cannot be built, and the rule must be closed.
@@ -91,12 +93,25 @@ func (b *ruleBuilder) exemptRoutes(route model.Route) (routes []model.Route) {
 	exempt := *b
 	exempt.exempt = true
 	for _, step := range steps {
-		admitted, _ := b.narrow(course{match: route.Match}, step.When)
-		narrowed := route
-		narrowed.Match = admitted.match
-		routes = append(routes, exempt.forwardRoutes(narrowed)...)
+		routes = append(routes, exempt.forwardRoutes(when(route, plainlySpelt(step.When)...))...)
 	}
 	return routes
+}
+
+// plainlySpelt narrows tests that admit. Matching every spelling suits a test that refuses, but the
+// backend may take an odd one for another path, so the auth server is asked about those.
+func plainlySpelt(tests []snippet.Test) (headers []model.HeaderMatch) {
+	ofURI := false
+	for _, t := range tests {
+		if ofURI = ofURI || t.AsWritten != ""; t.AsWritten != "" && !t.Invert {
+			t.Regex = t.AsWritten
+		}
+		headers = append(headers, t.HeaderMatch)
+	}
+	if ofURI {
+		headers = append(headers, model.HeaderMatch{Name: ":path", Regex: pattern.OddSlash, Invert: true})
+	}
+	return headers
 }
 
 func addressRules(ranges []netip.Prefix, allow bool) []model.AddressRule {

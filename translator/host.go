@@ -11,7 +11,6 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
-	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 	"github.com/lintel-ingress/lintel/translator/internal/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
@@ -30,6 +29,8 @@ type hostBuilder struct {
 	// secure is set when plain HTTP is redirected by default.
 	secure bool
 	rules  []*rule
+	// places are the rules and the locations, in the order in which they are tried.
+	places []place
 	// server is the snippet of serverOwner, and empty if that is nil.
 	server      *snippet.Snippet
 	serverOwner *Ingress
@@ -42,10 +43,11 @@ type hostBuilder struct {
 
 	hasGuards bool
 
-	followedCost int
-	reaches      map[trial]pattern.Reach
-	regexes      map[string]*regexp.Regexp
-	followed     map[string]destination
+	// repeatedBy is set where the rules without a host are built again, to the owner of the wildcard host.
+	repeatedBy *Ingress
+	// overruns hears of spent budgets. They differ from name to name, so it is set even where report is nil.
+	overruns *report
+	following
 }
 
 func withRules(view View, host string) []*Ingress {
@@ -58,7 +60,7 @@ func withRules(view View, host string) []*Ingress {
 
 // newHostBuilder is nil unless the name is a rule's host or an alias.
 func newHostBuilder(view View, name string, r *report) *hostBuilder {
-	b := &hostBuilder{view: view, config: view.Config(), report: r, name: name, primary: name, ingresses: withRules(view, name)}
+	b := &hostBuilder{view: view, config: view.Config(), report: r, overruns: r, name: name, primary: name, ingresses: withRules(view, name)}
 	for _, ing := range view.Claims(name) {
 		switch {
 		case !slices.Contains(ing.aliases, name) || ing.hosts[0].name == b.primary:
@@ -153,6 +155,7 @@ func (b *hostBuilder) prepare() {
 		}
 	}
 	b.rules = b.orderedRules()
+	b.places = b.orderedPlaces()
 }
 
 // oldest finds the Ingress that decides a setting of the whole host, and tells those that differ.
@@ -207,6 +210,7 @@ func (b *hostBuilder) keepToOneLabel(host *model.Host) {
 	deeper := model.HeaderMatch{Name: ":authority", Regex: `(?i:[-\w]+\.` + regexp.QuoteMeta(suffix) + `)(?::[0-9]*)?`, Invert: true}
 	rest := newHostBuilder(b.view, model.CatchAll, nil)
 	rest.ingresses = b.affordable(rest.ingresses)
+	rest.repeatedBy, rest.overruns = b.ingresses[0], b.overruns
 	rest.prepare()
 	routes := rest.routes()
 	for i := range routes {

@@ -51,9 +51,9 @@ func (b *hostBuilder) routes() []model.Route {
 		routes = append(routes, when(answer(model.Route{}, http.StatusForbidden, "the ConfigMap blocks this "+blocked.Name), blocked))
 	}
 	// Nothing may keep a certificate from being issued, so challenges go before all else.
-	rules := b.rules
-	for ; len(rules) > 0 && rules[0].challenge; rules = rules[1:] {
-		routes = append(routes, b.ruleRoutes(rules[0])...)
+	places := b.places
+	for ; len(places) > 0 && places[0].challenge(); places = places[1:] {
+		routes = append(routes, b.ruleRoutes(places[0].rule)...)
 	}
 	if b.closedBy != nil {
 		closed := model.Route{Source: b.closedBy.source(b.closedBy.rulesFor(b.primary).field)}
@@ -62,18 +62,38 @@ func (b *hostBuilder) routes() []model.Route {
 	steps, _ := b.serverScript().run(b.server.Steps, course{})
 	routes = append(append(routes, steps...), b.appRoot()...)
 
-	blocks := b.server.Locations
-	for _, r := range rules {
-		// A plain prefix yields to a longer rule, unless a regex might hide below it.
-		for len(blocks) > 0 && (r.isRegex || r.fallback || blocks[0].Prefix == "" || len(blocks[0].Prefix) >= len(r.order)) {
-			routes, blocks = append(routes, b.locationRoutes(blocks[0])...), blocks[1:]
+	for _, p := range places {
+		if p.block != nil {
+			routes = append(routes, b.locationRoutes(p.block)...)
+		} else {
+			routes = append(routes, b.ruleRoutes(p.rule)...)
 		}
-		routes = append(routes, b.ruleRoutes(r)...)
-	}
-	for _, block := range blocks {
-		routes = append(routes, b.locationRoutes(block)...)
 	}
 	return slices.Clone(routes) // They are kept for every host, so spare capacity adds up.
+}
+
+// place is a rule, or else a location of the server snippet.
+type place struct {
+	rule  *rule
+	block *snippet.Block
+}
+
+func (p place) challenge() bool { return p.rule != nil && p.rule.challenge }
+
+func (b *hostBuilder) orderedPlaces() []place {
+	blocks := b.server.Locations
+	places := make([]place, 0, len(b.rules)+len(blocks))
+	for _, r := range b.rules {
+		// A plain prefix yields to a longer rule, unless a regex might hide below it.
+		for len(blocks) > 0 && !r.challenge && (r.isRegex || r.fallback || blocks[0].Prefix == "" || len(blocks[0].Prefix) >= len(r.order)) {
+			places, blocks = append(places, place{block: &blocks[0]}), blocks[1:]
+		}
+		places = append(places, place{rule: r})
+	}
+	for i := range blocks {
+		places = append(places, place{block: &blocks[i]})
+	}
+	return places
 }
 
 // guarded reports whether anything on the host keeps some requests out.
@@ -134,7 +154,7 @@ func (b *hostBuilder) appRoot() (routes []model.Route) {
 	return routes
 }
 
-func (b *hostBuilder) locationRoutes(block snippet.Block) []model.Route {
+func (b *hostBuilder) locationRoutes(block *snippet.Block) []model.Route {
 	routes, _ := b.serverScript().run(block.Steps, course{match: model.Match{Regex: block.Regex}})
 	return routes
 }

@@ -87,11 +87,12 @@ func leavesRule(step snippet.Step) bool {
 func (b *ruleBuilder) served() (routes []model.Route) {
 	c := b.course
 	if c.path != nil && !c.kept && b.rewrites() {
-		path, whole := knownPart(c.path)
-		if !whole || isURL(b.options.Rewriting.Target) {
+		path := knownPart(c.path)
+		text, ok := b.rewritten(path.text, c.budget)
+		if !path.whole || !ok || isURL(b.options.Rewriting.Target) {
 			return b.script().lost(c, "rewrite-target would change the path again")
 		}
-		c.path = model.Literal(b.rewritten(path))
+		c.path = model.Literal(text)
 	}
 	open := b.open()
 	if route, ok := b.fixedRedirect(open); ok && !c.kept {
@@ -106,6 +107,11 @@ func (b *ruleBuilder) served() (routes []model.Route) {
 	if open.Guards, ok = b.guards(); !ok {
 		return closed(b.base())
 	}
+	climbing, ended := b.targetWithoutClimbing(open.Match)
+	if routes = append(routes, climbing...); ended {
+		return routes
+	}
+	b.reportOldPath()
 	if c.path != nil {
 		// The rule's own captures are of a path that the proxy never sees.
 		b = b.on(c, b.edits)

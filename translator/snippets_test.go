@@ -84,6 +84,9 @@ func TestVariablesAndConditions(t *testing.T) {
 			{hosts.String() + "return 302 /$to;", "/", "B: 1", "302 http://shop.test/shop"},
 			{`set $h $host; return 302 "https://${h}x$request_uri";`, "/a", "B: 1", "302 https://shop.testx/a"},
 			{`if ($uri ~ ^/old/(.*)) { return 301 /new/$1; }`, "/old/a", "B: 1", "301 http://shop.test/new/a"},
+			{`if ($request_uri !~ ^/(?!admin)) { return 403; }`, "/%2Fadmin", "B: 1", "403"},
+			{`if ($request_uri ~ ^/(?!public)) { return 403; }`, "/%25a", "B: 1", "403"},
+			{`set $a $uri; if ($a ~ ^/in) { return 403; } rewrite ^/a$ /b;`, "/in", "B: 1", "403"},
 			{`if ($uri !~ ^/(?!admin)) { return 403; }`, "//admin", "B: 1", "403"},
 		} {
 			c := newCluster(t)

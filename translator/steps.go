@@ -21,6 +21,10 @@ type course struct {
 	// kept is set by a break, after which nothing else redirects or rewrites.
 	kept     bool
 	rewrites int
+	// arrivals are the paths for which a rule has been chosen again.
+	arrivals []string
+	// budget is that of the Ingress whose rewrite came first.
+	budget *budget
 }
 
 // script is the steps of a snippet in their place on a host.
@@ -56,6 +60,11 @@ func (s script) start(c course, edits *snippet.Edits) model.Route {
 // run gives the routes of the steps, which have ended if no request is left after them.
 func (s script) run(steps []snippet.Step, c course) (routes []model.Route, ended bool) {
 	for i := range steps {
+		if c.budget.exhausted() {
+			return routes, true
+		} else if s.outOfReach(&steps[i], c) {
+			continue
+		}
 		taken, reach := s.narrow(c, steps[i].When)
 		switch reach {
 		case pattern.Never:
@@ -77,7 +86,7 @@ func (b *hostBuilder) narrow(c course, tests []snippet.Test) (course, pattern.Re
 	reach := pattern.Always
 	for _, t := range tests {
 		if t.OfPath && c.path != nil {
-			reach = min(reach, b.reach(t.HeaderMatch, c.path))
+			reach = min(reach, b.reach(t.HeaderMatch, knownPart(c.path), c.budget))
 		} else {
 			c.match.Headers = append(slices.Clip(c.match.Headers), t.HeaderMatch)
 		}
@@ -119,7 +128,14 @@ func (s script) take(steps []snippet.Step, c course) []model.Route {
 		c.query = step.Rewrite.Query + "&" + c.query[1:]
 	}
 	if c.kept = step.Rewrite.Flag == snippet.Break && s.rule != nil; c.kept {
-		return s.rule.on(c, &step.Edits).served()
+		routes, ended := s.withoutClimbing(c)
+		if ended {
+			return routes
+		}
+		return append(routes, s.rule.on(c, &step.Edits).served()...)
+	}
+	if c.budget == nil {
+		return s.followWithinBudget(steps, c)
 	}
 	return s.follow(steps, c)
 }
@@ -143,10 +159,15 @@ func (s script) answer(route model.Route, a *snippet.Answer, location model.Text
 
 // lost closes the requests whose way cannot be told from the configuration alone.
 func (s script) lost(c course, why string) []model.Route {
-	waived := s.owner.waived(s.view.Flags(), problem.SnippetRefused)
-	s.report.add(s.owner.Ref, problem.Problem{Code: problem.SnippetRefused, Field: options.Field(s.annotation), Closed: !waived, Waived: waived,
+	return s.refuse(s.report, c, problem.Problem{Code: problem.SnippetRefused,
 		Message: "the requests that are rewritten to " + c.path.String() + " cannot be served, as " + why,
 		Fix:     "end the rewrite with break in a configuration-snippet, or start its target with the whole path of one rule"})
+}
+
+func (s script) refuse(r *report, c course, fault problem.Problem) []model.Route {
+	waived := s.owner.waived(s.view.Flags(), fault.Code)
+	fault.Field, fault.Closed, fault.Waived = options.Field(s.annotation), !waived, waived
+	r.add(s.owner.Ref, fault)
 	if waived {
 		return nil
 	}

@@ -135,6 +135,11 @@ func noneOf(list []string, subject Subject, afterSlash bool) string {
 	if afterSlash && subject.isPath() {
 		others.WriteString("/") // A second slash is no difference.
 	}
+	if afterSlash && subject == URI {
+		// Nor is an escaped one, whose percent sign would count as a character here.
+		others.WriteString("%")
+		ways = append(ways, `%(?:$|[^2]|2(?:$|[^fF]))`)
+	}
 	for _, c := range slices.Sorted(maps.Keys(tails)) {
 		escaped := fmt.Sprintf(`\x%02x`, c)
 		if others.WriteString(escaped); !slices.Contains(tails[c], "") {

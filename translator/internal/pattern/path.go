@@ -21,6 +21,9 @@ const slash = `(?:/|%2[fF])`
 // behind an escaped slash, an escaped NUL, and a malformed escape.
 const Evasive = `.*(?:` + slash + `\.\.?(?:(?:` + slash + `|;).*)?|%00.*|%[0-9a-fA-F]?(?:[^0-9a-fA-F].*)?)`
 
+// OddSlash matches the URIs whose path has a doubled or an escaped slash.
+const OddSlash = `[^?]*(?://|%2[fF]).*`
+
 // Exact matches one path.
 func Exact(path string) string { return spell(Tidy(path)) }
 

@@ -16,11 +16,11 @@ type printer struct {
 }
 
 // unseen is what may follow the part of a subject that a regex sees.
-var unseen = map[Subject]string{PathOfURI: `(?:\?.*)?`, Hostname: `(?::.*)?`, DNSName: `(?::.*)?`}
+var unseen = map[Subject]string{PathOfURI: `(?:\?.*)?`, speltPath: `(?:\?.*)?`, Hostname: `(?::.*)?`, DNSName: `(?::.*)?`}
 
 func (p *printer) anything() string {
 	switch p.subject {
-	case PathOfURI:
+	case PathOfURI, speltPath:
 		return `[^?]`
 	case DNSName:
 		return `[^:]`
@@ -131,13 +131,13 @@ func (p *printer) class(ranges []rune) {
 		}
 	}
 	raw[':'] = raw[':'] && p.subject != DNSName
+	raw['?'] = raw['?'] && p.subject != PathOfURI && p.subject != speltPath
 	var spellings []string
 	if p.subject.isPath() {
 		if raw['/'] {
 			spellings = append(spellings, slash+"+")
 		}
 		raw['/'], escaped['/'], raw['%'] = false, false, raw['%'] && p.subject == URI
-		raw['?'] = raw['?'] && p.subject != PathOfURI
 		if digits := escaped.hex(); digits != "" {
 			spellings = append(spellings, "%(?i:"+digits+")")
 		}

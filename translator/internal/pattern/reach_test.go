@@ -13,7 +13,7 @@ func TestReachUnderAPrefix(t *testing.T) {
 	} {
 		for _, subject := range []Subject{Path, PathOfURI} {
 			p, err := Compile(expr, Mode{Subject: subject})
-			if got := Under(p.Regex, "/api/v1/"); err != nil || got != want {
+			if got := NewProgram(p.Regex).Try("/api/v1/", false, new(Work(1e6))); err != nil || got != want {
 				t.Errorf("%s has the reach %d (%v), want %d", expr, got, err, want)
 			}
 		}

@@ -29,6 +29,8 @@ const (
 	DNSName
 	// Text is a header, which has only one spelling.
 	Text
+	// speltPath is PathOfURI for a regex that has every spelling of a Path already.
+	speltPath
 )
 
 func (s Subject) isPath() bool { return s < Hostname }

@@ -16,6 +16,8 @@ type Test struct {
 	model.HeaderMatch
 	// OfPath is set on a test of the path as rewritten so far, where the proxy sees only the client's.
 	OfPath bool
+	// AsWritten is set on an auth snippet's test of the URI, to its Regex without the other spellings.
+	AsWritten string
 }
 
 func pathTest(regex string) Test {
@@ -82,6 +84,9 @@ func (p *parser) condition(args []string, b branch) (c condition, reach pattern.
 	c.Name, c.Invert, c.OfPath = where.header, invert, where.subject == pattern.PathOfURI
 	if c.Regex, err = pattern.CompileTest(expr, mode); !invert {
 		c.captures = capturesOf(expr, mode, where.header)
+	}
+	if p.context == Auth && where.subject == pattern.URI && err == nil {
+		c.AsWritten, err = pattern.CompileTest(expr, pattern.Mode{Subject: pattern.Text, IgnoreCase: ignoreCase})
 	}
 	p.work += len(c.Regex)
 	return c, pattern.Sometimes, err

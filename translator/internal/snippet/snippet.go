@@ -122,6 +122,7 @@ func Parse(text string, context Context) (Snippet, error) {
 		}
 	}
 	p.declare(script, slices.Concat(script, edits))
+	p.checkSavedPaths(script)
 	p.runAll(script, edits, locations)
 	if p.err != nil && context == Auth {
 		p.Steps = nil // What is not understood may have narrowed them, and a waiver must not let more in.

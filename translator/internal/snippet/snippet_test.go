@@ -34,6 +34,8 @@ func TestAnythingNotUnderstoodIsAnError(t *testing.T) {
 		"set $proxy_upstream_name other;":                                "nginx's own",
 		"set $args a; add_header A $args;":                               "nginx's own",
 		"set $access_action deny;":                                       "outside the snippet",
+		"set $a $uri; rewrite ^ /b; if ($a) { return 403; }":             "before a rewrite",
+		"set $a $uri; set $b $a; rewrite ^ /b; return 301 $b;":           "before a rewrite",
 		"sub_filter a b;":                                                "does not edit bodies",
 		"access_by_lua_block { ngx.exit(403) }":                          "scripts",
 		"if ($uri ~ ^/a) { rewrite ^ /b; }":                              "needs last or break",

@@ -67,6 +67,30 @@ func (p *parser) declare(script, readers []directive) {
 	})
 }
 
+// checkSavedPaths refuses a script that reads a copy of $uri after going on from a rewrite.
+// A variable stands for the text that it was set to, so it would give the new path.
+func (p *parser) checkSavedPaths(script []directive) {
+	saved, stale := map[string]bool{}, map[string]bool{}
+	walk(script, func(d directive) {
+		args, copies := d.args, false
+		if len(args) > 0 && (d.name == "set" || d.name == "rewrite") {
+			args = args[1:]
+		}
+		for _, ref := range reference.FindAllString(strings.Join(args, " "), -1) {
+			name := nameOf(ref)
+			if copies = copies || saved[name] || name == "uri" || name == "document_uri"; stale[name] {
+				p.fail(d, fmt.Errorf("$%.40s holds $uri from before a rewrite: read it before the rewrite, or use $request_uri", name))
+			}
+		}
+		switch {
+		case d.name == "set" && copies && slices.Contains(p.Variables, nameOf(d.args[0])):
+			saved[nameOf(d.args[0])] = true
+		case d.name == "rewrite" && len(args) > 0 && strings.Join(args[1:], "") == "" && !absolute(args[0]):
+			maps.Copy(stale, saved)
+		}
+	})
+}
+
 func (p *parser) set(d directive, b *branch) error {
 	if len(d.args) != 2 || !plainName.MatchString(d.args[0]) || !slices.Contains(p.Variables, nameOf(d.args[0])) {
 		return errShape

@@ -1,0 +1,101 @@
+package pattern
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// rewrite is a regex and its target, with the tests that Climbing gives them.
+type rewrite struct {
+	captures *regexp.Regexp
+	target   model.Text
+	tests    []*regexp.Regexp
+	ok       bool
+}
+
+func newRewrite(t *testing.T, line string) (r rewrite) {
+	t.Helper()
+	expr, target, _ := strings.Cut(line, " ")
+	p, err := Compile(expr, Mode{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.target, err = syntax.Text(target, model.VarCapture); err != nil {
+		t.Fatal(err)
+	}
+	tests, ok := Climbing(r.target, p.Regex)
+	for _, test := range tests {
+		r.tests = append(r.tests, regexp.MustCompile("^(?:"+test.Regex+")$"))
+	}
+	r.captures, r.ok = regexp.MustCompile(p.Regex), ok
+	return r
+}
+
+func (r rewrite) refuses(uri string) bool {
+	return slices.ContainsFunc(r.tests, func(test *regexp.Regexp) bool { return test.MatchString(uri) })
+}
+
+func TestNoShortPathClimbsUnseen(t *testing.T) {
+	evasive, climbs := regexp.MustCompile("^(?:"+Evasive+")$"), regexp.MustCompile(`(?:/|%2F)\.\.(?:/|%2F|;|$)`)
+	paths := []string{"/"}
+	for i := 0; len(paths) < 10000; i++ {
+		for _, next := range []string{"a", "_", ".", "/", "%2F", ";"} {
+			if !evasive.MatchString(paths[i] + next) {
+				paths = append(paths, paths[i]+next)
+			} else if next == "." {
+				paths = append(paths, paths[i]+".a", paths[i]+"._", paths[i]+"..a", paths[i]+".._")
+			}
+		}
+	}
+	paths = slices.DeleteFunc(paths, evasive.MatchString)
+	for _, line := range []string{
+		`^/a(.*) /p/$1`, `^/a/?(.*) /$1`, `^/([^/]*)_(.*) /p/$1.$2`, `^/(.*)_(.*) /p/$1$2`, `^/(.*)_(.*) /p/$2$1/x`, `^/(.*?)a /p/$1/x`,
+		`^/a(/|$)(.*) /$2`, `^/(a|_(.+))$ /p/$2`, `^/(?:_([^_]*))+ /p/$1`, `^/a(.)(.) /$1$2`, `^/a(.*) /p/.$1`, `^/(.*)a$ /p/$1./x`,
+		`(\.+) /p/$1/x`, `^/a(.*) /p/$1$1`, `^/([^/]+)/(.*) /$2/$1`, `^/(.*)\.(.*) /$1/$2`, `^/(.+)_(.+)_(.*) /$1.$2.$3`,
+	} {
+		r := newRewrite(t, line)
+		if !r.ok {
+			t.Errorf("%s is refused", line)
+		}
+		for _, path := range paths {
+			groups := r.captures.FindStringSubmatch(path)
+			if groups == nil {
+				continue
+			}
+			got := r.target.Expand(func(p model.Part) string { return groups[p.Group] })
+			if climbs.MatchString(got) && (!r.refuses(path) || !r.refuses(path+"?a")) {
+				t.Errorf("%s makes %s of %s", line, got, path)
+				break
+			}
+		}
+	}
+}
+
+func TestOrdinaryPathsDoNotClimb(t *testing.T) {
+	for line, uris := range map[string][]string{
+		`^/static(.*) /public/$1`:      {"/static/a..b", "/static..b", "/static/a../b", "/static/a?b=../c"},
+		`^/img/([^/]*)_(.*) /$1.$2`:    {"/img/a_png", "/img/a..b_c", "/img/a_.b", "/img/a_b?c=_./"},
+		`^/u/([^/]+)/(.*) /users/$1$2`: {"/u/a.b/.hidden", "/u/a../b"},
+	} {
+		for _, uri := range uris {
+			if r := newRewrite(t, line); !r.ok || r.refuses(uri) {
+				t.Errorf("%s refuses %s", line, uri)
+			}
+		}
+	}
+	for _, line := range []string{`^/foo(/|$)(.*) /$2`, `^/(foo)(/|$)(.*) /$1$2$3`, `^/foo/(.*) /$1`, `^/foo(/.*)?$ /bar$1`, `^/(.*) /a?b=$1`} {
+		if r := newRewrite(t, line); !r.ok || len(r.tests) > 0 {
+			t.Errorf("%s needs no test, and has %v", line, r.tests)
+		}
+	}
+	for _, line := range []string{`^/a(.*) /p/..$1`, `^/a(.*) /p/.$1./x`} {
+		if newRewrite(t, line).ok {
+			t.Errorf("%s is accepted", line)
+		}
+	}
+}
