@@ -72,8 +72,8 @@ func TestOwnerOfManyWildcardsAnswersForWhatTheyRepeat(t *testing.T) {
 	}
 	c := newCluster(t)
 	c.ingress("stars", wildcards...)
-	c.ingress("site", rule("", "/", "web"), annotated("configuration-snippet", fanOut(3)))
-	c.want("http://other.test/step0", "web /step3", "A: 1")
+	c.ingress("site", rule("", "/", "web"), annotated("configuration-snippet", fanOut(4)))
+	c.want("http://other.test/step0", "web /step4", "A: 1")
 	c.wantProblems("site")
 	c.wantProblems("stars", problem.LimitExceeded)
 }

@@ -98,7 +98,8 @@ func reads(inst *syntax.Inst, c rune) bool { return len(inst.Rune) > 0 && inst.M
 // where the given assertions hold. With anyText, they may read on the way.
 func (m *Program) closure(threads []uint32, holds syntax.EmptyOp, anyText bool, work *Work) []uint32 {
 	m.round++
-	stack, reached := append(m.stack[:0], threads...), m.reached[:0]
+	m.stack = append(m.stack[:0], threads...)
+	stack, reached := m.stack, m.reached[:0]
 	for len(stack) > 0 {
 		pc := stack[len(stack)-1]
 		if stack = stack[:len(stack)-1]; m.seen[pc] == m.round {
