@@ -22,6 +22,8 @@ const (
 var (
 	opensLeft  = regexp.MustCompile(`(?:^|` + slash + `|[\x00\x01])\.?$`)
 	opensRight = regexp.MustCompile(`^\.?(?:$|` + slash + `|[;\x00\x01])`)
+	// endsEscape may turn a "%" or "%2" before it into a dot or a slash.
+	endsEscape = regexp.MustCompile(`^(?:2?[eE](\.)?|2?[fF]|2?[\x00\x01])`)
 	// ownDots is a dot segment for which the variables need supply no dot.
 	ownDots = regexp.MustCompile(`(?:^|` + slash + `|[\x00\x01])\.\x00*\.(?:$|` + slash + `|[;\x00\x01])`)
 )
@@ -47,13 +49,14 @@ func Climbing(target model.Text, captures string) (tests []model.HeaderMatch, ok
 		if p.Variable == "" {
 			continue
 		}
-		left, right := opensLeft.MatchString(strings.Join(marks[:i], "")), opensRight.MatchString(strings.Join(marks[i+1:], ""))
+		rest := strings.Join(marks[i+1:], "")
+		left, right := opensLeft.MatchString(strings.Join(marks[:i], "")), opensRight.MatchString(rest)
 		count := "{2}"
 		if lendsDot(target, i, -1, groups) || lendsDot(target, i, 1, groups) {
 			count = "{1,2}"
 		}
 		if p.Variable == model.VarCapture {
-			ways = append(ways, groups[p.Group].ways(`\.`+count, left, right)...)
+			ways = slices.Concat(ways, groups[p.Group].ways(`\.`+count, left, right), groups[p.Group].splitEscapes(left, rest))
 		} else if test, chosen := dotsIn(p, count); chosen && !slices.Contains(tests, test) {
 			tests = append(tests, test)
 		}
@@ -131,6 +134,18 @@ func (c cuts) ways(dots string, left, right bool) (ways []string) {
 		ways = append(ways, c.before+dots+c.after)
 	}
 	return ways
+}
+
+// splitEscapes match the URIs whose capture ends with dots and half an escape, which the rest of the target completes.
+func (c cuts) splitEscapes(left bool, rest string) []string {
+	end := endsEscape.FindStringSubmatch(rest)
+	if end == nil || !c.end {
+		return nil
+	}
+	if ownDot := end[1] != ""; ownDot {
+		return c.ways(`%2?`, left, true)
+	}
+	return c.ways(`\.{1,2}%2?`, left, true)
 }
 
 func cutsOf(captures string, target model.Text) map[int]cuts {

@@ -76,11 +76,25 @@ func TestNoShortPathClimbsUnseen(t *testing.T) {
 	}
 }
 
+func TestTargetThatCompletesAnEscapeClimbs(t *testing.T) {
+	for line, uri := range map[string]string{
+		`^/(.*)abc$ /p/$1foo`:     "/..%2abc",
+		`^/(.*)abc$ /p/$1e/x`:     "/.%2abc",
+		`^/(.*)abc$ /p/$1e./x`:    "/%2abc",
+		`^/x(.*)abc$ /p/${1}2Foo`: "/x..%abc",
+		`^/(.*)a(.*) /p/$1$2`:     "/..%2af",
+	} {
+		if r := newRewrite(t, line); !r.ok || !r.refuses(uri) || r.refuses("/x%20abc") {
+			t.Errorf("%s must refuse %s, and no ordinary escape; it has %v", line, uri, r.tests)
+		}
+	}
+}
+
 func TestOrdinaryPathsDoNotClimb(t *testing.T) {
 	for line, uris := range map[string][]string{
 		`^/static(.*) /public/$1`:      {"/static/a..b", "/static..b", "/static/a../b", "/static/a?b=../c"},
 		`^/img/([^/]*)_(.*) /$1.$2`:    {"/img/a_png", "/img/a..b_c", "/img/a_.b", "/img/a_b?c=_./"},
-		`^/u/([^/]+)/(.*) /users/$1$2`: {"/u/a.b/.hidden", "/u/a../b"},
+		`^/u/([^/]+)/(.*) /users/$1$2`: {"/u/a.b/.hidden", "/u/a../b", "/u/%C3%A9/b"},
 	} {
 		for _, uri := range uris {
 			if r := newRewrite(t, line); !r.ok || r.refuses(uri) {
