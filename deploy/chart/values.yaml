@@ -105,7 +105,8 @@ service:
   ports:
     http: 80
     https: 443
-  # Fixed node ports by port name: {http: 30080, https: 30443, 554-udp: 30554}.
+  # Fixed node ports by port name: {http: 30080, https: 30043, 554-udp: 30054}.
+  # Kubernetes gives 30000 to 30085 to other Services last.
   nodePorts: {}
   # Ports of existingTCPConfigMap and existingUDPConfigMap: [{port: 53, protocol: UDP}].
   extraPorts: []

@@ -27,7 +27,8 @@ service:
   ipFamilyPolicy: PreferDualStack
   labels: {tier: public}
   loadBalancerSourceRanges: [192.0.2.0/24]
-  nodePorts: {https: 30443, 554-udp: 30554}
+  # Up to 30085, where the API server does not pick ports for the tests that run beside this one.
+  nodePorts: {https: 30043, 554-udp: 30054}
   udp: {annotations: {example.com/pool: udp}}
 controlplane:
   extraArgs: [--log-format=text]
