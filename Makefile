@@ -5,7 +5,9 @@ export CGO_ENABLED := 0
 
 # Results are never cached, because Go can't see what the programs under test read.
 TEST := go test -count=1 -vet=off
-RACE := CGO_ENABLED=1 $(TEST) -race
+# The generated API clients are most of what is compiled, and inlining them is a third of that.
+QUICK := $(foreach tree,k8s.io github.com/envoyproxy,-gcflags='$(tree)/...=-l -dwarf=false')
+RACE := CGO_ENABLED=1 $(TEST) -race $(QUICK)
 
 .PHONY: help build test unit e2e e2e-race soak lint generate drift demo bench tools servers
 .NOTPARALLEL:
