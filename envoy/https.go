@@ -146,9 +146,10 @@ func (r *Renderer) assembleHTTPS() {
 	r.update.Put(xds.NewResource(spec))
 }
 
-// Estimates of Envoy's memory, by which listener updates are paced.
+// Estimates of Envoy's memory, by which listener updates are paced. They leave out the pages of
+// its program file, which the kernel can drop and which would flatter a small proxy.
 const (
-	bytesAtRest                 = 40 << 20
+	bytesAtRest                 = 18 << 20
 	bytesPerTLSHost             = 104 << 10
 	bytesPerDrainingChain       = 4 << 10
 	bytesPerDrainingMatcherByte = 16

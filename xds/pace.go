@@ -6,14 +6,14 @@ import (
 )
 
 // Shares of a proxy's memory. Envoy keeps each superseded listener for its drain time, so in any
-// such period they add up to pacedLimit + pacedRefill at most: the memory never doubles.
+// such period they add up to pacedLimit + pacedRefill at most, which stays short of doubling it.
 const (
 	// pacedFree can be spent without any wait.
 	pacedFree = 0.55
 	// At pacedLimit, updates go no faster than the budget refills.
 	pacedLimit = 0.65
 	// pacedRefill comes back in each drain time.
-	pacedRefill = 0.35
+	pacedRefill = 0.3
 )
 
 // pacer spaces listener updates by the memory that they hold.

@@ -78,7 +78,7 @@ func TestPacingKeepsSupersededListenersBelowTheProxysOwnSize(t *testing.T) {
 			now = slices.MaxFunc([]time.Time{now, p.next}, time.Time.Compare)
 			p.spend(burden, now)
 			draining = append(slices.DeleteFunc(draining, func(t time.Time) bool { return now.Sub(t) >= drainTime }), now)
-			if held := burden * float64(len(draining)-1); held > 1 {
+			if held := burden * float64(len(draining)-1); held > 0.95 {
 				t.Fatalf("burden %v: %.2f of the proxy's memory is draining", burden, held)
 			}
 		}
