@@ -13,11 +13,11 @@ import (
 	"testing"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
-	"github.com/lintel-ingress/lintel/internal/explain"
+	"github.com/lintel-ingress/lintel/internal/inspect/explain"
+	"github.com/lintel-ingress/lintel/internal/lib/terminal"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/oneshot"
+	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
 	"github.com/lintel-ingress/lintel/internal/settings"
-	"github.com/lintel-ingress/lintel/internal/terminal"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 	"github.com/lintel-ingress/lintel/k8swatch"
 )

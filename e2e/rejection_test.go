@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
-	"github.com/lintel-ingress/lintel/internal/rundir"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )

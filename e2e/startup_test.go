@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
-	"github.com/lintel-ingress/lintel/internal/installation"
+	"github.com/lintel-ingress/lintel/internal/operate/installation"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
 

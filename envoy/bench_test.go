@@ -14,10 +14,10 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	networkingv1 "k8s.io/api/networking/v1"
 
-	"github.com/lintel-ingress/lintel/internal/adstest"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
+	"github.com/lintel-ingress/lintel/internal/testenv/adstest"
 	"github.com/lintel-ingress/lintel/xds"
 )
 

@@ -19,7 +19,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
-	"github.com/lintel-ingress/lintel/internal/rundir"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/xds"
 )
 

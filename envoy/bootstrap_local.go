@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
-	"github.com/lintel-ingress/lintel/internal/rundir"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 )
 
 // localHeadersKB is above what the edge can let in, so that no request fails on its way to an auth

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lintel-ingress/lintel/envoy"
-	"github.com/lintel-ingress/lintel/internal/engine"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 	"github.com/lintel-ingress/lintel/xds"

@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 	"github.com/lintel-ingress/lintel/xds"

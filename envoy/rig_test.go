@@ -25,9 +25,9 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 	"github.com/lintel-ingress/lintel/xds"

@@ -18,8 +18,8 @@ import (
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 // Static is a whole model as a bootstrap that needs no control plane, in JSON. Every certificate is

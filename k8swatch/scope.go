@@ -3,7 +3,7 @@ package k8swatch
 import (
 	"slices"
 
-	"github.com/lintel-ingress/lintel/internal/access"
+	"github.com/lintel-ingress/lintel/internal/lib/access"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/settings"
 )

@@ -14,8 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lintel-ingress/lintel/internal/access"
-	"github.com/lintel-ingress/lintel/internal/certs"
+	"github.com/lintel-ingress/lintel/internal/lib/access"
+	"github.com/lintel-ingress/lintel/internal/lib/certs"
 )
 
 // CheckAccess returns an error that lists every one of the permissions that the account lacks.

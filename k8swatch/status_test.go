@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	networkingv1client "k8s.io/client-go/kubernetes/typed/networking/v1"
 
-	"github.com/lintel-ingress/lintel/internal/metrics"
+	"github.com/lintel-ingress/lintel/internal/lib/metrics"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/source"
 )

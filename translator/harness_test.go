@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/lintel-ingress/lintel/internal/certs"
-	"github.com/lintel-ingress/lintel/internal/engine"
-	"github.com/lintel-ingress/lintel/internal/explain"
+	"github.com/lintel-ingress/lintel/internal/inspect/explain"
+	"github.com/lintel-ingress/lintel/internal/lib/certs"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"

@@ -9,11 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lintel-ingress/lintel/internal/certs"
+	"github.com/lintel-ingress/lintel/internal/lib/certs"
+	"github.com/lintel-ingress/lintel/internal/lib/suggest"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/suggest"
 	"github.com/lintel-ingress/lintel/translator/internal/options"
 )
 

@@ -11,9 +11,9 @@ import (
 	"go.uber.org/goleak"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/lintel-ingress/lintel/internal/adstest"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/testenv"
+	"github.com/lintel-ingress/lintel/internal/testenv/adstest"
 	"github.com/lintel-ingress/lintel/xds"
 )
 

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/lintel-ingress/lintel/internal/adstest"
+	"github.com/lintel-ingress/lintel/internal/testenv/adstest"
 	"github.com/lintel-ingress/lintel/xds"
 )
 

@@ -10,8 +10,8 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 
-	"github.com/lintel-ingress/lintel/internal/adstest"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/testenv/adstest"
 	"github.com/lintel-ingress/lintel/xds"
 )
 

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/lintel-ingress/lintel/envoy"
-	"github.com/lintel-ingress/lintel/internal/rundir"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/xdsauth"
 )
 

@@ -11,8 +11,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/lintel-ingress/lintel/internal/access"
-	"github.com/lintel-ingress/lintel/internal/installation"
+	"github.com/lintel-ingress/lintel/internal/lib/access"
+	"github.com/lintel-ingress/lintel/internal/operate/installation"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/lintel-ingress/lintel/internal/check"
-	"github.com/lintel-ingress/lintel/internal/migrate"
+	"github.com/lintel-ingress/lintel/internal/lib/terminal"
+	"github.com/lintel-ingress/lintel/internal/operate/check"
+	"github.com/lintel-ingress/lintel/internal/operate/migrate"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/terminal"
 )
 
 func newCheckCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lintel-ingress/lintel/internal/check"
+	"github.com/lintel-ingress/lintel/internal/operate/check"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
 

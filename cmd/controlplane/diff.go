@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lintel-ingress/lintel/internal/diff"
-	"github.com/lintel-ingress/lintel/internal/oneshot"
+	"github.com/lintel-ingress/lintel/internal/inspect/diff"
+	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
 )
 
 func newDiffCommand() *cobra.Command {

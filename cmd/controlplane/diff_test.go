@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lintel-ingress/lintel/internal/diff"
+	"github.com/lintel-ingress/lintel/internal/inspect/diff"
 )
 
 func TestDiffNamesWhatRequestsWouldNotice(t *testing.T) {

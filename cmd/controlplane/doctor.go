@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/lintel-ingress/lintel/internal/doctor"
-	"github.com/lintel-ingress/lintel/internal/installation"
+	"github.com/lintel-ingress/lintel/internal/lib/terminal"
+	"github.com/lintel-ingress/lintel/internal/operate/doctor"
+	"github.com/lintel-ingress/lintel/internal/operate/installation"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
-	"github.com/lintel-ingress/lintel/internal/terminal"
 )
 
 // installationFlags say where Lintel is installed.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	certutil "k8s.io/client-go/util/cert"
 
-	"github.com/lintel-ingress/lintel/internal/check"
-	"github.com/lintel-ingress/lintel/internal/explain"
-	"github.com/lintel-ingress/lintel/internal/oneshot"
+	"github.com/lintel-ingress/lintel/internal/inspect/explain"
+	"github.com/lintel-ingress/lintel/internal/operate/check"
+	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
 )
 
 func newExplainCommand() *cobra.Command {

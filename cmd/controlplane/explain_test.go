@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lintel-ingress/lintel/internal/explain"
+	"github.com/lintel-ingress/lintel/internal/inspect/explain"
 )
 
 func TestExplainSaysWhyEachCandidateLost(t *testing.T) {

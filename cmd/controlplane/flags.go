@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/lintel-ingress/lintel/internal/lib/suggest"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
-	"github.com/lintel-ingress/lintel/internal/suggest"
 )
 
 // translationFlags are the flags that affect translation. Every command that translates takes them all.

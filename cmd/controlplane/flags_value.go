@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lintel-ingress/lintel/internal/suggest"
+	"github.com/lintel-ingress/lintel/internal/lib/suggest"
 )
 
 // parsedValue is a flag whose text is checked as it is read, so that the error names the flag.

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lintel-ingress/lintel/internal/check"
-	"github.com/lintel-ingress/lintel/internal/installation"
-	"github.com/lintel-ingress/lintel/internal/oneshot"
+	"github.com/lintel-ingress/lintel/internal/lib/terminal"
+	"github.com/lintel-ingress/lintel/internal/operate/check"
+	"github.com/lintel-ingress/lintel/internal/operate/installation"
+	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/terminal"
 	"github.com/lintel-ingress/lintel/k8swatch"
 )
 

@@ -10,8 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lintel-ingress/lintel/internal/installation"
-	"github.com/lintel-ingress/lintel/internal/terminal"
+	"github.com/lintel-ingress/lintel/internal/lib/terminal"
+	"github.com/lintel-ingress/lintel/internal/operate/installation"
 )
 
 func parseRelease(text string) (installation.Selector, error) {

@@ -8,9 +8,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lintel-ingress/lintel/envoy"
-	"github.com/lintel-ingress/lintel/internal/check"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
+	"github.com/lintel-ingress/lintel/internal/operate/check"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 const outputYAML outputFormat = "yaml"

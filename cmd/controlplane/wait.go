@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lintel-ingress/lintel/internal/await"
-	"github.com/lintel-ingress/lintel/internal/installation"
+	"github.com/lintel-ingress/lintel/internal/lib/terminal"
 	"github.com/lintel-ingress/lintel/internal/object"
-	"github.com/lintel-ingress/lintel/internal/terminal"
+	"github.com/lintel-ingress/lintel/internal/operate/await"
+	"github.com/lintel-ingress/lintel/internal/operate/installation"
 )
 
 func newWaitCommand() *cobra.Command {

@@ -18,7 +18,7 @@ import (
 	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
 
-	"github.com/lintel-ingress/lintel/internal/rundir"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 )
 
 // A call holds the request's headers and the users of a Secret, which may be a megabyte.

@@ -17,8 +17,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 // start runs an agent until stop, and waits for it to answer.

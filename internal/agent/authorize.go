@@ -11,9 +11,9 @@ import (
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"go.uber.org/zap"
 
-	"github.com/lintel-ingress/lintel/internal/contain"
+	"github.com/lintel-ingress/lintel/internal/lib/contain"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 // authorizer is Envoy's ext_authz service.

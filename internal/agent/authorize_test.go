@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 // obedient answers with the status that the client's X-Want header names.

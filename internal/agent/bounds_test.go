@@ -16,8 +16,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 func TestPolicyCannotMultiplyARequest(t *testing.T) {

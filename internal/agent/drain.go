@@ -15,7 +15,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/lintel-ingress/lintel/internal/rundir"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 )
 
 const drainPoll = 200 * time.Millisecond

@@ -11,7 +11,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/lintel-ingress/lintel/internal/htpasswd"
+	"github.com/lintel-ingress/lintel/internal/lib/htpasswd"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 

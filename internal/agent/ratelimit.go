@@ -15,9 +15,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/lintel-ingress/lintel/internal/contain"
+	"github.com/lintel-ingress/lintel/internal/lib/contain"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 // Beyond this, the bucket that has been idle longest is forgotten.

@@ -8,8 +8,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 // newSubrequest builds the call that ingress-nginx would make.

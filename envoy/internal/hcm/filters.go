@@ -30,8 +30,8 @@ import (
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/rundir"
 )
 
 //go:embed rewrites.lua

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lintel-ingress/lintel/internal/lib/suggest"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/suggest"
 )
 
 // ACMEPath is where certificate authorities look for the answer to a challenge.

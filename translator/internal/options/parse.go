@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lintel-ingress/lintel/internal/lib/suggest"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/suggest"
 	"github.com/lintel-ingress/lintel/translator/internal/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )

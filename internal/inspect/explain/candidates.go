@@ -1,0 +1,189 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/lintel-ingress/lintel/internal/inspect/describe"
+	"github.com/lintel-ingress/lintel/internal/inspect/match"
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
+)
+
+// maxMismatches keeps a host with hundreds of paths readable.
+const maxMismatches = 20
+
+// claim is a declared path. Several routes can come from one.
+type claim struct {
+	ingress object.Ref
+	rule    string
+}
+
+func claimOf(r *model.Route) claim { return claim{r.Source.Object, describe.Rule(r)} }
+
+// candidates says why each other rule of the host, and each that a wider host has for the path, lost.
+func (w *explainer) candidates(hosts []*model.Host, host *model.Host, routes []model.Route, winner *model.Route) {
+	told := map[claim]bool{}
+	if winner != nil {
+		told[claimOf(winner)] = true
+	}
+	tell := func(h *model.Host, r *model.Route, reason string) {
+		told[claimOf(r)] = true
+		w.Candidates = append(w.Candidates, Candidate{Origin: w.origin(r.Source), Host: h.Name, Rule: describe.Rule(r), Reason: reason})
+	}
+	each := func(routes []model.Route, visit func(*model.Route)) {
+		for i := range routes {
+			if r := &routes[i]; r.Path != "" && !told[claimOf(r)] && (!match.Borrowed(r) || w.x.unmet(r.Match) == "") {
+				visit(r)
+			}
+		}
+	}
+	each(routes, func(r *model.Route) {
+		if winner != nil && w.x.unmet(r.Match) == "" && match.Whole(r.Match.Regex, w.x.path) {
+			tell(host, r, "it matches too, but "+precedence(winner, r))
+		}
+	})
+	each(routes, func(r *model.Route) {
+		if match.Whole(r.Match.Regex, w.x.path) {
+			tell(host, r, "it applies only when "+w.x.unmet(r.Match))
+		}
+	})
+	for _, loser := range host.Losers {
+		if match.Whole(loser.Regex, w.x.path) {
+			w.Candidates = append(w.Candidates, Candidate{Origin: w.origin(loser.Source), Host: host.Name, Rule: loser.Path, Reason: loser.Reason})
+		}
+	}
+	for _, wider := range hosts {
+		if r := w.x.first(wider.Routes); wider != host && r != nil && r.Path != "" && !told[claimOf(r)] {
+			tell(wider, r, "the host "+host.Name+" is more specific, and a request never falls through to another host")
+		}
+	}
+	listed := len(w.Candidates)
+	each(routes, func(r *model.Route) {
+		if len(w.Candidates)-listed < maxMismatches {
+			tell(host, r, mismatch(r, w.x.path))
+		} else {
+			told[claimOf(r)] = true
+			w.MoreCandidates++
+		}
+	})
+}
+
+// canary names the rule's canary as a winner, or says what would choose it.
+func (w *explainer) canary(routes []model.Route, winner *model.Route) {
+	chosen := func(r *model.Route) bool {
+		return r.Forward != nil && slices.ContainsFunc(r.Forward.Targets, func(t model.Target) bool { return t.Canary })
+	}
+	if winner.Canary.IsZero() || chosen(winner) {
+		w.Rule.Canary = winner.Canary
+		return
+	}
+	var ways []string
+	for i := range routes {
+		if r := &routes[i]; claimOf(r) == claimOf(winner) && chosen(r) && w.x.unmet(r.Match) != "" {
+			ways = append(ways, strings.Join(describe.Conditions(model.Match{Headers: r.Match.Headers, Cookie: r.Match.Cookie}), " and "))
+		}
+	}
+	reason := "this canary has no share by weight"
+	if ways = slices.DeleteFunc(slices.Compact(ways), func(way string) bool { return way == "" }); winner.Why != "" {
+		reason = winner.Why
+	} else if len(ways) > 0 {
+		reason = "this canary is chosen only when " + strings.Join(ways, ", or ")
+	}
+	lost := Candidate{Origin: w.origin(model.Source{Object: winner.Canary}), Host: w.Host, Rule: describe.Rule(winner), Reason: reason}
+	w.Candidates = slices.Insert(w.Candidates, 0, lost)
+}
+
+func precedence(winner, loser *model.Route) string {
+	switch {
+	case winner.Path == "":
+		return "this comes first: " + cmp.Or(winner.Why, describe.Action(winner))
+	case len(winner.Path) > len(loser.Path):
+		return describe.Rule(winner) + " is longer"
+	case winner.PathType == string(networkingv1.PathTypeExact):
+		return "an exact match comes first"
+	default:
+		return describe.Rule(winner) + " sorts first"
+	}
+}
+
+// mismatch points out the near misses that people overlook.
+func mismatch(r *model.Route, path string) string {
+	reason := "the path does not match"
+	switch {
+	case match.Whole("(?i)"+r.Match.Regex, path):
+		reason += ": case matters"
+	case match.Whole(r.Match.Regex, path+"/"), match.Whole(r.Match.Regex, strings.TrimSuffix(path, "/")):
+		reason += ": the final slash matters"
+	case strings.HasPrefix(path, r.Path) && r.PathType == string(networkingv1.PathTypeExact):
+		reason += ": Exact takes nothing below it"
+	case strings.HasPrefix(path, r.Path):
+		reason += ": a prefix matches whole segments"
+	case strings.ContainsAny(r.Path, "*(") && match.Whole(r.Match.Regex, r.Path):
+		reason += ": without use-regex it is plain text"
+	}
+	return reason
+}
+
+// otherIngresses adds those that name the host, but of which the model has no trace there.
+func (w *explainer) otherIngresses() {
+	hostname := strings.ToLower(w.x.hostname())
+	names := match.HostNames(hostname)
+	var others []Candidate
+	for ref, o := range w.engine.Objects(object.Ingress) {
+		rules := o.(*networkingv1.Ingress).Spec.Rules
+		i := slices.IndexFunc(rules, func(r networkingv1.IngressRule) bool {
+			return slices.Contains(names, strings.ToLower(r.Host)) || r.Host == "" && w.Host == model.CatchAll
+		})
+		if i < 0 || w.mentions(ref) {
+			continue
+		}
+		c := Candidate{Origin: w.origin(model.Source{Object: ref, Field: fmt.Sprintf("spec.rules[%d]", i)}), Host: cmp.Or(rules[i].Host, model.CatchAll)}
+		switch owner := w.engine.Ownership(ref); {
+		case !owner.Ours:
+			c.Reason = "Lintel does not serve it: " + owner.Reason
+		case c.Host == w.Host && w.MoreCandidates > 0, c.Host != w.Host && w.engine.Host(c.Host) != nil:
+			continue // It is among the rules whose paths do not match.
+		default:
+			c.Reason = "none of its rules takes this request"
+		}
+		others = append(others, c)
+	}
+	slices.SortFunc(others, func(a, b Candidate) int { return a.Object.Compare(b.Object) })
+	w.Candidates = append(w.Candidates, others...)
+}
+
+func (w *explainer) mentions(ref object.Ref) bool {
+	return w.Rule != nil && (w.Rule.Object == ref || w.Rule.Canary == ref) || slices.ContainsFunc(w.Candidates, func(c Candidate) bool { return c.Object == ref })
+}
+
+// problems are the errors and warnings of every object that the answer names.
+func (w *explainer) problems() {
+	for _, p := range w.engine.Problems() {
+		named := w.mentions(p.Object) || w.TLS != nil && w.TLS.Secret.Object == p.Object || p.Object.Kind == object.ConfigMap && p.Closed
+		if named && !p.Object.IsZero() && p.Severity != problem.Info {
+			w.Problems = append(w.Problems, w.locate(p))
+		}
+	}
+	if w.Outcome.Action != Respond || w.Outcome.Status != http.StatusServiceUnavailable || w.Rule == nil {
+		return
+	}
+	// The route knows only that it is closed. The problem knows why.
+	if i := slices.IndexFunc(w.Problems, func(p problem.Problem) bool {
+		return p.Object == w.Rule.Object && (p.Closed || p.Severity == problem.Error && strings.HasPrefix(p.Field, w.Rule.Field+"."))
+	}); i >= 0 {
+		w.respond(http.StatusServiceUnavailable, strings.TrimPrefix(annotation(w.Problems[i].Field)+": "+w.Problems[i].Message, ": "))
+	}
+}
+
+// annotation is the short name in a field that is an annotation, or empty.
+func annotation(field string) string {
+	_, name, _ := strings.Cut(strings.TrimSuffix(field, "]"), "/")
+	return name
+}

@@ -1,0 +1,156 @@
+// Package await finds out whether every Envoy has accepted an Ingress, and what holds it up.
+package await
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/operate/installation"
+	"github.com/lintel-ingress/lintel/internal/pipeline/progress"
+	"github.com/lintel-ingress/lintel/internal/problem"
+)
+
+const pause = 250 * time.Millisecond
+
+// Options say what to wait for and whom to ask.
+type Options struct {
+	Ingress object.Ref
+	// Strict also waits until the Ingress has no error or warning.
+	Strict bool
+
+	// Cluster is called when it is first needed, which is never for replicas that serve files.
+	Cluster  func() (*installation.Cluster, error)
+	Selector installation.Selector
+	// Direct, unless empty, are asked in place of the installation's pods.
+	Direct       []installation.Replica
+	DebugAddress func(args []string) string
+}
+
+// Result is how far the Ingress has come.
+type Result struct {
+	Ingress         string `json:"ingress"`
+	ResourceVersion string `json:"resourceVersion,omitempty"`
+	Live            bool   `json:"live"`
+	// Accepted names the Envoys that hold this version.
+	Accepted []string `json:"accepted"`
+	// Holds says what it is waiting for.
+	Holds    []string          `json:"holds"`
+	Problems []problem.Problem `json:"problems"`
+}
+
+// Wait returns once the Ingress is live or ctx ends. It calls progress whenever the holds change.
+// Only the first look can fail; after that, an API server that is away is one more hold.
+func Wait(ctx context.Context, o Options, timeout time.Duration, progress func(Result)) (Result, error) {
+	w := &waiter{Options: o}
+	// The first look is not cut short, so that even a timeout of zero gets an answer.
+	deadline := time.Now().Add(timeout)
+	result, err := w.look(ctx)
+	if err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	var told []string
+	for !result.Live {
+		select {
+		case <-ctx.Done():
+			return result, nil
+		case <-time.After(pause):
+		}
+		next, err := w.look(ctx)
+		if err != nil {
+			next.Holds = []string{err.Error()}
+		}
+		if !next.Live && !time.Now().Before(deadline) || errors.Is(ctx.Err(), context.Canceled) {
+			break
+		}
+		// A hold that is gone by the second look is not worth a line.
+		if slices.Equal(next.Holds, result.Holds) && !slices.Equal(next.Holds, told) {
+			told = next.Holds
+			progress(next)
+		}
+		result = next
+	}
+	return result, nil
+}
+
+type waiter struct {
+	Options
+	// version is the first that was seen, so that later edits do not move the goal.
+	version string
+}
+
+type answers = []installation.Answer[progress.IngressState]
+
+func (w *waiter) ask(ctx context.Context, replicas []installation.Replica) answers {
+	return installation.Ask[progress.IngressState](ctx, replicas, "/debug/ingress?name="+url.QueryEscape(w.Ingress.Key()))
+}
+
+func (w *waiter) look(ctx context.Context) (Result, error) {
+	result := Result{Ingress: w.Ingress.Key(), Accepted: []string{}, Holds: []string{}, Problems: []problem.Problem{}}
+	direct := w.ask(ctx, w.Direct)
+	if len(direct) > 0 && !slices.ContainsFunc(direct, servesCluster) {
+		w.judge(&result, &installation.Installation{}, direct)
+		return result, nil
+	}
+
+	cluster, err := w.Cluster()
+	if err != nil {
+		return result, err
+	}
+	if w.version == "" {
+		ingress, err := cluster.Client.NetworkingV1().Ingresses(w.Ingress.Namespace).Get(ctx, w.Ingress.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			result.hold("%s does not exist", w.Ingress)
+			return result, nil
+		} else if err != nil {
+			return result, fmt.Errorf("read %s: %w", w.Ingress, err)
+		}
+		w.version = ingress.ResourceVersion
+	}
+	result.ResourceVersion = w.version
+
+	found, err := installation.Find(ctx, cluster.Client, w.Selector)
+	switch {
+	case len(direct) > 0 && (apierrors.IsForbidden(err) || err == nil && len(found) == 0):
+		w.judge(&result, &installation.Installation{}, direct)
+	case err != nil:
+		return result, err
+	case len(direct) > 0 && len(found) > 1:
+		return result, installation.Ambiguous(found)
+	case len(direct) > 0:
+		w.judge(&result, found[0], direct)
+	case len(found) == 0:
+		result.hold("there is no Lintel pod %s", w.Selector)
+	default:
+		w.judgeAll(ctx, &result, cluster, found)
+	}
+	return result, nil
+}
+
+func servesCluster(a installation.Answer[progress.IngressState]) bool {
+	return a.Err == nil && !a.Value.FromFiles
+}
+
+// judgeAll counts the installations that serve the Ingress. If none does, each says why.
+func (w *waiter) judgeAll(ctx context.Context, result *Result, cluster *installation.Cluster, found []*installation.Installation) {
+	all := make([]answers, len(found))
+	serves := make([]bool, len(found))
+	for n, i := range found {
+		all[n] = w.ask(ctx, cluster.Forwarded(i, w.DebugAddress))
+		serves[n] = slices.ContainsFunc(all[n], func(a installation.Answer[progress.IngressState]) bool { return a.Value.Served })
+	}
+	for n, i := range found {
+		if serves[n] || !slices.Contains(serves, true) {
+			w.judge(result, i, all[n])
+		}
+	}
+}

@@ -1,0 +1,227 @@
+// Package control is the loop that joins a source of objects to the proxies: it translates each batch
+// of changes, publishes the result, and quarantines what Envoy rejects.
+package control
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/lib/metrics"
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/settings"
+	"github.com/lintel-ingress/lintel/internal/source"
+	"github.com/lintel-ingress/lintel/xds"
+)
+
+const (
+	// fetchWait is how long other changes wait for a Secret. A late one comes as a change of its own.
+	fetchWait = time.Second
+	// clockTick is how often certificates are checked against the time.
+	clockTick = time.Minute
+)
+
+// Input is where objects come from.
+type Input struct {
+	Source source.Source
+	// FromFiles is set for manifests, whose objects have no versions.
+	FromFiles bool
+	// Report, unless nil, is told what came of each batch. It must not block.
+	Report func(source.Outcome)
+	// Locate, unless nil, adds the file and line to a problem.
+	Locate func(problem.Problem) problem.Problem
+	// DefaultChain and DefaultKey are the generated default certificate.
+	DefaultChain, DefaultKey []byte
+}
+
+// Loop is the control loop. All its methods but Run are for other goroutines to look at it.
+type Loop struct {
+	flags    settings.Flags
+	input    Input
+	server   *xds.Server
+	log      *zap.Logger
+	metrics  *metrics.Metrics
+	renderer *envoy.Renderer
+	ledger   *ledger
+	ready    atomic.Bool
+
+	mu     sync.RWMutex
+	engine *engine.Engine
+}
+
+// New returns a loop that publishes to the server.
+func New(flags settings.Flags, input Input, server *xds.Server, log *zap.Logger, m *metrics.Metrics) (*Loop, error) {
+	l := &Loop{
+		flags: flags, input: input, server: server, log: log, metrics: m,
+		renderer: envoy.NewRenderer(flags.Layout), ledger: newLedger(), engine: engine.New(flags, time.Now()),
+	}
+	if err := l.engine.SetDefaultCertificate(input.DefaultChain, input.DefaultKey); err != nil {
+		return nil, fmt.Errorf("the generated default certificate is unusable: %w", err)
+	}
+	return l, m.Registry.Register(collector{l})
+}
+
+// Run runs the source and the loop until ctx ends, or until the source cannot start.
+func (l *Loop) Run(ctx context.Context) error {
+	queue := source.NewQueue()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return l.input.Source.Run(ctx, queue) })
+	group.Go(func() error { l.follow(ctx, queue); return nil })
+	return group.Wait()
+}
+
+func (l *Loop) follow(ctx context.Context, queue *source.Queue) {
+	started := time.Now()
+	select {
+	case <-queue.Ready():
+		l.process(ctx, queue.Take(), nil)
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	l.ready.Store(true)
+	l.log.Info("ready", zap.String("snapshot", l.server.Snapshot().Version), zap.Int("ingresses", l.ledger.served()),
+		zap.Duration("took", time.Since(started)))
+
+	clock := time.NewTicker(clockTick)
+	defer clock.Stop()
+	for {
+		select {
+		case <-queue.Ready():
+			l.process(ctx, queue.Take(), nil)
+		case <-l.server.Rejected():
+			l.process(ctx, source.Batch{}, l.blame())
+		case now := <-clock.C:
+			l.mu.Lock()
+			l.engine.SetTime(now)
+			l.mu.Unlock()
+			l.process(ctx, source.Batch{}, nil)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (l *Loop) blame() []envoy.Fault {
+	var faults []envoy.Fault
+	for _, rejection := range l.server.TakeRejections() {
+		faults = append(faults, l.renderer.Blame(rejection)...)
+	}
+	return faults
+}
+
+// process publishes a batch, and again for as long as the renderer finds objects to quarantine.
+func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.Fault) {
+	began := time.Now()
+	if batch.Since.IsZero() {
+		batch.Since = began
+	}
+	outcome := source.Outcome{Changes: batch.Changes, Claims: map[object.Ref]source.Claim{}, Problems: map[object.Ref][]problem.Problem{}}
+	if batch.ProblemsChanged {
+		l.ledger.replace(fromSource, batch.Problems, outcome.Problems)
+	}
+	before := l.server.Snapshot()
+	for changes := batch.Changes; ; changes = nil {
+		result := l.translate(ctx, changes, faults)
+		for _, p := range result.Panics {
+			p.Log(l.log, "translation hit a bug", zap.String("subject", p.Subject))
+		}
+		if ctx.Err() != nil {
+			return // A fetch may have been cut short, and its guard taken for missing.
+		}
+		for ref, served := range result.Ingresses {
+			outcome.Claims[ref] = claimOf(served)
+		}
+		// Problems come first, so that whoever sees a snapshot accepted also sees what it quarantines.
+		l.ledger.update(fromTranslation, result.Problems, outcome.Problems)
+		if result.Delta.Empty() {
+			break
+		}
+		var update xds.Update
+		update, faults = l.renderer.Render(result.Delta)
+		l.server.Publish(update, batch.Since)
+		if len(faults) == 0 {
+			break
+		}
+	}
+	snapshot := l.server.Snapshot()
+	if snapshot != before {
+		l.metrics.Snapshots.Inc()
+		l.metrics.Translation.Observe(time.Since(began).Seconds())
+		l.log.Debug("published", zap.String("snapshot", snapshot.Version), zap.Int("changes", len(batch.Changes)),
+			zap.Duration("took", time.Since(began)))
+	}
+	l.ledger.replace(fromRenderer, l.renderer.Problems(), outcome.Problems)
+	l.ledger.published(outcome, snapshot.Seq)
+	l.logProblems()
+	if l.input.Report != nil {
+		l.input.Report(outcome)
+	}
+}
+
+func (l *Loop) translate(ctx context.Context, changes []object.Change, faults []envoy.Fault) engine.Result {
+	// The first snapshot waits for every fetch: proxies may already hold what it would close.
+	if l.ready.Load() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, fetchWait)
+		defer cancel()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.engine.Apply(changes...)
+	for _, fault := range faults {
+		l.engine.Quarantine(fault.Object, fault.Reason)
+	}
+	return l.engine.Settle(func(wanted, released []object.Ref) []object.Change {
+		return l.input.Source.Fetch(ctx, wanted, released)
+	})
+}
+
+func claimOf(served *engine.Served) source.Claim {
+	switch {
+	case served == nil:
+		return source.NotOurs
+	case served.Nginx:
+		return source.NginxClass
+	default:
+		return source.OwnClass
+	}
+}
+
+func (l *Loop) logProblems() {
+	for _, p := range l.ledger.takeFresh() {
+		level := zap.WarnLevel
+		if p.Severity == problem.Info {
+			level = zap.DebugLevel
+		}
+		entry := l.log.Check(level, "problem")
+		if entry == nil {
+			continue
+		}
+		fields := []zap.Field{zap.String("code", string(p.Code)), zap.String("text", p.Text())}
+		if !p.Object.IsZero() {
+			fields = append(fields, zap.Stringer("object", p.Object))
+		}
+		if p = l.Locate(p); p.File != "" {
+			fields = append(fields, zap.String("at", fmt.Sprintf("%s:%d", p.File, p.Line)))
+		}
+		entry.Write(fields...)
+	}
+}
+
+// Locate adds the file and line to a problem, if the objects come from files.
+func (l *Loop) Locate(p problem.Problem) problem.Problem {
+	if l.input.Locate == nil {
+		return p
+	}
+	return l.input.Locate(p)
+}

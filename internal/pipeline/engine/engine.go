@@ -1,0 +1,163 @@
+// Package engine runs the translator incrementally. It records what each result was built from,
+// and builds again only the readers of what changed, so no feature has invalidation code of its own.
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"github.com/lintel-ingress/lintel/internal/lib/certs"
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/settings"
+	"github.com/lintel-ingress/lintel/translator"
+)
+
+// Engine is not safe for concurrent use, but its reads may run beside each other.
+type Engine struct {
+	flags      settings.Flags
+	now        time.Time
+	generated  *model.Certificate
+	store      map[object.Ref]object.Object
+	quarantine map[object.Ref]string
+
+	// view is what a node translates through. Tests replace it with one that panics.
+	view func(reader *node) translator.View
+
+	graph        graph
+	objects      *table[object.Ref, input]
+	deadlines    *table[int64, bool]
+	slices       *index[object.Ref, *discoveryv1.EndpointSlice]
+	config       *table[one, built[*translator.Config]]
+	certificates *table[object.Ref, translator.Certificate]
+	fallback     *table[one, built[*model.Certificate]]
+	ingresses    *table[object.Ref, built[*translator.Ingress]]
+	claims       *index[string, *translator.Ingress]
+	links        *table[object.Ref, built[[]*translator.Link]]
+	canaries     *index[object.Ref, *translator.Link]
+	backends     *table[model.BackendID, built[*model.Backend]]
+	streams      *table[one, built[*model.Streams]]
+	hosts        *table[string, built[*model.Host]]
+
+	ledger ledger
+	result Result
+	// referenced holds true for each Secret or ConfigMap newly read, and false for one no longer read.
+	referenced map[object.Ref]bool
+}
+
+// input is an object as translation sees it.
+type input struct {
+	object    object.Object
+	rejection string
+	// read tells an object that is missing from one that nobody asks for.
+	read bool
+}
+
+// Result is what one Settle changed.
+type Result struct {
+	Delta model.Delta
+	// Problems holds the whole new list of each object whose problems changed.
+	Problems map[object.Ref][]problem.Problem
+	// Ingresses holds those that were parsed again; nil for one that is gone or not ours.
+	Ingresses map[object.Ref]*Served
+	// Panics are for the log. Problems tells users of them.
+	Panics []Panic
+}
+
+// Served describes an Ingress of ours.
+type Served struct {
+	Class string
+	Nginx bool
+	Hosts []string
+}
+
+// Fetch hears which Secrets and ConfigMaps are newly referenced, and which no longer are. It
+// returns those that it had to get first.
+type Fetch func(wanted, released []object.Ref) []object.Change
+
+// New is an engine with no objects. It needs SetDefaultCertificate before it can settle.
+func New(flags settings.Flags, now time.Time) *Engine {
+	e := &Engine{
+		flags: flags, now: now, store: map[object.Ref]object.Object{}, quarantine: map[object.Ref]string{},
+		ledger:     ledger{counts: map[object.Ref]map[problem.Problem]int{}, before: map[object.Ref][]problem.Problem{}},
+		result:     emptyResult(),
+		referenced: map[object.Ref]bool{},
+	}
+	e.view = func(reader *node) translator.View { return view{e, reader} }
+	// Each table reads only those made before it.
+	e.inputTables()
+	e.sharedTables()
+	e.ingressTables()
+	e.outputTables()
+	e.config.keep(one{}, true)
+	e.fallback.keep(one{}, true)
+	e.streams.keep(one{}, true)
+	e.hosts.keep(model.CatchAll, true)
+	return e
+}
+
+func emptyResult() Result {
+	return Result{
+		Delta:     model.Delta{Hosts: map[string]*model.Host{}, Backends: map[model.BackendID]*model.Backend{}},
+		Ingresses: map[object.Ref]*Served{},
+	}
+}
+
+// SetTime moves the clock on.
+func (e *Engine) SetTime(now time.Time) {
+	e.now = now
+	for deadline, c := range e.deadlines.cells {
+		if !c.value && deadline <= now.Unix() {
+			c.invalidate()
+		}
+	}
+}
+
+// SetDefaultCertificate gives the certificate of last resort, as PEM.
+func (e *Engine) SetDefaultCertificate(chain, key []byte) error {
+	pair, err := certs.ParseKeyPair(chain, key)
+	if err != nil {
+		return fmt.Errorf("the default certificate is unusable: %w", err)
+	}
+	e.generated = pair.Model()
+	e.fallback.invalidate(one{})
+	return nil
+}
+
+// Quarantine keeps what is built from an object out of service until the object changes.
+// An empty reason lifts that.
+func (e *Engine) Quarantine(ref object.Ref, reason string) {
+	if reason == "" || e.store[ref] == nil {
+		delete(e.quarantine, ref)
+	} else {
+		e.quarantine[ref] = reason
+	}
+	e.objects.invalidate(ref)
+}
+
+// Settle translates what has changed since the last call. fetch may be nil.
+func (e *Engine) Settle(fetch Fetch) Result {
+	for {
+		e.graph.settle()
+		e.graph.sweep()
+		var wanted, released []object.Ref
+		for ref, read := range e.referenced {
+			if read {
+				wanted = append(wanted, ref)
+			} else {
+				released = append(released, ref)
+			}
+		}
+		e.referenced = map[object.Ref]bool{}
+		if fetch == nil || len(wanted)+len(released) == 0 {
+			break
+		}
+		e.Apply(fetch(wanted, released)...)
+	}
+	result := e.result
+	result.Problems, e.result = e.ledger.take(), emptyResult()
+	return result
+}
