@@ -7,15 +7,23 @@ export DEBIAN_FRONTEND=noninteractive
 apt-get update -qq
 apt-get install -qq --no-install-recommends --no-upgrade \
 	make gcc libc6-dev curl iproute2 util-linux python3-pip \
-	chromium \
+	chromium libbrotli1 libpcre2-8-0 \
 	buildah containernetworking-plugins nftables iptables conntrack >/dev/null
 
-# Unpacked, not installed: the package would start a service.
-if ! command -v containerd >/dev/null && [ ! -x "$tools/bin/containerd" ]; then
-	mkdir -p "$tools/containerd" "$tools/bin"
-	cd "$tools/containerd"
-	apt-get download -qq containerd
-	dpkg --extract containerd_*.deb .
-	rm containerd_*.deb
-	ln -sf "$PWD"/usr/bin/{containerd,ctr,containerd-shim-runc-v2} "$tools/bin/"
-fi
+# unpack PROGRAM PACKAGE... extracts packages into .tools/PROGRAM, as installing them would start a service.
+# It does nothing if .tools/bin has the program.
+unpack() {
+	local program=$1
+	shift
+	if [ -x "$tools/bin/$program" ]; then return; fi
+	mkdir -p "$tools/$program" "$tools/bin"
+	cd "$tools/$program"
+	apt-get download -qq "$@"
+	for package in *.deb; do dpkg --extract "$package" .; done
+	rm ./*.deb
+	ln -sf "$PWD"/usr/*bin/* "$tools/bin/"
+}
+
+command -v containerd >/dev/null || unpack containerd containerd
+# Even beside an installed nginx, which may lack the modules.
+unpack nginx nginx libnginx-mod-http-headers-more-filter libnginx-mod-http-brotli-filter

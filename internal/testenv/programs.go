@@ -45,6 +45,8 @@ func installHint(name string) string {
 		return "install the package iproute2"
 	case "chromium", "curl":
 		return "install the package " + name
+	case "nginx":
+		return "run `sudo scripts/debian.sh`, or install Debian's nginx with its headers-more and brotli modules"
 	case "nsenter":
 		return "install the package util-linux"
 	case "envoy", "etcd", "kube-apiserver", "kubectl", "helm", "traefik", "helm3", "prometheus":
