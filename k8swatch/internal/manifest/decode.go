@@ -32,17 +32,30 @@ type decoder struct {
 const maxObjectProblems = 100
 
 func (d *decoder) report(code problem.Code, at *yaml.Node, path, message, fix string) {
+	d.add(problem.Problem{Code: code, Field: path, Message: message, Fix: fix, Line: at.Line})
+}
+
+// reportValue quotes the node as well, unless it may be secret.
+func (d *decoder) reportValue(code problem.Code, at *yaml.Node, path, message, fix string) {
+	p := problem.Problem{Code: code, Field: path, Message: message, Fix: fix, Line: at.Line}
+	if d.kind != object.Secret && at.Kind == yaml.ScalarNode && !problem.Confidential(strings.TrimSuffix(path, "]")) {
+		if p.Value = problem.Quotable(at.Value); at.Style&yaml.TaggedStyle != 0 {
+			p.Value = strings.TrimSpace(at.Tag + " " + p.Value)
+		}
+	}
+	d.add(p)
+}
+
+func (d *decoder) add(p problem.Problem) {
 	// One that refuses the object always gets through.
-	if len(d.problems) < maxObjectProblems || refuses(code) && !slices.ContainsFunc(d.problems, isRefusal) {
-		d.problems = append(d.problems, problem.Problem{Code: code, Field: path, Message: message, Fix: fix, Line: at.Line})
+	if len(d.problems) < maxObjectProblems || isRefusal(p) && !slices.ContainsFunc(d.problems, isRefusal) {
+		d.problems = append(d.problems, p)
 	}
 }
 
-func refuses(code problem.Code) bool {
-	return code == problem.ObjectInvalid || code == problem.FieldUnknown || code == problem.APIVersionRemoved
+func isRefusal(p problem.Problem) bool {
+	return p.Code == problem.ObjectInvalid || p.Code == problem.FieldUnknown || p.Code == problem.APIVersionRemoved
 }
-
-func isRefusal(p problem.Problem) bool { return refuses(p.Code) }
 
 func (d *decoder) value(n *yaml.Node, out reflect.Value, path string) {
 	if isNull(n) {
@@ -93,7 +106,7 @@ func (d *decoder) is(n *yaml.Node, kind yaml.Kind, path, fix string) bool {
 	if n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode {
 		fix = renderFirst // {{ x }} is a mapping whose key is a mapping.
 	}
-	d.report(problem.ObjectInvalid, n, path, fmt.Sprintf("this must be %s, not %s", shape(&yaml.Node{Kind: kind}), shape(n)), fix)
+	d.reportValue(problem.ObjectInvalid, n, path, fmt.Sprintf("this must be %s, not %s", shape(&yaml.Node{Kind: kind}), shape(n)), fix)
 	return false
 }
 
@@ -221,13 +234,13 @@ func (d *decoder) text(n *yaml.Node, path string) string {
 	}
 	switch tag := n.ShortTag(); {
 	case tag == intTag, tag == floatTag:
-		d.report(problem.ValueQuoting, n, path, "an API server reads this as a number, and refuses it", "put the value in quotes")
+		d.reportValue(problem.ValueQuoting, n, path, "an API server reads this as a number, and refuses it", "put the value in quotes")
 	case tag == boolTag, n.Style == 0 && slices.Contains(oldBooleans, n.Value):
-		d.report(problem.ValueQuoting, n, path, "an API server reads this as a boolean, and refuses it", "put the value in quotes")
+		d.reportValue(problem.ValueQuoting, n, path, "an API server reads this as a boolean, and refuses it", "put the value in quotes")
 	case tag == binaryTag:
 		return string(d.base64(n, path))
 	case !strings.HasPrefix(tag, "!!"):
-		d.report(problem.ObjectInvalid, n, path, "the value starts with !, which makes it a YAML tag", "put the value in quotes")
+		d.reportValue(problem.ObjectInvalid, n, path, "the value starts with !, which makes it a YAML tag", "put the value in quotes")
 	}
 	return n.Value
 }
@@ -243,11 +256,11 @@ func (d *decoder) number(n *yaml.Node, out reflect.Value, path string) {
 		if strings.HasSuffix(path, ".port.number") {
 			fix += `, or "name:" in place of "number:" for a named port`
 		}
-		d.report(problem.ObjectInvalid, n, path, "the value is not a whole number, or is too large", fix)
+		d.reportValue(problem.ObjectInvalid, n, path, "the value is not a whole number, or is too large", fix)
 		return
 	}
 	if n.ShortTag() == strTag {
-		d.report(problem.ValueQuoting, n, path, "an API server reads this as text, and refuses it", "remove the quotes")
+		d.reportValue(problem.ValueQuoting, n, path, "an API server reads this as text, and refuses it", "remove the quotes")
 	}
 	out.SetInt(int64(number))
 }
@@ -256,11 +269,11 @@ func (d *decoder) boolean(n *yaml.Node, out reflect.Value, path string) {
 	var value bool
 	plain := yaml.Node{Kind: yaml.ScalarNode, Value: n.Value}
 	if err := plain.Decode(&value); err != nil || isNull(&plain) {
-		d.report(problem.ObjectInvalid, n, path, "the value is not a boolean", "write true or false")
+		d.reportValue(problem.ObjectInvalid, n, path, "the value is not a boolean", "write true or false")
 		return
 	}
 	if n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
-		d.report(problem.ValueQuoting, n, path, "an API server reads this as text, and refuses it", "remove the quotes")
+		d.reportValue(problem.ValueQuoting, n, path, "an API server reads this as text, and refuses it", "remove the quotes")
 	}
 	out.SetBool(value)
 }
@@ -276,7 +289,7 @@ func (d *decoder) base64(n *yaml.Node, path string) []byte {
 		if strings.HasPrefix(n.Value, "ENC[") {
 			fix = "decrypt the file first, as with sops -d"
 		}
-		d.report(problem.ObjectInvalid, n, path, "the value is not base64", fix)
+		d.reportValue(problem.ObjectInvalid, n, path, "the value is not base64", fix)
 		return nil
 	}
 	return data
@@ -289,7 +302,7 @@ func (d *decoder) time(n *yaml.Node, path string) metav1.Time {
 		at, err = time.Parse(time.RFC3339, strings.Replace(n.Value, " ", "T", 1))
 	}
 	if err != nil {
-		d.report(problem.ObjectInvalid, n, path, "the value is not a time", "write it as 2026-01-31T12:00:00Z")
+		d.reportValue(problem.ObjectInvalid, n, path, "the value is not a time", "write it as 2026-01-31T12:00:00Z")
 	}
 	return metav1.NewTime(at.UTC())
 }

@@ -119,10 +119,11 @@ func (r *reader) report(ref object.Ref, p problem.Problem) {
 }
 
 // nameless reports a document that may be one of ours, but whose kind or name is unusable.
-func (r *reader) nameless(line int, field, message, fix string) {
+func (r *reader) nameless(line int, p problem.Problem) {
 	r.Partial = true
 	if len(r.Problems) < maxFileNotes || !slices.ContainsFunc(r.Problems, isRefusal) {
-		r.report(object.Ref{}, problem.Problem{Code: problem.ObjectInvalid, Line: line, Field: field, Message: message, Fix: fix})
+		p.Code, p.Line = problem.ObjectInvalid, line
+		r.report(object.Ref{}, p)
 	}
 }
 
@@ -150,7 +151,8 @@ func (r *reader) document(n *yaml.Node, inherited metav1.TypeMeta) {
 			}
 		}
 	case n.Kind != yaml.MappingNode:
-		r.nameless(n.Line, "", "the document is plain text, not an object", `write "key: value" lines, or remove it`)
+		r.nameless(n.Line, problem.Problem{Message: "the document is plain text, not an object",
+			Fix: `write "key: value" lines, or remove it`})
 	default:
 		r.mapping(n, inherited)
 	}
@@ -164,7 +166,8 @@ func (r *reader) mapping(n *yaml.Node, inherited metav1.TypeMeta) {
 		if version, _ := find(top, "apiVersion"); version.hides != nil {
 			line = min(line, version.key.Line)
 		}
-		r.nameless(line, "kind", "a second object starts in the same document", `put a line with "---" between the two`)
+		r.nameless(line, problem.Problem{Field: "kind", Message: "a second object starts in the same document",
+			Fix: `put a line with "---" between the two`})
 		return
 	}
 	if meta.Kind == "" {
@@ -180,20 +183,23 @@ func (r *reader) mapping(n *yaml.Node, inherited metav1.TypeMeta) {
 		return
 	}
 	if meta.Kind == "List" {
-		r.nameless(n.Line, "items", "the List has no items", `put its objects under "items"`)
+		r.nameless(n.Line, problem.Problem{Field: "items", Message: "the List has no items",
+			Fix: `put its objects under "items"`})
 		return
 	}
 	if k, mistake := classify(meta); k != nil {
 		r.object(n, top, k, mistake)
 	} else if !kindName.MatchString(meta.Kind) {
-		r.nameless(n.Line, "kind", "a kind has only ASCII letters, digits and dashes", "type it again")
+		r.nameless(n.Line, problem.Problem{Field: "kind", Value: meta.Kind,
+			Message: "a kind has only ASCII letters, digits and dashes", Fix: "type it again"})
 	}
 }
 
 func (r *reader) kindless(n *yaml.Node, top []pair) {
 	for _, p := range top {
 		if key := strings.ToLower(strings.TrimSpace(p.key.Value)); key == "metadata" || key == "spec" || key == "kind" || key == "items" {
-			r.nameless(n.Line, "kind", "the object has no kind", `add one, such as "kind: Ingress", and check its spelling and indentation`)
+			r.nameless(n.Line, problem.Problem{Field: "kind", Message: "the object has no kind",
+				Fix: `add one, such as "kind: Ingress", and check its spelling and indentation`})
 			return
 		}
 	}
