@@ -140,6 +140,9 @@ func httpOptions(v model.Variant) *upstreamv3.HttpProtocolOptions {
 		IdleTimeout:     durationpb.New(cmp.Or(v.IdleTimeout, model.DefaultPoolIdleTimeout)),
 		MaxHeadersCount: wrapperspb.UInt32(maxHeaders),
 	}
+	if v.MaxAge > 0 {
+		common.MaxConnectionDuration = durationpb.New(v.MaxAge)
+	}
 	if v.MaxRequests > 0 {
 		common.MaxRequestsPerConnection = wrapperspb.UInt32(v.MaxRequests)
 	}

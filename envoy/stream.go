@@ -1,6 +1,7 @@
 package envoy
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -67,6 +68,6 @@ func tcpProxy(statPrefix string, to model.BackendID, edge *model.Edge) *listener
 		StatPrefix:         statPrefix,
 		ClusterSpecifier:   &tcpv3.TcpProxy_Cluster{Cluster: to.Name()},
 		IdleTimeout:        durationpb.New(edge.StreamIdleTimeout),
-		MaxConnectAttempts: wrapperspb.UInt32(3),
+		MaxConnectAttempts: wrapperspb.UInt32(cmp.Or(edge.StreamAttempts, model.DefaultStreamAttempts)),
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
@@ -122,10 +123,10 @@ func serverContext(edge *model.Edge, own *model.TLSOptions) *tlsv3.DownstreamTls
 	if edge.HTTP2 {
 		protocols = []string{"h2", "http/1.1"}
 	}
-	return &tlsv3.DownstreamTlsContext{
+	return resuming(edge.Sessions, &tlsv3.DownstreamTlsContext{
 		CommonTlsContext:    &tlsv3.CommonTlsContext{TlsParams: tlsParameters(options), AlpnProtocols: protocols},
 		PreferClientCiphers: options.PreferClientCipher,
-	}
+	})
 }
 
 func presenting(context *tlsv3.DownstreamTlsContext, secret string) *tlsv3.DownstreamTlsContext {
@@ -155,8 +156,19 @@ func optionally(context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTlsContext
 // withoutResumption is required by the on-demand selector, and by routes that test the client's
 // certificate: on a resumed session it reads as not validated.
 func withoutResumption(context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTlsContext {
-	context.SessionTicketKeysType = &tlsv3.DownstreamTlsContext_DisableStatelessSessionResumption{DisableStatelessSessionResumption: true}
-	context.DisableStatefulSessionResumption = true
+	return resuming(model.TLSSessions{NoTickets: true, NoCache: true}, context)
+}
+
+func resuming(sessions model.TLSSessions, context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTlsContext {
+	if sessions.NoTickets {
+		context.SessionTicketKeysType = &tlsv3.DownstreamTlsContext_DisableStatelessSessionResumption{
+			DisableStatelessSessionResumption: true,
+		}
+	}
+	if sessions.Lifetime > 0 {
+		context.SessionTimeout = durationpb.New(sessions.Lifetime)
+	}
+	context.DisableStatefulSessionResumption = sessions.NoCache
 	return context
 }
 

@@ -39,6 +39,8 @@ type bucket struct {
 	owner  string
 	rate   model.Rate
 	client netip.Addr
+	// key stands in place of client if the policy has one. It is hashed, as its length is the client's choice.
+	key digest
 }
 
 func newLimiter(now func() time.Time, log *zap.Logger) *limiter {
@@ -74,26 +76,34 @@ func (l *limiter) count(req *ratelimitv3.RateLimitRequest) (*ratelimitv3.RateLim
 			l.log.Error("a rate limit is not enforced", zap.Error(err))
 			return nil, status.Error(codes.InvalidArgument, err.Error())
 		}
-		if !l.admit(policy, client.Unmap().WithZone("")) {
+		if !l.admit(policy, client.Unmap().WithZone(""), entry(descriptor, rundir.LimitKey)) {
 			return &ratelimitv3.RateLimitResponse{OverallCode: ratelimitv3.RateLimitResponse_OVER_LIMIT}, nil
 		}
 	}
 	return &ratelimitv3.RateLimitResponse{OverallCode: ratelimitv3.RateLimitResponse_OK}, nil
 }
 
-func entry(descriptor *commonv3.RateLimitDescriptor, key string) string {
+// entry joins the values of the entries that have the name.
+func entry(descriptor *commonv3.RateLimitDescriptor, name string) (value string) {
 	for _, e := range descriptor.GetEntries() {
-		if e.GetKey() == key {
-			return e.GetValue()
+		if e.GetKey() == name {
+			value += e.GetValue()
 		}
 	}
-	return ""
+	return value
 }
 
 // admit adds the request to every bucket of the policy, or to none.
-func (l *limiter) admit(policy *model.RateLimit, client netip.Addr) bool {
+func (l *limiter) admit(policy *model.RateLimit, client netip.Addr, key string) bool {
 	if slices.ContainsFunc(policy.Exempt, func(p netip.Prefix) bool { return p.Contains(client) }) {
 		return true
+	}
+	var keyed digest
+	if len(policy.Key) > 0 {
+		if key == "" {
+			return true
+		}
+		client, keyed = netip.Addr{}, digestOf(key)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -101,7 +111,7 @@ func (l *limiter) admit(policy *model.RateLimit, client netip.Addr) bool {
 	next := make([]time.Time, len(policy.Rates))
 	for i, rate := range policy.Rates {
 		var backlog time.Duration
-		if at, ok := l.emptyAt.Get(bucket{policy.Owner, rate, client}); ok {
+		if at, ok := l.emptyAt.Get(bucket{policy.Owner, rate, client, keyed}); ok {
 			backlog = max(at.Sub(now), 0)
 		}
 		interval := max(rate.Per/time.Duration(rate.Requests), 1)
@@ -112,7 +122,7 @@ func (l *limiter) admit(policy *model.RateLimit, client netip.Addr) bool {
 		next[i] = now.Add(backlog + interval)
 	}
 	for i, rate := range policy.Rates {
-		l.emptyAt.Add(bucket{policy.Owner, rate, client}, next[i])
+		l.emptyAt.Add(bucket{policy.Owner, rate, client, keyed}, next[i])
 	}
 	return true
 }

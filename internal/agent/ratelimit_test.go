@@ -74,11 +74,11 @@ func TestManyClientsNeitherGrowMemoryNorFreeABusyOne(t *testing.T) {
 	policy := &model.RateLimit{Rates: []model.Rate{{Requests: 1, Per: time.Minute}}}
 	busy, other := netip.MustParseAddr(client), netip.MustParseAddr("2001:db8::")
 	for i := range 110_000 {
-		if i%10_000 == 0 && l.admit(policy, busy) != (i == 0) {
+		if i%10_000 == 0 && l.admit(policy, busy, "") != (i == 0) {
 			t.Fatalf("wrong verdict on the busy client after %d others", i)
 		}
 		other = other.Next()
-		l.admit(policy, other)
+		l.admit(policy, other, "")
 	}
 	if got := l.emptyAt.Len(); got != 100_000 {
 		t.Errorf("%d buckets, want 100000", got)

@@ -72,6 +72,8 @@ type Variant struct {
 	Balancer       Balancer      `json:"balancer,omitempty"`
 	ConnectTimeout time.Duration `json:"connectTimeout,omitempty"`
 	IdleTimeout    time.Duration `json:"idleTimeout,omitempty"`
+	// MaxAge is how long a connection is used for new requests; 0 is unlimited.
+	MaxAge time.Duration `json:"maxAge,omitempty"`
 	// MaxRequests per connection; 0 is unlimited.
 	MaxRequests uint32 `json:"maxRequests,omitempty"`
 	// MaxHeadersKB raises the size of response headers above the proxy's own limit.

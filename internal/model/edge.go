@@ -18,7 +18,8 @@ type Edge struct {
 	// Forwarded, unless nil, is what to believe of proxies in front.
 	Forwarded *Forwarded `json:"forwarded,omitempty"`
 
-	TLS TLSOptions `json:"tls"`
+	TLS      TLSOptions  `json:"tls"`
+	Sessions TLSSessions `json:"sessions,omitzero"`
 	// HTTP2 offers h2 by ALPN.
 	HTTP2                bool   `json:"http2"`
 	MaxConcurrentStreams uint32 `json:"maxConcurrentStreams"`
@@ -40,7 +41,12 @@ type Edge struct {
 
 	// StreamIdleTimeout closes a silent TCP or UDP session.
 	StreamIdleTimeout time.Duration `json:"streamIdleTimeout"`
+	// StreamAttempts is how many pods a TCP connection may try; 0 means DefaultStreamAttempts.
+	StreamAttempts uint32 `json:"streamAttempts,omitempty"`
 }
+
+// DefaultStreamAttempts applies where Edge.StreamAttempts is zero.
+const DefaultStreamAttempts = 3
 
 // SchemeForwarded reports whether a request on the HTTP port can have been HTTPS for the client.
 func (e *Edge) SchemeForwarded() bool {
@@ -76,6 +82,14 @@ type TLSOptions struct {
 	PreferClientCipher bool   `json:"preferClientCipher,omitempty"`
 }
 
+// TLSSessions says how clients may resume a session.
+type TLSSessions struct {
+	NoTickets bool `json:"noTickets,omitempty"`
+	NoCache   bool `json:"noCache,omitempty"`
+	// Lifetime holds up to TLS 1.2. Zero leaves it to the proxy.
+	Lifetime time.Duration `json:"lifetime,omitempty"`
+}
+
 // Compression of responses.
 type Compression struct {
 	Level     uint32   `json:"level"`
@@ -89,4 +103,8 @@ type Tracing struct {
 	Service   string    `json:"service"`
 	// Ratio of requests, 0 to 1, where a route does not say.
 	Ratio float64 `json:"ratio"`
+	// IgnoreParentSampling applies Ratio to every request, whatever its caller decided or its route says.
+	IgnoreParentSampling bool `json:"ignoreParentSampling,omitempty"`
+	// IgnoreIncomingSpan starts a new trace for each request.
+	IgnoreIncomingSpan bool `json:"ignoreIncomingSpan,omitempty"`
 }

@@ -45,6 +45,9 @@ type RateLimit struct {
 	Owner  string         `json:"owner"`
 	Rates  []Rate         `json:"rates"`
 	Exempt []netip.Prefix `json:"exempt,omitempty"`
+	// Key, unless empty, tells clients apart in place of their address. A request for which it comes
+	// out empty is not counted.
+	Key Text `json:"key,omitempty"`
 }
 
 // Rate lets Burst+1 requests through at once, and then Requests in each Per.

@@ -138,6 +138,8 @@ type ErrorPages struct {
 type Trace struct {
 	Ratio     *float64 `json:"ratio,omitempty"`
 	Operation string   `json:"operation,omitempty"`
+	// OperationText takes the place of Operation where the span's name depends on the request.
+	OperationText Text `json:"operationText,omitempty"`
 }
 
 // Forward sends the request to a backend.

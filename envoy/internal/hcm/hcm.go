@@ -40,7 +40,6 @@ func New(edge *model.Edge, kind Kind) *hcmv3.HttpConnectionManager {
 		StatPrefix:                   StatPrefix,
 		HttpFilters:                  filters(edge, ""),
 		AccessLog:                    accessLogs(edge),
-		Tracing:                      tracing(edge.Tracing),
 		LocalReplyConfig:             gatewayErrors(),
 		NormalizePath:                wrapperspb.Bool(true),
 		PathWithEscapedSlashesAction: hcmv3.HttpConnectionManager_KEEP_UNCHANGED,
@@ -58,6 +57,7 @@ func New(edge *model.Edge, kind Kind) *hcmv3.HttpConnectionManager {
 	}
 	protocols(m, edge)
 	trust(m, edge, kind)
+	trace(m, edge.Tracing)
 	return m
 }
 

@@ -3,10 +3,8 @@ package hcm
 import (
 	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	tracev3 "github.com/envoyproxy/go-control-plane/envoy/config/trace/v3"
 	statsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stats/v3"
 	streamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stream/v3"
-	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/proto"
@@ -92,16 +90,5 @@ func metrics() *statsv3.Config {
 			Unit:        statsv3.Config_Histogram_Milliseconds,
 			ValueFormat: "%DURATION%",
 		}},
-	}
-}
-
-func tracing(t *model.Tracing) *hcmv3.HttpConnectionManager_Tracing {
-	if t == nil {
-		return nil
-	}
-	exporter := &tracev3.OpenTelemetryConfig{GrpcService: grpcService(t.Collector.Name()), ServiceName: t.Service}
-	return &hcmv3.HttpConnectionManager_Tracing{
-		RandomSampling: &typev3.Percent{Value: t.Ratio * 100},
-		Provider:       &tracev3.Tracing_Http{Name: "otlp", ConfigType: &tracev3.Tracing_Http_TypedConfig{TypedConfig: pack.Any(exporter)}},
 	}
 }

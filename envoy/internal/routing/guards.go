@@ -7,11 +7,9 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/config/rbac/v3"
-	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	bodysizev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/body_size_limit/v3"
 	authzv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
 	chainv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/filter_chain/v3"
-	ratelimitv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ratelimit/v3"
 	httprbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/rbac/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -30,7 +28,7 @@ func (b *builder) guards() {
 		})
 	}
 	if g.RateLimit != nil {
-		b.enable(RateLimitFilter, rateLimit(g.RateLimit))
+		b.enable(RateLimitFilter, b.rateLimit(g.RateLimit))
 	}
 	var required []*rbacv3.Principal
 	if g.Subject != "" {
@@ -48,15 +46,6 @@ func (b *builder) guards() {
 	if g.Auth != nil {
 		b.enable(AuthFilter, auth(g.Auth))
 	}
-}
-
-func rateLimit(limit *model.RateLimit) *ratelimitv3.RateLimitPerRoute {
-	return &ratelimitv3.RateLimitPerRoute{RateLimits: []*routev3.RateLimit{{Actions: []*routev3.RateLimit_Action{
-		{ActionSpecifier: &routev3.RateLimit_Action_GenericKey_{GenericKey: &routev3.RateLimit_Action_GenericKey{
-			DescriptorKey: rundir.PolicyKey, DescriptorValue: model.JSON(limit),
-		}}},
-		{ActionSpecifier: &routev3.RateLimit_Action_RemoteAddress_{RemoteAddress: &routev3.RateLimit_Action_RemoteAddress{}}},
-	}}}}
 }
 
 func auth(a *model.Auth) *authzv3.ExtAuthzPerRoute {

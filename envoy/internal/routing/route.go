@@ -97,11 +97,20 @@ func (b *builder) trace() {
 	if t.Operation != "" {
 		b.out.Decorator = &routev3.Decorator{Operation: t.Operation}
 	}
+	if t.Ratio == nil && len(t.OperationText) == 0 {
+		return
+	}
+	// A route's tracing replaces all of the manager's sampling, so the translator gives it a ratio with a name.
+	b.out.Tracing = &routev3.Tracing{Operation: b.format(t.OperationText)}
 	if t.Ratio != nil {
-		share := &typev3.FractionalPercent{Numerator: uint32(*t.Ratio * 1e6), Denominator: typev3.FractionalPercent_MILLION}
-		b.out.Tracing = &routev3.Tracing{RandomSampling: share}
+		b.out.Tracing.RandomSampling = Fraction(*t.Ratio)
 		if *t.Ratio == 0 {
-			b.out.Tracing.OverallSampling = share
+			b.out.Tracing.OverallSampling = Fraction(0)
 		}
 	}
+}
+
+// Fraction is a ratio from 0 to 1.
+func Fraction(ratio float64) *typev3.FractionalPercent {
+	return &typev3.FractionalPercent{Numerator: uint32(ratio * 1e6), Denominator: typev3.FractionalPercent_MILLION}
 }

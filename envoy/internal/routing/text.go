@@ -58,23 +58,33 @@ func (b *builder) format(t model.Text) string {
 }
 
 func (b *builder) operator(p model.Part) string {
+	if v, ok := b.extraction(p); ok {
+		return b.extract(v)
+	}
 	switch p.Variable {
 	case "":
 		return escape(p.Literal)
 	case model.VarHeader:
 		return "%REQ(" + p.Name + ")%"
-	case model.VarCookie:
-		return b.extract(variable{cookie: p.Name})
-	case model.VarArgument:
-		return b.extract(variable{header: ":path", substitution: `\1`,
-			pattern: `^[^?]*(?:\?(?:[^&]*&)*?` + regexp.QuoteMeta(p.Name) + `=([^&]*))?.*$`})
-	case model.VarCapture:
-		return b.extract(variable{header: cmp.Or(p.Name, pathHeader), pattern: b.in.Captures, substitution: `\` + strconv.Itoa(p.Group)})
 	default:
-		if v, ok := extracted[p.Variable]; ok {
-			return b.extract(v)
-		}
 		return operators[p.Variable]
+	}
+}
+
+// extraction is false for a part that a format string can name by itself.
+func (b *builder) extraction(p model.Part) (variable, bool) {
+	switch p.Variable {
+	case model.VarCookie:
+		return variable{cookie: p.Name}, true
+	case model.VarArgument:
+		return variable{header: ":path", substitution: `\1`,
+			pattern: `^[^?]*(?:\?(?:[^&]*&)*?` + regexp.QuoteMeta(p.Name) + `=([^&]*))?.*$`}, true
+	case model.VarCapture:
+		group := `\` + strconv.Itoa(p.Group)
+		return variable{header: cmp.Or(p.Name, pathHeader), pattern: b.in.Captures, substitution: group}, true
+	default:
+		v, ok := extracted[p.Variable]
+		return v, ok
 	}
 }
 

@@ -30,7 +30,11 @@ func Guards(r *model.Route) []Fact {
 		if len(limit.Exempt) > 0 {
 			rates = append(rates, fmt.Sprint("except ", limit.Exempt))
 		}
-		f.add(true, RateLimit, "for each client, %s", strings.Join(rates, ", "))
+		counted := "client"
+		if len(limit.Key) > 0 {
+			counted = "value of " + limit.Key.String()
+		}
+		f.add(true, RateLimit, "for each %s, %s", counted, strings.Join(rates, ", "))
 	}
 	f.add(g.Subject != "", Subject, "must match %s", g.Subject)
 	if g.Addresses != nil {

@@ -22,6 +22,13 @@ func Settings(r *model.Route) []Fact {
 		f.add(true, "error pages", "%v from %s", pages.Statuses, Backend(pages.Backend))
 	}
 	f.add(r.NoAccessLog, "access log", "off")
+	if t := r.Trace; t != nil {
+		if t.Ratio != nil {
+			f.add(true, "tracing", "%g of the requests", *t.Ratio)
+		}
+		name := cmp.Or(t.Operation, t.OperationText.String())
+		f.add(name != "", "span name", "%s", name)
+	}
 	return f
 }
 
@@ -32,6 +39,7 @@ func (f *facts) forward(to *model.Forward) {
 	f.add(Protocol(variant) != "", "protocol", "%s", Protocol(variant))
 	f.add(true, "timeouts", "connect %gs, read %gs, idle %gs",
 		cmp.Or(variant.ConnectTimeout, model.DefaultConnectTimeout).Seconds(), to.ReadTimeout.Seconds(), to.IdleTimeout.Seconds())
+	f.add(variant.MaxAge > 0, "backend connections", "reused for %s", variant.MaxAge)
 	if retry := to.Retry; retry.Retries > 0 {
 		causes := "a failure to connect"
 		if retry.Reset {

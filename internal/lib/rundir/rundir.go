@@ -26,6 +26,8 @@ const (
 	// limit descriptor entry that holds a model.RateLimit as JSON. The latter is followed by a
 	// remote_address entry.
 	PolicyKey = "policy"
+	// LimitKey names the descriptor entries that hold the parts of a model.RateLimit's key.
+	LimitKey = "key"
 	// HashesKey is the context extension that holds the password hashes, a line for each of the
 	// policy's users. It stands apart so that a dump can leave it out.
 	HashesKey = "hashes"

@@ -1,0 +1,59 @@
+package routing
+
+import (
+	"slices"
+	"strings"
+
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	ratelimitv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ratelimit/v3"
+	metadatav3 "github.com/envoyproxy/go-control-plane/envoy/type/metadata/v3"
+
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// limitKeyHeader carries a rate limit's key to its filter, whose descriptors take no format string.
+const limitKeyHeader = "x-lintel-limit-key"
+
+func (b *builder) rateLimit(limit *model.RateLimit) *ratelimitv3.RateLimitPerRoute {
+	policy := &routev3.RateLimit_Action_GenericKey{DescriptorKey: rundir.PolicyKey, DescriptorValue: model.JSON(limit)}
+	address := &routev3.RateLimit_Action_RemoteAddress{}
+	actions := []*routev3.RateLimit_Action{
+		{ActionSpecifier: &routev3.RateLimit_Action_GenericKey_{GenericKey: policy}},
+		{ActionSpecifier: &routev3.RateLimit_Action_RemoteAddress_{RemoteAddress: address}},
+	}
+	actions = append(actions, b.limitKey(limit.Key)...)
+	return &ratelimitv3.RateLimitPerRoute{RateLimits: []*routev3.RateLimit{{Actions: actions}}}
+}
+
+// limitKey sends the parts of a key that are not empty. Variables that have to be extracted go as
+// entries of their own, since they are not yet known when the header is set.
+func (b *builder) limitKey(key model.Text) (actions []*routev3.RateLimit_Action) {
+	var header strings.Builder
+	for _, part := range key {
+		v, ok := b.extraction(part)
+		if !ok {
+			header.WriteString(b.operator(part))
+			continue
+		}
+		b.extract(v)
+		name := &metadatav3.MetadataKey_PathSegment_Key{Key: variableKey(slices.Index(b.variables, v))}
+		actions = append(actions, &routev3.RateLimit_Action{ActionSpecifier: &routev3.RateLimit_Action_Metadata{
+			Metadata: &routev3.RateLimit_Action_MetaData{
+				DescriptorKey: rundir.LimitKey, SkipIfAbsent: true,
+				MetadataKey: &metadatav3.MetadataKey{
+					Key: Namespace, Path: []*metadatav3.MetadataKey_PathSegment{{Segment: name}},
+				},
+			},
+		}})
+	}
+	if header.Len() == 0 {
+		return actions
+	}
+	b.lend(limitKeyHeader, header.String())
+	return append(actions, &routev3.RateLimit_Action{ActionSpecifier: &routev3.RateLimit_Action_RequestHeaders_{
+		RequestHeaders: &routev3.RateLimit_Action_RequestHeaders{
+			HeaderName: limitKeyHeader, DescriptorKey: rundir.LimitKey, SkipIfAbsent: true,
+		},
+	}})
+}
