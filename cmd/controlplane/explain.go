@@ -5,15 +5,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/explain"
-	"github.com/lintel-ingress/lintel/internal/operate/check"
-	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -47,7 +44,7 @@ could not be read; 2 could not run.`,
 		if err != nil {
 			return err
 		}
-		answer, err := explainRequest(translation, request)
+		answer, err := explain.WithStandIns(translation, request)
 		if err != nil {
 			return err
 		}
@@ -81,20 +78,4 @@ func bindQuestion(cmd *cobra.Command) *explain.Question {
 	methods := strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("request", cobra.FixedCompletions(methods, cobra.ShellCompDirectiveNoFileComp)))
 	return q
-}
-
-// explainRequest also answers for complete files when the given ones lack something that the request needs.
-func explainRequest(t *oneshot.Translation, request *explain.Request) (*explain.Answer, error) {
-	answer := explain.Explain(t.Engine, request, t.Locate)
-	if t.Files == nil || !slices.ContainsFunc(answer.Problems, check.Lacking) {
-		return answer, nil
-	}
-	if err := t.Complete(); err != nil {
-		return nil, err
-	}
-	if complete := explain.Explain(t.Engine, request, t.Locate); complete.Outcome != answer.Outcome {
-		complete.Candidates, complete.MoreCandidates, complete.Problems = nil, 0, nil
-		answer.OnceComplete = complete
-	}
-	return answer, nil
 }

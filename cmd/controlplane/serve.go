@@ -112,7 +112,7 @@ func (p *controlPlane) start(ctx context.Context, config *rest.Config, options k
 		return err
 	}
 	p.loop.Store(loop)
-	p.serveHTTP(ctx, debugListener, debug.New(loop, p.flags.debugAddress))
+	p.serveHTTP(ctx, debugListener, debug.New(debugState{loop}, p.flags.debugAddress))
 	p.group.Go(func() error { return server.Serve(ctx, xdsListener) })
 	return loop.Run(ctx)
 }

@@ -7,7 +7,6 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/explain"
-	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 )
 
 // explain answers as the command of that name does, from the model that is being served.
@@ -28,6 +27,6 @@ func (s server) explain(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var answer *explain.Answer
-	s.state.Read(func(e *engine.Engine) { answer = explain.Explain(e, request, s.state.Locate) })
+	s.state.Read(func(m Model) { answer = explain.Explain(m, request, s.state.Locate) })
 	writeJSON(w, answer)
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 	"github.com/lintel-ingress/lintel/internal/pipeline/progress"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
@@ -92,7 +91,7 @@ func (s server) overview(w http.ResponseWriter, r *http.Request) {
 	// Hosts are immutable, so changes are held up only while the pointers are copied.
 	var hosts []*model.Host
 	var fallback *model.Certificate
-	s.state.Read(func(e *engine.Engine) { hosts, fallback = slices.Collect(e.Hosts()), e.DefaultCertificate() })
+	s.state.Read(func(m Model) { hosts, fallback = slices.Collect(m.Hosts()), m.DefaultCertificate() })
 	o.Totals.Hosts = len(hosts) - 1 // The catch-all is always there.
 	certificates := certificatesOf(hosts, fallback)
 	if o.Totals.Certificates = len(certificates); len(certificates) > 0 {

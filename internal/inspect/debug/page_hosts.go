@@ -8,10 +8,9 @@ import (
 	"time"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
-	"github.com/lintel-ingress/lintel/internal/inspect/match"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
-	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
@@ -129,15 +128,15 @@ func (s server) viewHosts(hosts []*model.Host, wanted search, problems []problem
 		}
 	}
 	views := make([]hostView, len(hosts))
-	s.state.Read(func(e *engine.Engine) {
+	s.state.Read(func(m Model) {
 		for i, host := range hosts {
-			views[i] = viewHost(e, host, wanted, troubled)
+			views[i] = viewHost(m, host, wanted, troubled)
 		}
 	})
 	return views
 }
 
-func viewHost(e *engine.Engine, host *model.Host, wanted search, troubled map[object.Ref]bool) hostView {
+func viewHost(m Model, host *model.Host, wanted search, troubled map[object.Ref]bool) hostView {
 	view := hostView{Name: host.Name, ClientAuth: host.ClientAuth != nil, Routes: []routeView{}}
 	if c := host.Certificate; c != nil {
 		view.Certificate, view.Fallback = describe.Certificate(c), c.Default
@@ -152,9 +151,9 @@ func viewHost(e *engine.Engine, host *model.Host, wanted search, troubled map[ob
 	routes := servedRoutes(host)
 	for i := range routes {
 		switch r := &routes[i]; {
-		case plumbing(r):
+		case redundant(r):
 		case len(view.Routes) < limit && (wanted.in(host.Name) || wanted.inRoute(r)):
-			route := viewRoute(e, r)
+			route := viewRoute(m, r)
 			route.Troubled = troubled[r.Source.Object]
 			view.Routes = append(view.Routes, route)
 		default:
@@ -164,14 +163,14 @@ func viewHost(e *engine.Engine, host *model.Host, wanted search, troubled map[ob
 	return view
 }
 
-// plumbing is true of routes that would only repeat others: the HTTPS redirect, Lintel's own
+// redundant is true of routes that the page leaves out: the HTTPS redirect, Lintel's own
 // answers, and the copies for deeper names and for other client certificates.
-func plumbing(r *model.Route) bool {
+func redundant(r *model.Route) bool {
 	return r.Redirect != nil && r.Match.Scheme == model.HTTP || r.Respond != nil && r.Path == "" && r.Respond.Status < http.StatusInternalServerError ||
-		match.Borrowed(r) || r.Match.ClientCert == model.CertAbsent || r.Match.ClientCert == model.CertUntrusted
+		simulate.Borrowed(r) || r.Match.ClientCert == model.CertAbsent || r.Match.ClientCert == model.CertUntrusted
 }
 
-func viewRoute(e *engine.Engine, r *model.Route) routeView {
+func viewRoute(m Model, r *model.Route) routeView {
 	view := routeView{Path: r.Path, PathType: r.PathType, Ingress: r.Source.Object.Key(), Guards: describe.Guards(r), Why: r.Why}
 	view.When = describe.Conditions(model.Match{Headers: r.Match.Headers, Cookie: r.Match.Cookie})
 	switch {
@@ -183,7 +182,7 @@ func viewRoute(e *engine.Engine, r *model.Route) routeView {
 		view.Rewrite = r.Forward.Rewrite.String()
 		for _, t := range r.Forward.Targets {
 			b := backendView{Name: describe.Backend(t.Backend), Percent: describe.Percent(t, r.Forward.Targets), Canary: t.Canary, Pods: []model.Endpoint{}}
-			if found := e.Backend(t.Backend); found != nil {
+			if found := m.Backend(t.Backend); found != nil {
 				b.Pods, b.Ready = append(b.Pods, found.Endpoints[:min(len(found.Endpoints), podsShown)]...), len(found.Endpoints)
 				if found.DNS != nil {
 					b.DNS = found.DNS.Name

@@ -1,13 +1,22 @@
 package debug
 
 import (
+	"iter"
+
+	"github.com/lintel-ingress/lintel/internal/inspect/explain"
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
-	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 	"github.com/lintel-ingress/lintel/internal/pipeline/progress"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/xds"
 )
+
+// Model is what is being served.
+type Model interface {
+	explain.Model
+	Hosts() iter.Seq[*model.Host]
+}
 
 // State is what the debug server shows. It is safe for concurrent use.
 type State interface {
@@ -15,7 +24,7 @@ type State interface {
 	Ready() bool
 	Flags() settings.Flags
 	// Read holds up changes for as long as the function runs, so that must not wait for a client.
-	Read(func(*engine.Engine))
+	Read(func(Model))
 	Snapshot() *xds.Snapshot
 	History() []xds.Revision
 	Proxies() []xds.Proxy

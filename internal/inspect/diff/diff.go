@@ -2,63 +2,39 @@
 package diff
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
-	"github.com/lintel-ingress/lintel/internal/lib/terminal"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
-	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
-	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
-// State is a model at one moment. It stays as it is when the engine moves on.
+// Model is what a State is taken from.
+type Model interface {
+	// Model is everything, as a first Delta would hold it.
+	Model() model.Delta
+	Problems() []problem.Problem
+}
+
+// State is a model at one moment. It stays as it is when the model moves on.
 type State struct {
-	edge        *model.Edge
-	certificate *model.Certificate
-	streams     []model.Stream
-	hosts       map[string]*model.Host
-	backends    map[model.BackendID]*model.Backend
-	problems    []problem.Problem
+	whole    model.Delta
+	problems []problem.Problem
 }
 
-// Capture takes the engine's state.
-func Capture(e *engine.Engine) *State {
-	s := &State{edge: e.Edge(), certificate: e.DefaultCertificate(), streams: e.Streams().Ports, problems: e.Problems(),
-		hosts: map[string]*model.Host{}, backends: map[model.BackendID]*model.Backend{}}
-	for host := range e.Hosts() {
-		s.hosts[host.Name] = host
-		for _, route := range allRoutes(host) {
-			for _, id := range route.Backends() {
-				s.backends[id] = e.Backend(id)
-			}
-		}
-	}
-	for _, stream := range s.streams {
-		s.backends[stream.Backend] = e.Backend(stream.Backend)
-	}
-	return s
-}
+// Capture takes a model's state.
+func Capture(m Model) *State { return &State{whole: m.Model(), problems: m.Problems()} }
 
-func (s *State) host(name string) *model.Host { return s.hosts[name] }
+// Edge is what holds for every host.
+func (s *State) Edge() *model.Edge { return s.whole.Edge }
 
-func allRoutes(h *model.Host) []model.Route {
-	if h.ClientAuth != nil {
-		return slices.Concat(h.ClientAuth.Routes, h.Routes)
-	}
-	return h.Routes
-}
+// Host is nil for a name that no host has.
+func (s *State) Host(name string) *model.Host { return s.whole.Hosts[name] }
 
 // Kind is a sort of change.
 type Kind string
@@ -97,16 +73,20 @@ type Report struct {
 	Problems []problem.Problem `json:"problems"`
 }
 
-// Compare lists what changes from one state to the next.
+// Compare lists what changes from one state to the next. The list is empty only if the models are the same:
+// each part is first compared in a user's terms, and then field by field if that has shown nothing.
 func Compare(before, after *State) *Report {
 	r := &Report{Changes: []Change{}, Problems: []problem.Problem{}}
-	r.settings(before.edge, after.edge)
-	r.changed(Change{Subject: "default certificate"}, certificate(before.certificate), certificate(after.certificate))
-	r.streams(before.streams, after.streams)
-	r.pods(before, after)
-	for _, name := range union(before.hosts, after.hosts) {
+	r.global(before.whole, after.whole)
+	r.backends(before.whole.Backends, after.whole.Backends)
+	for _, name := range union(before.whole.Hosts, after.whole.Hosts) {
 		r.host(name, before, after)
 	}
+	r.newProblems(before, after)
+	return r
+}
+
+func (r *Report) newProblems(before, after *State) {
 	// A field's path and a message change when rules move or time passes, though the problem stays.
 	identity := func(p problem.Problem) problem.Problem {
 		if !strings.HasPrefix(p.Field, "spec.") {
@@ -123,7 +103,6 @@ func Compare(before, after *State) *Report {
 			r.Problems = append(r.Problems, p)
 		}
 	}
-	return r
 }
 
 func union[V any](a, b map[string]V) []string {
@@ -147,88 +126,7 @@ func certificate(c *model.Certificate) string {
 	case c.Source.Object.IsZero():
 		return describe.Certificate(c)
 	default:
-		return fmt.Sprintf("%s (%s, until %s)", describe.Certificate(c), strings.Join(c.Names, ", "), c.NotAfter.UTC().Format("2006-01-02 15:04"))
+		until := c.NotAfter.UTC().Format("2006-01-02 15:04")
+		return fmt.Sprintf("%s (%s, until %s)", describe.Certificate(c), strings.Join(c.Names, ", "), until)
 	}
-}
-
-func encode[T *model.Edge | *model.TLSOptions](value T) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // The model is made to be printed.
-	}
-	return bytes.TrimPrefix(data, []byte("null"))
-}
-
-// settings goes by the JSON of an Edge, so that a new field is never overlooked.
-func (r *Report) settings(before, after *model.Edge) {
-	var was, is map[string]json.RawMessage
-	if err := errors.Join(json.Unmarshal(encode(before), &was), json.Unmarshal(encode(after), &is)); err != nil {
-		panic(err) // We have just encoded it.
-	}
-	for _, name := range union(was, is) {
-		show := func(value json.RawMessage) string {
-			if n, err := strconv.ParseInt(string(value), 10, 64); err == nil && strings.HasSuffix(name, "Timeout") {
-				return time.Duration(n).String()
-			}
-			return string(value)
-		}
-		r.changed(Change{Subject: "setting " + name}, show(was[name]), show(is[name]))
-	}
-}
-
-func (r *Report) streams(before, after []model.Stream) {
-	index := func(streams []model.Stream) map[string]string {
-		ports := map[string]string{}
-		for _, s := range streams {
-			protocol, text := "TCP", describe.Backend(s.Backend)
-			if s.Backend.UDP {
-				protocol = "UDP"
-			}
-			if s.AcceptProxyProtocol {
-				text += ", expecting the PROXY protocol"
-			}
-			if s.Backend.Variant.SendProxyProtocol {
-				text += ", sending the PROXY protocol"
-			}
-			ports[fmt.Sprintf("%s port %d", protocol, s.Port)] = text
-		}
-		return ports
-	}
-	was, is := index(before), index(after)
-	for _, port := range union(was, is) {
-		r.changed(Change{Subject: port}, was[port], is[port])
-	}
-}
-
-func (r *Report) pods(before, after *State) {
-	was, is := map[string]string{}, map[string]string{}
-	for id, b := range after.backends {
-		if a := before.backends[id]; a != nil && b != nil && !reflect.DeepEqual(addresses(a), addresses(b)) {
-			was[describe.Backend(id)], is[describe.Backend(id)] = summarise(addresses(a), addresses(b)), summarise(addresses(b), addresses(a))
-		}
-	}
-	for _, name := range union(was, is) {
-		r.changed(Change{Subject: "pods of " + name}, was[name], is[name])
-	}
-}
-
-func addresses(b *model.Backend) (list []string) {
-	if b.DNS != nil {
-		return []string{fmt.Sprintf("%s:%d", b.DNS.Name, b.DNS.Port)}
-	}
-	for _, e := range b.Endpoints {
-		if e.Pod != oneshot.StandIn {
-			list = append(list, e.Address.String())
-		}
-	}
-	return list
-}
-
-// summarise counts addresses, and names one that the other side lacks.
-func summarise(own, other []string) string {
-	text := terminal.Count(len(own), "address")
-	if i := slices.IndexFunc(own, func(a string) bool { return !slices.Contains(other, a) }); i >= 0 {
-		text += " with " + own[i]
-	}
-	return text
 }

@@ -1,54 +1,48 @@
 package diff
 
 import (
-	"bytes"
 	"cmp"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
-	"github.com/lintel-ingress/lintel/internal/inspect/match"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// otherPaths stands for the rule of requests that no declared path takes.
-const otherPaths = "other paths"
-
-// host compares one name. Where a side lacks it, its requests go to a wider host there.
+// host compares one name. Where a side lacks it, its requests go to a wildcard or the catch-all there.
 func (r *Report) host(name string, before, after *State) {
-	hostname := strings.Replace(name, "*", unclaimed, 1)
-	was, is := match.Hosts(hostname, before.host)[0], match.Hosts(hostname, after.host)[0]
+	hostname := strings.Replace(name, "*", probeName, 1)
+	was, is := simulate.Hosts(before, hostname)[0], simulate.Hosts(after, hostname)[0]
+	count := len(r.Changes)
 	switch {
-	case before.hosts[name] == nil:
+	case before.Host(name) == nil:
 		r.Changes = append(r.Changes, Change{Kind: HostAdded, Host: name, Ingress: is.Source.Object})
-	case after.hosts[name] == nil:
+	case after.Host(name) == nil:
 		r.Changes = append(r.Changes, Change{Kind: HostRemoved, Host: name, From: was.Source.Object})
 	}
-	if after.hosts[name] != nil {
-		r.handshake(name, match.Handshake(hostname, before.host), match.Handshake(hostname, after.host))
+	if after.Host(name) != nil {
+		r.handshake(name, simulate.Handshake(before, hostname), simulate.Handshake(after, hostname))
 	}
-	if was == is || sameRoutes(pointers(allRoutes(was)), pointers(allRoutes(is))) {
+	if len(differingFields(was, is)) == 0 {
 		return
 	}
-	wasRules, isRules := rules(was), rules(is)
-	all := union(wasRules, isRules)
-	for _, rule := range all {
-		old, next := wasRules[rule], isRules[rule]
-		// Probing every rule costs the square of their number, so on a crowded host only the changed ones are.
-		if len(all) <= 200 || !sameRoutes(old, next) {
-			path := samplePath(slices.Concat(next, old)[0])
-			r.path(Change{Host: name, Rule: rule}, treat(was, hostname, path), treat(is, hostname, path))
+	if was.Name == is.Name {
+		if len(r.Changes) == count {
+			r.details(Change{Host: name}, differingFields(withoutRoutes(was, is), withoutRoutes(is, was)))
 		}
+		r.changed(Change{Host: name, Subject: "names of several labels"}, deeperNames(was), deeperNames(is))
 	}
-	b, a := treat(was, hostname, "/"+unclaimed), treat(is, hostname, "/"+unclaimed)
-	if b.main.Path == "" && a.main.Path == "" {
-		r.path(Change{Host: name, Rule: otherPaths}, b, a)
+	routes := &routeComparison{Report: r, name: name, hostname: hostname, before: before, after: after}
+	routes.compare(was, is, len(r.Changes) > count)
+	if len(r.Changes) > count {
+		return
 	}
-	// Routes that no rule declares, such as app-root's, show at the root.
-	if b, a = treat(was, hostname, "/"), treat(is, hostname, "/"); (b.main.Redirect != nil && b.main.Path == "") || (a.main.Redirect != nil && a.main.Path == "") {
-		r.changed(Change{Host: name, Rule: "/", Subject: "answer", Ingress: a.main.Source.Object}, describe.Action(b.main), describe.Action(a.main))
+	// A wildcard host holds copies of the catch-all's routes, whose changes are reported under the catch-all.
+	if slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Host == model.CatchAll }) {
+		was, is = withoutBorrowed(*was), withoutBorrowed(*is)
 	}
+	r.details(Change{Host: name}, differingFields(was, is))
 }
 
 func (r *Report) handshake(name string, was, is *model.Host) {
@@ -62,103 +56,33 @@ func (r *Report) handshake(name string, was, is *model.Host) {
 	r.changed(Change{Host: name, Subject: "certificate"}, certificate(was.Certificate), certificate(is.Certificate))
 	r.changed(Change{Host: name, Subject: "TLS options"}, string(encode(was.TLS)), string(encode(is.TLS)))
 	r.changed(Change{Host: name, Subject: "TLS passthrough"}, passthrough(was), passthrough(is))
-	if was.ClientAuth != nil && is.ClientAuth != nil && !sameTrust(was.ClientAuth.Trust, is.ClientAuth.Trust) {
-		r.Changes = append(r.Changes, Change{Kind: GuardChanged, Host: name, Subject: "trusted client certificates", Before: "one set", After: "another"})
+	if a, b := was.ClientAuth, is.ClientAuth; a != nil && b != nil && len(differingFields(a.Trust, b.Trust)) > 0 {
+		r.changed(Change{Kind: GuardChanged, Host: name, Subject: "trusted client certificates"}, "one set", "another")
 	}
 }
 
-func sameTrust(a, b model.Authority) bool {
-	return a.Depth == b.Depth && bytes.Equal(a.CA, b.CA) && bytes.Equal(a.CRL, b.CRL)
+// withoutRoutes is a host's own settings. Client certificates that only one side asks for show on each path.
+func withoutRoutes(host, other *model.Host) model.Host {
+	h := *host
+	h.Routes, h.ClientAuth = nil, nil
+	if host.ClientAuth != nil && other.ClientAuth != nil {
+		auth := *host.ClientAuth
+		auth.Routes, h.ClientAuth = nil, &auth
+	}
+	return h
 }
 
-func pointers(routes []model.Route) []*model.Route {
-	list := make([]*model.Route, len(routes))
-	for i := range routes {
-		list[i] = &routes[i]
-	}
-	return list
+func borrowed(r model.Route) bool { return simulate.Borrowed(&r) }
+
+func withoutBorrowed(h model.Host) *model.Host {
+	h.Routes = slices.DeleteFunc(slices.Clone(h.Routes), borrowed)
+	return &h
 }
 
-// rules groups a host's routes by the path that they were declared with.
-func rules(h *model.Host) map[string][]*model.Route {
-	grouped := map[string][]*model.Route{}
-	for _, route := range pointers(allRoutes(h)) {
-		if route.Path != "" && !match.Borrowed(route) {
-			grouped[describe.Rule(route)] = append(grouped[describe.Rule(route)], route)
-		}
+// deeperNames says who has a.b.example when the host is *.example.
+func deeperNames(h *model.Host) string {
+	if strings.HasPrefix(h.Name, "*.") && slices.ContainsFunc(h.Routes, borrowed) {
+		return "unclaimed"
 	}
-	return grouped
-}
-
-// sameRoutes ignores where in its Ingress a rule stands.
-func sameRoutes(a, b []*model.Route) bool {
-	return slices.EqualFunc(a, b, func(a, b *model.Route) bool {
-		x, y := *a, *b
-		x.Source.Field, y.Source.Field, x.Why, y.Why = "", "", "", ""
-		return reflect.DeepEqual(x, y)
-	})
-}
-
-// path compares what the requests of one rule get.
-func (r *Report) path(c Change, was, is *treatment) {
-	count := len(r.Changes)
-	before, after := describe.Action(was.main), describe.Action(is.main)
-	from, to := was.main.Source.Object, is.main.Source.Object
-	own := func(t *treatment) bool {
-		return t.claimed() && (describe.Rule(t.main) == c.Rule || c.Rule == otherPaths)
-	}
-	if is.claimed() {
-		c.Ingress = to
-	}
-	moved := c
-	moved.Before, moved.After = before, after
-	switch {
-	case own(was) && !own(is) && (from == to || !is.claimed() || len(is.main.Path) < len(was.main.Path)):
-		moved.Kind, moved.From = PathRemoved, from
-	case was.claimed() && is.claimed() && from != to && (own(was) || own(is)):
-		moved.Kind, moved.From = PathTaken, from
-	case own(is) && !own(was):
-		moved.Kind = PathAdded
-	case !own(is) && c.Rule != otherPaths:
-		return // Another rule has these requests on both sides, and speaks for them.
-	case before != after:
-		moved.Kind, moved.Subject = Changed, "destination"
-	}
-	if moved.Kind != "" {
-		r.Changes = append(r.Changes, moved)
-	}
-	// A path that no longer reaches a backend has lost its guards, but has not been opened.
-	if is.main.Forward != nil && was.claimed() {
-		r.facts(c, was.guards, is.guards, true)
-	}
-	if (is.main.Forward != nil) == (was.main.Forward != nil) && was.claimed() && is.claimed() {
-		r.facts(c, was.facts, is.facts, false)
-	}
-	if len(r.Changes) == count && was.claimed() && !sameRoutes(was.routes, is.routes) {
-		c.Subject = "details"
-		r.changed(c, "", "something that is not shown here, such as how the path is matched, a header's value or a password")
-	}
-}
-
-func (r *Report) facts(c Change, before, after []describe.Fact, guards bool) {
-	index := func(facts []describe.Fact) map[string]string {
-		details := map[string]string{}
-		for _, f := range facts {
-			details[f.Name] = strings.TrimPrefix(details[f.Name]+"; "+f.Detail, "; ")
-		}
-		return details
-	}
-	was, is := index(before), index(after)
-	for _, name := range union(was, is) {
-		switch c.Subject = name; {
-		case !guards:
-		case is[name] == "":
-			c.Kind = GuardRemoved
-		case was[name] == "":
-			c.Kind = GuardAdded
-		default:
-			c.Kind = GuardChanged
-		}
-		r.changed(c, was[name], is[name])
-	}
+	return "served by this host"
 }

@@ -2,143 +2,137 @@ package diff
 
 import (
 	"net/http"
-	"regexp/syntax"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
-	"github.com/lintel-ingress/lintel/internal/inspect/match"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// treatment is what a host does with the requests for one path.
-type treatment struct {
+// probe is what one state does with the requests for one URI.
+type probe struct {
 	// main takes a plain GET over HTTPS. It is a 404 if no route does.
 	main *model.Route
-	// routes are all that some request for the path can reach.
+	// routes are all that some request for the URI can reach, with another scheme, method, header or cookie.
 	routes        []*model.Route
 	guards, facts []describe.Fact
 }
 
 var notFound = &model.Route{Respond: &model.Respond{Status: http.StatusNotFound}}
 
-// claimed reports whether an Ingress has asked for what the path gets.
-func (t *treatment) claimed() bool {
-	return !t.main.Source.Object.IsZero() && (t.main.Path != "" || t.main.Forward != nil)
+// served reports whether the URI belongs to an Ingress's rule or default backend.
+func (p *probe) served() bool {
+	return !p.main.Source.Object.IsZero() && (p.main.Path != "" || p.main.Forward != nil)
 }
 
-func treat(host *model.Host, hostname, path string) *treatment {
-	t, secure := &treatment{}, host.Routes
-	if auth := host.ClientAuth; auth != nil {
-		secure = auth.Routes
+// intercepted reports whether a snippet or an annotation answers in place of any rule.
+func (p *probe) intercepted() bool { return !p.main.Source.Object.IsZero() && !p.served() }
+
+// stranger is an address that is reserved for documentation, so no allow list names it.
+var stranger = netip.MustParseAddr("203.0.113.1")
+
+// status is what a stranger gets from a route that the proxy answers itself, and 0 from one that forwards.
+// A snippet's "deny all" is such a route, with an address list.
+func status(r *model.Route) int {
+	switch list := r.Guards.Addresses; {
+	case r.Forward != nil:
+		return 0
+	case list != nil && !list.Admits(stranger):
+		return http.StatusForbidden
+	case r.Redirect != nil:
+		return r.Redirect.Status
+	default:
+		return r.Respond.Status
 	}
-	t.main = t.walk(secure, model.HTTPS, hostname, path)
-	t.guards = describe.Guards(t.main)
-	t.facts = append(t.facts, describe.Settings(t.main)...)
-	if auth := host.ClientAuth; auth != nil {
+}
+
+// refuses is true of a route that an Ingress has to keep requests out.
+func refuses(r *model.Route) bool {
+	return !r.Source.Object.IsZero() && !admits(r) && status(r) < http.StatusInternalServerError
+}
+
+func admits(r *model.Route) bool { return status(r) < http.StatusBadRequest }
+
+// outcome is a route's action, unless a stranger never gets that far.
+func outcome(r *model.Route) string {
+	if refuses(r) {
+		return describe.Status(status(r))
+	}
+	return describe.Action(r)
+}
+
+func send(s *State, hostname, uri string) *probe {
+	request := simulate.Request{Port: model.HTTPS, SNI: hostname, Trusted: true,
+		Method: http.MethodGet, Authority: hostname, URI: uri}
+	secure := simulate.Route(s, &request)
+	if secure.PassedThrough() {
+		// The host's routes still serve a client that sends no SNI.
+		request.SNI = ""
+		secure = simulate.Route(s, &request)
+	}
+	p := &probe{}
+	p.main = p.follow(secure)
+	p.guards = append(p.guards, describe.Guards(p.main)...)
+	p.facts = append(p.facts, describe.Settings(p.main)...)
+	if host := secure.TLSHost; host != nil && host.ClientAuth != nil {
 		need := "optional"
-		if slices.ContainsFunc(t.routes, func(r *model.Route) bool { return r.Match.ClientCert == model.CertAbsent && r.Forward == nil }) {
+		stopsAnonymous := func(r *model.Route) bool { return r.Match.ClientCert == model.CertAbsent && r.Forward == nil }
+		if slices.ContainsFunc(p.routes, stopsAnonymous) {
 			need = "required"
 		}
-		t.guards = append(t.guards, describe.Fact{Name: "client certificate", Detail: need + ", trusting " + auth.Trust.Source.Object.String()})
+		detail := need + ", trusting " + host.ClientAuth.Trust.Source.Object.String()
+		p.guards = append(p.guards, describe.Fact{Name: "client certificate", Detail: detail})
 	}
-	plain := t.walk(host.Routes, model.HTTP, hostname, path)
+	request.Port = model.HTTP
+	plain := p.follow(simulate.Route(s, &request))
 	switch action := describe.Action(plain); {
-	case action == describe.Action(t.main):
+	case action == describe.Action(p.main):
 	case plain.Redirect != nil && strings.HasPrefix(plain.Redirect.Location.String(), "https://"):
-		t.guards = append(t.guards, describe.Fact{Name: "HTTPS redirect", Detail: describe.Status(plain.Redirect.Status)})
+		p.guards = append(p.guards, describe.Fact{Name: "HTTPS redirect", Detail: describe.Status(plain.Redirect.Status)})
 	default:
-		t.facts = append(t.facts, describe.Fact{Name: "over HTTP", Detail: action})
+		p.facts = append(p.facts, describe.Fact{Name: "over HTTP", Detail: action})
 	}
-	return t
+	return p
 }
 
-// walk finds the route of a plain GET, and notes those before it that other requests would take.
-func (t *treatment) walk(routes []model.Route, scheme model.Scheme, hostname, path string) *model.Route {
-	for i := range routes {
-		r := &routes[i]
-		rest, possible, plain := narrow(r.Match, scheme, hostname, path)
-		if !possible {
-			continue
-		}
-		t.routes = append(t.routes, r)
-		if plain {
+// follow returns the route that a request got, and notes those ahead of it that other requests would take.
+func (p *probe) follow(result *simulate.Result) *model.Route {
+	for i := range result.Routes {
+		r := &result.Routes[i]
+		if r == result.Route {
+			p.routes = append(p.routes, r)
 			return r
 		}
-		fact := describe.Fact{Name: "when " + strings.Join(describe.Conditions(rest), " and "), Detail: describe.Action(r)}
-		if scheme == model.HTTPS && rest.ClientCert == "" {
-			t.facts = append(t.facts, fact)
+		ofURL, ofClient := splitMatch(r.Match)
+		if !result.Matches(ofURL) {
+			continue
+		}
+		p.routes = append(p.routes, r)
+		switch fact := (describe.Fact{Name: when(ofClient), Detail: outcome(r)}); {
+		case result.Request.Port != model.HTTPS || ofClient.ClientCert != "":
+		case refuses(r):
+			p.guards = append(p.guards, fact)
+		default:
+			p.facts = append(p.facts, fact)
 		}
 	}
 	return notFound
 }
 
-// narrow settles the parts of a match that a scheme, host and path decide, and returns the rest.
-func narrow(m model.Match, scheme model.Scheme, hostname, path string) (rest model.Match, possible, plain bool) {
-	if m.Scheme != "" && m.Scheme != scheme || m.Port != "" && m.Port != scheme || !match.Whole(m.Regex, path) {
-		return rest, false, false
-	}
-	rest = model.Match{Cookie: m.Cookie, ClientCert: m.ClientCert}
-	plain = m.Cookie == nil && (m.ClientCert == "" || m.ClientCert == model.CertTrusted)
+func when(m model.Match) string { return "when " + strings.Join(describe.Conditions(m), " and ") }
+
+// splitMatch parts the conditions that a URL settles from those that depend on what else the client sends.
+func splitMatch(m model.Match) (ofURL, ofClient model.Match) {
+	ofURL, ofClient = m, model.Match{Cookie: m.Cookie, ClientCert: m.ClientCert}
+	ofURL.Cookie, ofURL.ClientCert, ofURL.Headers = nil, "", nil
 	for _, h := range m.Headers {
-		passes := match.Header(h, map[string]string{":authority": hostname, ":path": path, ":method": http.MethodGet}[h.Name])
-		if h.Name != ":authority" && h.Name != ":path" {
-			rest.Headers, plain = append(rest.Headers, h), plain && passes
-		} else if !passes {
-			return rest, false, false
+		if h.Name == ":authority" || h.Name == ":path" {
+			ofURL.Headers = append(ofURL.Headers, h)
+		} else {
+			ofClient.Headers = append(ofClient.Headers, h)
 		}
 	}
-	return rest, true, plain
-}
-
-// unclaimed is a label and a segment that no Ingress is likely to name.
-const unclaimed = "lintel-probe"
-
-// samplePath is a request path that stands for a rule, and not for a longer or an Exact one.
-func samplePath(r *model.Route) string {
-	candidates := []string{strings.TrimSuffix(r.Path, "/") + "/" + unclaimed, r.Path}
-	if parsed, err := syntax.Parse(r.Match.Regex, syntax.Perl); err == nil {
-		text := shortest(parsed)
-		candidates = append(candidates, text+unclaimed, text)
-	}
-	for _, path := range candidates {
-		if match.Whole(r.Match.Regex, path) {
-			return path
-		}
-	}
-	return r.Path
-}
-
-// shortest makes up a text that a regex is likely to match.
-func shortest(re *syntax.Regexp) string {
-	switch re.Op {
-	case syntax.OpLiteral:
-		if re.Flags&syntax.FoldCase != 0 {
-			return strings.ToLower(string(re.Rune))
-		}
-		return string(re.Rune)
-	case syntax.OpCharClass:
-		for _, r := range "a0/" {
-			for bounds := range slices.Chunk(re.Rune, 2) {
-				if bounds[0] <= r && r <= bounds[1] {
-					return string(r)
-				}
-			}
-		}
-		return string(re.Rune[:min(1, len(re.Rune))])
-	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		return "a"
-	case syntax.OpCapture, syntax.OpPlus, syntax.OpAlternate:
-		return shortest(re.Sub[0])
-	case syntax.OpRepeat:
-		return strings.Repeat(shortest(re.Sub[0]), re.Min)
-	case syntax.OpConcat:
-		var b strings.Builder
-		for _, sub := range re.Sub {
-			b.WriteString(shortest(sub))
-		}
-		return b.String()
-	default:
-		return ""
-	}
+	return ofURL, ofClient
 }

@@ -10,7 +10,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
-	"github.com/lintel-ingress/lintel/internal/inspect/match"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -19,57 +19,58 @@ import (
 // maxMismatches keeps a host with hundreds of paths readable.
 const maxMismatches = 20
 
-// claim is a declared path. Several routes can come from one.
-type claim struct {
+// ruleID identifies a path that an Ingress declares. Several routes can come from one.
+type ruleID struct {
 	ingress object.Ref
 	rule    string
 }
 
-func claimOf(r *model.Route) claim { return claim{r.Source.Object, describe.Rule(r)} }
+func ruleOf(r *model.Route) ruleID { return ruleID{r.Source.Object, describe.Rule(r)} }
 
-// candidates says why each other rule of the host, and each that a wider host has for the path, lost.
-func (w *explainer) candidates(hosts []*model.Host, host *model.Host, routes []model.Route, winner *model.Route) {
-	told := map[claim]bool{}
+// candidates says why the host's other rules lost, and why a wildcard host's rule for the path did.
+func (w *explainer) candidates() {
+	hosts, host, routes, winner := w.x.Hosts, w.x.Host, w.x.Routes, w.x.Route
+	told := map[ruleID]bool{}
 	if winner != nil {
-		told[claimOf(winner)] = true
+		told[ruleOf(winner)] = true
 	}
 	tell := func(h *model.Host, r *model.Route, reason string) {
-		told[claimOf(r)] = true
+		told[ruleOf(r)] = true
 		w.Candidates = append(w.Candidates, Candidate{Origin: w.origin(r.Source), Host: h.Name, Rule: describe.Rule(r), Reason: reason})
 	}
 	each := func(routes []model.Route, visit func(*model.Route)) {
 		for i := range routes {
-			if r := &routes[i]; r.Path != "" && !told[claimOf(r)] && (!match.Borrowed(r) || w.x.unmet(r.Match) == "") {
+			if r := &routes[i]; r.Path != "" && !told[ruleOf(r)] && (!simulate.Borrowed(r) || w.x.Unmet(r.Match) == nil) {
 				visit(r)
 			}
 		}
 	}
 	each(routes, func(r *model.Route) {
-		if winner != nil && w.x.unmet(r.Match) == "" && match.Whole(r.Match.Regex, w.x.path) {
+		if winner != nil && w.x.Matches(r.Match) {
 			tell(host, r, "it matches too, but "+precedence(winner, r))
 		}
 	})
 	each(routes, func(r *model.Route) {
-		if match.Whole(r.Match.Regex, w.x.path) {
-			tell(host, r, "it applies only when "+w.x.unmet(r.Match))
+		if unmet := w.x.Unmet(r.Match); unmet != nil && simulate.Whole(r.Match.Regex, w.x.Path) {
+			tell(host, r, "it applies only when "+describe.Conditions(*unmet)[0])
 		}
 	})
 	for _, loser := range host.Losers {
-		if match.Whole(loser.Regex, w.x.path) {
+		if simulate.Whole(loser.Regex, w.x.Path) {
 			w.Candidates = append(w.Candidates, Candidate{Origin: w.origin(loser.Source), Host: host.Name, Rule: loser.Path, Reason: loser.Reason})
 		}
 	}
 	for _, wider := range hosts {
-		if r := w.x.first(wider.Routes); wider != host && r != nil && r.Path != "" && !told[claimOf(r)] {
+		if r := w.x.First(wider.Routes); wider != host && r != nil && r.Path != "" && !told[ruleOf(r)] {
 			tell(wider, r, "the host "+host.Name+" is more specific, and a request never falls through to another host")
 		}
 	}
 	listed := len(w.Candidates)
 	each(routes, func(r *model.Route) {
 		if len(w.Candidates)-listed < maxMismatches {
-			tell(host, r, mismatch(r, w.x.path))
+			tell(host, r, mismatch(r, w.x.Path))
 		} else {
-			told[claimOf(r)] = true
+			told[ruleOf(r)] = true
 			w.MoreCandidates++
 		}
 	})
@@ -86,7 +87,7 @@ func (w *explainer) canary(routes []model.Route, winner *model.Route) {
 	}
 	var ways []string
 	for i := range routes {
-		if r := &routes[i]; claimOf(r) == claimOf(winner) && chosen(r) && w.x.unmet(r.Match) != "" {
+		if r := &routes[i]; ruleOf(r) == ruleOf(winner) && chosen(r) && w.x.Unmet(r.Match) != nil {
 			ways = append(ways, strings.Join(describe.Conditions(model.Match{Headers: r.Match.Headers, Cookie: r.Match.Cookie}), " and "))
 		}
 	}
@@ -117,26 +118,26 @@ func precedence(winner, loser *model.Route) string {
 func mismatch(r *model.Route, path string) string {
 	reason := "the path does not match"
 	switch {
-	case match.Whole("(?i)"+r.Match.Regex, path):
+	case simulate.Whole("(?i)"+r.Match.Regex, path):
 		reason += ": case matters"
-	case match.Whole(r.Match.Regex, path+"/"), match.Whole(r.Match.Regex, strings.TrimSuffix(path, "/")):
+	case simulate.Whole(r.Match.Regex, path+"/"), simulate.Whole(r.Match.Regex, strings.TrimSuffix(path, "/")):
 		reason += ": the final slash matters"
 	case strings.HasPrefix(path, r.Path) && r.PathType == string(networkingv1.PathTypeExact):
 		reason += ": Exact takes nothing below it"
 	case strings.HasPrefix(path, r.Path):
 		reason += ": a prefix matches whole segments"
-	case strings.ContainsAny(r.Path, "*(") && match.Whole(r.Match.Regex, r.Path):
+	case strings.ContainsAny(r.Path, "*(") && simulate.Whole(r.Match.Regex, r.Path):
 		reason += ": without use-regex it is plain text"
 	}
 	return reason
 }
 
-// otherIngresses adds those that name the host, but of which the model has no trace there.
+// otherIngresses adds the Ingresses that name the host but have no route on it, such as those of another class.
 func (w *explainer) otherIngresses() {
-	hostname := strings.ToLower(w.x.hostname())
-	names := match.HostNames(hostname)
+	hostname := strings.ToLower(w.x.Hostname())
+	names := simulate.HostNames(hostname)
 	var others []Candidate
-	for ref, o := range w.engine.Objects(object.Ingress) {
+	for ref, o := range w.model.Objects(object.Ingress) {
 		rules := o.(*networkingv1.Ingress).Spec.Rules
 		i := slices.IndexFunc(rules, func(r networkingv1.IngressRule) bool {
 			return slices.Contains(names, strings.ToLower(r.Host)) || r.Host == "" && w.Host == model.CatchAll
@@ -145,10 +146,10 @@ func (w *explainer) otherIngresses() {
 			continue
 		}
 		c := Candidate{Origin: w.origin(model.Source{Object: ref, Field: fmt.Sprintf("spec.rules[%d]", i)}), Host: cmp.Or(rules[i].Host, model.CatchAll)}
-		switch owner := w.engine.Ownership(ref); {
+		switch owner := w.model.Ownership(ref); {
 		case !owner.Ours:
 			c.Reason = "Lintel does not serve it: " + owner.Reason
-		case c.Host == w.Host && w.MoreCandidates > 0, c.Host != w.Host && w.engine.Host(c.Host) != nil:
+		case c.Host == w.Host && w.MoreCandidates > 0, c.Host != w.Host && w.model.Host(c.Host) != nil:
 			continue // It is among the rules whose paths do not match.
 		default:
 			c.Reason = "none of its rules takes this request"
@@ -165,7 +166,7 @@ func (w *explainer) mentions(ref object.Ref) bool {
 
 // problems are the errors and warnings of every object that the answer names.
 func (w *explainer) problems() {
-	for _, p := range w.engine.Problems() {
+	for _, p := range w.model.Problems() {
 		named := w.mentions(p.Object) || w.TLS != nil && w.TLS.Secret.Object == p.Object || p.Object.Kind == object.ConfigMap && p.Closed
 		if named && !p.Object.IsZero() && p.Severity != problem.Info {
 			w.Problems = append(w.Problems, w.locate(p))

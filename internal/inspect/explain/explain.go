@@ -1,49 +1,65 @@
-// Package explain works out from the model what Envoy does with a request. A differential test
-// holds it to a real Envoy.
+// Package explain says what happens to a request and why: the route that simulate finds for it, the
+// verdict of each guard, and why the other rules lost. A differential test holds it to a real Envoy.
 package explain
 
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
-	"github.com/lintel-ingress/lintel/internal/inspect/match"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/lib/terminal"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
+	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator"
 )
+
+// Model is what an explanation reads. It must not change meanwhile.
+type Model interface {
+	simulate.Model
+	DefaultCertificate() *model.Certificate
+	Backend(model.BackendID) *model.Backend
+	Problems() []problem.Problem
+	// Objects and Ownership account for the Ingresses that have left no trace in the model.
+	Objects(object.Kind) iter.Seq2[object.Ref, object.Object]
+	Ownership(object.Ref) translator.Ownership
+}
 
 // Locate adds a file and line to a problem, where there are files.
 type Locate func(problem.Problem) problem.Problem
 
 type explainer struct {
 	*Answer
-	engine *engine.Engine
+	model  Model
 	locate Locate
-	x      *exchange
+	x      *simulate.Result
 }
 
-// Explain follows a request through the engine's model, which it only reads.
-func Explain(e *engine.Engine, r *Request, locate Locate) *Answer {
-	x, acceptable := receive(r, e.Edge())
-	w := &explainer{Answer: &Answer{Method: r.method, URL: r.url, Client: x.client.String()}, engine: e, locate: locate, x: x}
-	var connection *model.Host
-	if r.port == model.HTTPS {
-		connection = w.handshake()
+// Explain follows a request through a model.
+func Explain(m Model, r *Request, locate Locate) *Answer {
+	x := simulate.Route(m, &r.Request)
+	answer := &Answer{Method: r.Method, URL: r.url, Client: x.Client.String()}
+	w := &explainer{Answer: answer, model: m, locate: locate, x: x}
+	if r.Port == model.HTTPS {
+		w.handshake()
+	}
+	if x.Hosts != nil && x.Path+x.Query != r.URI {
+		w.Path = x.Path
 	}
 	switch {
-	case connection != nil && connection.Passthrough != nil:
-		w.Host, w.Rule = connection.Name, &Rule{Origin: w.origin(connection.Source)}
-		w.Backends = []Backend{w.backend(*connection.Passthrough, 100)}
+	case x.PassedThrough():
+		w.Host, w.Rule = x.TLSHost.Name, &Rule{Origin: w.origin(x.TLSHost.Source)}
+		w.Backends = []Backend{w.backend(*x.TLSHost.Passthrough, 100)}
 		w.Outcome = Outcome{Action: Passthrough, Summary: "Passed unopened to " + w.Backends[0].Name}
-	case !acceptable:
-		w.respond(http.StatusBadRequest, "the path holds an escaped NUL")
+	case x.Refusal != nil:
+		w.respond(x.Refusal.Status, x.Refusal.Why)
 	default:
-		w.route(connection)
+		w.route()
 	}
 	w.otherIngresses()
 	w.problems()
@@ -55,12 +71,10 @@ func (w *explainer) origin(source model.Source) Origin {
 	return Origin{Source: source, File: p.File, Line: p.Line}
 }
 
-// handshake returns the host that the connection is for, or nil.
-func (w *explainer) handshake() *model.Host {
-	sni := w.x.sni
-	host := match.Handshake(sni, w.engine.Host)
+func (w *explainer) handshake() {
+	sni, host := w.x.Request.SNI, w.x.TLSHost
 	w.TLS = &TLS{SNI: sni}
-	certificate := w.engine.DefaultCertificate()
+	certificate := w.model.DefaultCertificate()
 	switch {
 	case sni == "":
 		w.TLS.Why = "the client sends no SNI"
@@ -68,7 +82,7 @@ func (w *explainer) handshake() *model.Host {
 		w.TLS.Why = "no tls entry gives " + sni + " a usable certificate"
 	case host.Passthrough != nil:
 		w.TLS.Certificate, w.TLS.Why = "the backend's own", "the host has ssl-passthrough"
-		return host
+		return
 	case host.Certificate.Default:
 		certificate, w.TLS.Why = host.Certificate, host.Name+" has no usable certificate of its own"
 	default:
@@ -80,39 +94,23 @@ func (w *explainer) handshake() *model.Host {
 		w.TLS.Subject, w.TLS.Names, w.TLS.NotAfter = certificate.Subject, certificate.Names, certificate.NotAfter
 	}
 	if host != nil && host.ClientAuth != nil {
-		var why string
-		w.x.asked = true
-		w.x.cert, why = verify(w.x.chain, host.ClientAuth.Trust)
-		w.TLS.ClientCertificate = fmt.Sprintf("checked against %s: %s", host.ClientAuth.Trust.Source.Object, why)
+		trust := host.ClientAuth.Trust.Source.Object
+		w.TLS.ClientCertificate = fmt.Sprintf("checked against %s: %s", trust, w.x.CertificateVerdict)
 	}
-	return host
 }
 
-func (w *explainer) route(connection *model.Host) {
-	x := w.x
-	if x.path+x.query != x.uri {
-		w.Path = x.path
-	}
-	hosts := match.Hosts(x.hostname(), w.engine.Host)
-	host, routes := hosts[0], hosts[0].Routes
-	if x.asked {
-		if !slices.Contains(hosts, connection) {
-			w.respond(http.StatusMisdirectedRequest, "a connection that asks for a client certificate serves only "+connection.Name)
-			return
-		}
-		host, routes = connection, connection.ClientAuth.Routes
-	}
-	w.Host = host.Name
-	route := x.first(routes)
-	w.candidates(hosts, host, routes, route)
+func (w *explainer) route() {
+	x, route := w.x, w.x.Route
+	w.Host = x.Host.Name
+	w.candidates()
 	if route == nil {
 		w.respond(http.StatusNotFound, "no rule of the host matches the path")
 		return
 	}
 	w.Rule = &Rule{Origin: w.origin(route.Source), Path: route.Path, PathType: route.PathType, Service: route.Service,
 		Why: route.Why, Conditions: describe.Conditions(model.Match{Headers: route.Match.Headers, Cookie: route.Match.Cookie})}
-	w.canary(routes, route)
-	upgrade := x.upgrade()
+	w.canary(x.Routes, route)
+	upgrade := x.Upgrade()
 	if upgrade != "" && upgrade != "websocket" && upgrade != "spdy/3.1" {
 		w.respond(http.StatusForbidden, "only WebSocket and SPDY upgrades are allowed")
 		return
@@ -120,7 +118,7 @@ func (w *explainer) route(connection *model.Host) {
 	if w.guards(route) {
 		w.act(route)
 	}
-	if pages := route.ErrorPages; pages != nil && x.method == http.MethodGet && upgrade == "" && slices.Contains(pages.Statuses, w.Outcome.Status) {
+	if pages := route.ErrorPages; pages != nil && x.Request.Method == http.MethodGet && upgrade == "" && slices.Contains(pages.Statuses, w.Outcome.Status) {
 		w.Backends = []Backend{w.backend(pages.Backend, 100)}
 		w.Outcome.Action = ErrorPage
 		w.Outcome.Summary += "; the page comes from " + w.Backends[0].Name
@@ -143,7 +141,7 @@ func (w *explainer) act(route *model.Route) {
 	w.Settings = describe.Settings(route)
 	switch {
 	case route.Redirect != nil:
-		w.redirect(route.Redirect.Status, w.x.expand(route.Redirect.Location, route))
+		w.redirect(route.Redirect.Status, w.x.Expand(route.Redirect.Location, route))
 	case route.Respond != nil:
 		w.respond(route.Respond.Status, route.Why)
 	default:
@@ -169,14 +167,14 @@ func (w *explainer) forward(route *model.Route) {
 		w.respond(http.StatusServiceUnavailable, w.Backends[0].Name+" has no ready pod")
 		return
 	}
-	path := cmp.Or(x.expand(to.Rewrite, route), x.path)
-	w.Outcome.Action, w.Outcome.URI, w.Outcome.Host = Forward, path+x.query, cmp.Or(x.expand(to.Host, route), x.authority)
+	path := cmp.Or(x.Expand(to.Rewrite, route), x.Path)
+	w.Outcome.Action, w.Outcome.URI, w.Outcome.Host = Forward, path+x.Query, cmp.Or(x.Expand(to.Host, route), x.Authority)
 	w.Outcome.Summary = "Forwarded to " + strings.Join(summary, " or ")
 }
 
 func (w *explainer) backend(id model.BackendID, percent float64) Backend {
 	b := Backend{Name: describe.Backend(id), Percent: percent, Pods: []model.Endpoint{}}
-	if found := w.engine.Backend(id); found != nil {
+	if found := w.model.Backend(id); found != nil {
 		b.Pods, b.DNS = append(b.Pods, found.Endpoints...), found.DNS
 	}
 	return b

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
-	"github.com/lintel-ingress/lintel/internal/inspect/match"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/lib/htpasswd"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
@@ -17,22 +17,22 @@ func (w *explainer) guards(route *model.Route) (admitted bool) {
 	for _, fact := range describe.Guards(route) {
 		w.Guards = append(w.Guards, Guard{Fact: fact, Verdict: Skipped})
 	}
-	length, _ := strconv.ParseUint(x.field("content-length"), 10, 64) // Zero if none is declared.
-	if route.MaxBody > 0 && length > route.MaxBody && x.upgrade() == "" {
+	length, _ := strconv.ParseUint(x.Field("content-length"), 10, 64) // Zero if none is declared.
+	if route.MaxBody > 0 && length > route.MaxBody && x.Upgrade() == "" {
 		w.respond(http.StatusRequestEntityTooLarge, "the body is over the limit of "+describe.Size(route.MaxBody))
 		return false
 	}
 	switch {
 	case g.RateLimit == nil:
-	case within(g.RateLimit.Exempt, x.client):
+	case simulate.Within(g.RateLimit.Exempt, x.Client):
 		w.judge(describe.RateLimit, Passes, w.Client+" is exempt")
 	default:
-		w.judge(describe.RateLimit, Depends, "a client over the limit gets "+strconv.Itoa(w.engine.Edge().RateLimitStatus))
+		w.judge(describe.RateLimit, Depends, "a client over the limit gets "+strconv.Itoa(w.model.Edge().RateLimitStatus))
 	}
-	if g.Subject != "" && !w.require(describe.Subject, match.Whole(g.Subject, x.subject()), "the subject "+strconv.Quote(x.subject())) {
+	if g.Subject != "" && !w.require(describe.Subject, simulate.Whole(g.Subject, x.Subject()), "the subject "+strconv.Quote(x.Subject())) {
 		return false
 	}
-	if g.Addresses != nil && !w.require(describe.AddressList, g.Addresses.Admits(x.client), "the client "+w.Client) {
+	if g.Addresses != nil && !w.require(describe.AddressList, g.Addresses.Admits(x.Client), "the client "+w.Client) {
 		return false
 	}
 	return g.Auth == nil || w.authorise(g.Auth, route)
@@ -59,10 +59,10 @@ func (w *explainer) authorise(auth *model.Auth, route *model.Route) bool {
 	status, why := http.StatusOK, ""
 	if list := auth.Addresses; list != nil {
 		switch {
-		case !list.Admits(w.x.client):
+		case !list.Admits(w.x.Client):
 			status, why = http.StatusForbidden, "the client "+w.Client+" is not allowed"
 			w.judge(describe.AddressList, Refuses, why)
-		case (&model.AddressList{Rules: list.Rules}).Admits(w.x.client):
+		case (&model.AddressList{Rules: list.Rules}).Admits(w.x.Client):
 			w.judge(describe.AddressList, Passes, "the client "+w.Client+" is allowed")
 			return true
 		default:
@@ -87,7 +87,7 @@ func (w *explainer) authorise(auth *model.Auth, route *model.Route) bool {
 		if signIn {
 			w.Outcome.UnlessApproved, refusal = http.StatusFound, "401 redirects to the sign-in page, 403 reaches the client"
 		}
-		w.judge(describe.ExternalAuth, Depends, "2xx from "+w.x.expand(external.URL, route)+" approves, "+refusal+", and anything else gives 500")
+		w.judge(describe.ExternalAuth, Depends, "2xx from "+w.x.Expand(external.URL, route)+" approves, "+refusal+", and anything else gives 500")
 		return true
 	case status == http.StatusOK:
 		return true
@@ -100,7 +100,7 @@ func (w *explainer) authorise(auth *model.Auth, route *model.Route) bool {
 }
 
 func (w *explainer) password(basic *model.BasicAuth) (passed bool, why string) {
-	name, password, given := (&http.Request{Header: w.x.header}).BasicAuth()
+	name, password, given := (&http.Request{Header: w.x.Header}).BasicAuth()
 	i := slices.IndexFunc(basic.Users, func(u model.User) bool { return u.Name == name })
 	switch {
 	case !given:

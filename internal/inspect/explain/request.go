@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/idna"
 
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
@@ -37,13 +38,8 @@ const DefaultClient = "203.0.113.1"
 
 // Request is a Question that makes sense.
 type Request struct {
-	url, method    string
-	port           model.Scheme
-	authority, uri string
-	sni            string
-	header         http.Header
-	peer           netip.Addr
-	chain          []*x509.Certificate
+	simulate.Request
+	url string
 }
 
 var (
@@ -53,23 +49,24 @@ var (
 
 // Parse checks a Question. The path is kept byte for byte, but for what no client can send.
 func Parse(q Question) (*Request, error) {
-	r := &Request{method: cmp.Or(q.Method, http.MethodGet), header: http.Header{}, chain: q.Chain}
+	r := &Request{}
+	r.Method, r.Header, r.Chain = cmp.Or(q.Method, http.MethodGet), http.Header{}, q.Chain
 	if err := r.parseURL(strings.TrimSpace(q.URL)); err != nil {
 		return nil, err
 	}
-	if !httpguts.ValidHeaderFieldName(r.method) || r.method == http.MethodConnect {
-		return nil, fmt.Errorf("%q is not a method that an Ingress serves: write one such as POST", r.method)
+	if !httpguts.ValidHeaderFieldName(r.Method) || r.Method == http.MethodConnect {
+		return nil, fmt.Errorf("%q is not a method that an Ingress serves: write one such as POST", r.Method)
 	}
 	peer, err := netip.ParseAddr(cmp.Or(q.Client, DefaultClient))
 	if err != nil {
 		return nil, fmt.Errorf("the client %q is not an IP address", q.Client)
 	}
-	r.peer = peer.Unmap().WithZone("")
+	r.Peer = peer.Unmap().WithZone("")
 	if q.SNI != "" {
-		r.sni = strings.ToLower(q.SNI)
+		r.SNI = strings.ToLower(q.SNI)
 	}
 	if q.SNI == NoSNI {
-		r.sni = ""
+		r.SNI = ""
 	}
 	for i, line := range q.Headers {
 		name, value, ok := strings.Cut(line, ":")
@@ -78,9 +75,9 @@ func Parse(q Question) (*Request, error) {
 		case !ok || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value):
 			return nil, fmt.Errorf(`header %d is malformed: write "Name: value"`, i+1)
 		case !strings.EqualFold(name, "host"):
-			r.header.Add(name, value)
+			r.Header.Add(name, value)
 		case authorityForm.MatchString(value):
-			r.authority = value
+			r.Authority = value
 		default:
 			return nil, fmt.Errorf("the Host header %q is not a host with an optional port", value)
 		}
@@ -92,17 +89,17 @@ func (r *Request) parseURL(text string) error {
 	parts := urlForm.FindStringSubmatch(text)
 	switch scheme := strings.ToLower(parts[1]); scheme {
 	case "", "http", "ws":
-		r.port = model.HTTP
+		r.Port = model.HTTP
 	case "https", "wss":
-		r.port = model.HTTPS
+		r.Port = model.HTTPS
 	default:
 		return fmt.Errorf("the scheme %q is neither http nor https", scheme)
 	}
-	r.authority = parts[3]
-	if !authorityForm.MatchString(r.authority) {
-		host, port := splitAuthority(r.authority)
+	r.Authority = parts[3]
+	if !authorityForm.MatchString(r.Authority) {
+		host, port := simulate.SplitAuthority(r.Authority)
 		ascii, err := idna.Lookup.ToASCII(host)
-		if r.authority = ascii + port; err != nil || !authorityForm.MatchString(r.authority) {
+		if r.Authority = ascii + port; err != nil || !authorityForm.MatchString(r.Authority) {
 			return fmt.Errorf("%q is not a URL with a host: write one such as https://shop.example/cart", text)
 		}
 	}
@@ -112,34 +109,15 @@ func (r *Request) parseURL(text string) error {
 			credentials = parts[2]
 		}
 		user, password, _ := strings.Cut(credentials, ":")
-		(&http.Request{Header: r.header}).SetBasicAuth(user, password)
+		(&http.Request{Header: r.Header}).SetBasicAuth(user, password)
 	}
-	r.uri = "/" + strings.TrimPrefix(escapeBytes(parts[4], func(c byte) bool { return c <= ' ' || c >= 0x7f }), "/")
-	r.url = string(r.port) + "://" + r.authority + r.uri
+	unprintable := func(c byte) bool { return c <= ' ' || c >= 0x7f }
+	r.URI = "/" + strings.TrimPrefix(simulate.EscapeBytes(parts[4], unprintable), "/")
+	r.url = string(r.Port) + "://" + r.Authority + r.URI
 	// Clients send no SNI for an address, and leave out a final dot.
-	host, _ := splitAuthority(r.authority)
+	host, _ := simulate.SplitAuthority(r.Authority)
 	if _, err := netip.ParseAddr(strings.Trim(host, "[]")); err != nil {
-		r.sni = strings.ToLower(strings.TrimSuffix(host, "."))
+		r.SNI = strings.ToLower(strings.TrimSuffix(host, "."))
 	}
 	return nil
-}
-
-// splitAuthority returns the port with its colon.
-func splitAuthority(authority string) (host, port string) {
-	if colon := strings.LastIndexByte(authority, ':'); colon > strings.LastIndexByte(authority, ']') {
-		return authority[:colon], authority[colon:]
-	}
-	return authority, ""
-}
-
-func escapeBytes(text string, escaped func(byte) bool) string {
-	var b strings.Builder
-	for _, c := range []byte(text) {
-		if escaped(c) {
-			fmt.Fprintf(&b, "%%%02X", c)
-		} else {
-			b.WriteByte(c)
-		}
-	}
-	return b.String()
 }

@@ -16,11 +16,11 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if strings.ContainsFunc(r.method+r.url+r.authority, func(c rune) bool { return c <= ' ' || c >= 0x7f }) {
-			t.Errorf("%q %q with the host %q cannot be sent", r.method, r.url, r.authority)
+		if strings.ContainsFunc(r.Method+r.url+r.Authority, func(c rune) bool { return c <= ' ' || c >= 0x7f }) {
+			t.Errorf("%q %q with the host %q cannot be sent", r.Method, r.url, r.Authority)
 		}
 		again, err := Parse(Question{URL: r.url})
-		if err != nil || again.url != r.url || again.uri != r.uri || again.sni != r.sni {
+		if err != nil || again.url != r.url || again.URI != r.URI || again.SNI != r.SNI {
 			t.Errorf("%q is shown as %q, which reads as %+v, %v", url, r.url, again, err)
 		}
 	})

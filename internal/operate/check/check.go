@@ -80,7 +80,7 @@ func (r *Report) addFiles(t *oneshot.Translation) error {
 	found := t.Problems()
 	var covered []problem.Problem
 	var err error
-	if slices.ContainsFunc(found, func(p problem.Problem) bool { return p.Closed && Lacking(p) }) {
+	if slices.ContainsFunc(found, func(p problem.Problem) bool { return p.Closed && t.Lacks(p) }) {
 		if covered, err = t.CompleteGuards(); err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (r *Report) addFiles(t *oneshot.Translation) error {
 	}
 	r.Problems = append(r.Problems, slices.Concat(t.Files.Problems, covered, found, local)...)
 	for i := range r.Problems {
-		if p := &r.Problems[i]; Lacking(*p) {
+		if p := &r.Problems[i]; t.Lacks(*p) {
 			p.Severity, p.Closed = problem.Info, false
 			p.Fix = "none, if the cluster has what these files lack; otherwise " + p.Fix
 		}
@@ -108,9 +108,6 @@ func (r *Report) Fails(from problem.Severity) bool {
 		return !p.Waived && (p.Severity == problem.Error || p.Severity == from)
 	})
 }
-
-// Lacking is true of a problem that files can cause by holding less than a cluster does.
-func Lacking(p problem.Problem) bool { return !p.Absent.IsZero() || p.Code == problem.NoEndpoints }
 
 // Skipped has a problem for each Ingress that is not Lintel's to serve.
 func Skipped(t *oneshot.Translation) []problem.Problem {

@@ -1,4 +1,4 @@
-package explain
+package simulate
 
 import (
 	"bytes"

@@ -1,6 +1,7 @@
-package explain
+package simulate
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -36,7 +37,8 @@ func normalise(path string) (string, bool) {
 			kept = append(kept, "")
 		}
 	}
-	return escapeBytes("/"+strings.Join(kept, "/"), func(c byte) bool { return strings.IndexByte("\"<>^`{|}", c) >= 0 }), true
+	unsafe := func(c byte) bool { return strings.IndexByte("\"<>^`{|}", c) >= 0 }
+	return EscapeBytes("/"+strings.Join(kept, "/"), unsafe), true
 }
 
 func decode(escape string) string {
@@ -47,4 +49,25 @@ func decode(escape string) string {
 		return string(rune(c))
 	}
 	return escape
+}
+
+// SplitAuthority parts a host from its port, which keeps its colon.
+func SplitAuthority(authority string) (host, port string) {
+	if colon := strings.LastIndexByte(authority, ':'); colon > strings.LastIndexByte(authority, ']') {
+		return authority[:colon], authority[colon:]
+	}
+	return authority, ""
+}
+
+// EscapeBytes percent-encodes the bytes that escaped picks.
+func EscapeBytes(text string, escaped func(byte) bool) string {
+	var b strings.Builder
+	for _, c := range []byte(text) {
+		if escaped(c) {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
 }

@@ -1,0 +1,186 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/inspect/describe"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// otherPaths stands for the rule of requests that no declared path takes.
+const otherPaths = "other paths"
+
+// maxProbes bounds the work on a crowded host, where probing every route would cost the square of their number.
+// Beyond it, only the routes that have changed are probed.
+const maxProbes = 200
+
+// routeComparison compares the routes of one host by sending the same requests through both states.
+type routeComparison struct {
+	*Report
+	name, hostname string
+	before, after  *State
+	// reported holds the routes that some change in the report accounts for.
+	reported map[*model.Route]bool
+}
+
+// group is the routes of one declared rule, or those with the same match that no rule declares.
+type group struct{ was, is []*model.Route }
+
+func (g group) all() []*model.Route { return slices.Concat(g.is, g.was) }
+
+// origin is what put a route on its host.
+type origin int
+
+const (
+	fromRule origin = iota
+	// fromAnnotation is a snippet's location, app-root, a default backend and the like.
+	fromAnnotation
+	fromLintel
+)
+
+func originOf(r *model.Route) origin {
+	switch {
+	case r.Path != "":
+		return fromRule
+	case r.Source.Object.IsZero():
+		return fromLintel
+	default:
+		return fromAnnotation
+	}
+}
+
+// groups sorts a host's routes of one origin by the requests that they are for.
+func groups(h *model.Host, wanted origin) map[string][]*model.Route {
+	tables := [][]model.Route{h.Routes}
+	if h.ClientAuth != nil {
+		tables = [][]model.Route{h.ClientAuth.Routes, h.Routes}
+	}
+	grouped := map[string][]*model.Route{}
+	for _, table := range tables {
+		for i := range table {
+			if r := &table[i]; originOf(r) == wanted && !borrowed(*r) {
+				key := cmp.Or(describe.Rule(r), r.Match.Regex+" "+when(r.Match))
+				grouped[key] = append(grouped[key], r)
+			}
+		}
+	}
+	return grouped
+}
+
+// compare takes whether the host has a change already.
+func (c *routeComparison) compare(was, is *model.Host, changed bool) {
+	c.reported = map[*model.Route]bool{}
+	each := func(o origin, visit func(group)) {
+		before, after := groups(was, o), groups(is, o)
+		keys := union(before, after)
+		for _, key := range keys {
+			if g := (group{before[key], after[key]}); len(keys) <= maxProbes || len(differingFields(g.was, g.is)) > 0 {
+				visit(g)
+			}
+		}
+	}
+	found := c.reports(func() {
+		each(fromRule, c.declared)
+		c.probe("/"+probeName, nil, func(was, is *probe) {
+			if was.main.Path == "" && is.main.Path == "" {
+				c.rule(Change{Host: c.name, Rule: otherPaths}, was, is)
+			}
+		})
+		each(fromAnnotation, c.undeclared)
+		// A made-up request can miss its route, as where another regex takes it first.
+		each(fromRule, c.unprobed)
+		each(fromAnnotation, c.unprobed)
+	})
+	// Lintel's own routes follow from the others, as the refusal of ambiguous paths does from a guard.
+	if !changed && !found {
+		each(fromLintel, c.undeclared)
+		each(fromLintel, c.unprobed)
+	}
+}
+
+// probe sends a URI through both states. If compare finds a change, that accounts for the routes that
+// the URI reaches, and for those that it was made for.
+func (c *routeComparison) probe(uri string, madeFor []*model.Route, compare func(was, is *probe)) {
+	was, is := send(c.before, c.hostname, uri), send(c.after, c.hostname, uri)
+	if c.reports(func() { compare(was, is) }) {
+		for _, r := range slices.Concat(was.routes, is.routes, madeFor) {
+			c.reported[r] = true
+		}
+	}
+}
+
+func (c *routeComparison) accountedFor(g group) bool {
+	return slices.ContainsFunc(g.all(), func(r *model.Route) bool { return c.reported[r] })
+}
+
+func (c *routeComparison) declared(g group) {
+	// The last route of a rule is the one for plain requests.
+	routes := g.is
+	if len(routes) == 0 {
+		routes = g.was
+	}
+	uri, _ := sampleURI(routes[len(routes)-1])
+	change := Change{Host: c.name, Rule: describe.Rule(routes[0])}
+	c.probe(uri, g.all(), func(was, is *probe) {
+		if len(g.was) > 0 && len(g.is) > 0 && (was.intercepted() || is.intercepted()) {
+			c.answer(change, was, is)
+		} else {
+			c.rule(change, was, is)
+		}
+	})
+}
+
+func (c *routeComparison) undeclared(g group) {
+	first := g.all()[0]
+	if uri, ok := sampleURI(first); ok && !c.accountedFor(g) {
+		c.probe(uri, nil, func(was, is *probe) {
+			if slices.Contains(g.was, was.main) || slices.Contains(g.is, is.main) {
+				c.answer(Change{Host: c.name, Rule: label(first)}, was, is)
+			}
+		})
+	}
+}
+
+// unprobed reports a group whose routes differ although no probe has shown it.
+func (c *routeComparison) unprobed(g group) {
+	fields := differingFields(g.was, g.is)
+	if len(fields) == 0 || c.accountedFor(g) {
+		return
+	}
+	first := g.all()[0]
+	change := Change{Host: c.name, Rule: label(first), Subject: "answer", Ingress: first.Source.Object}
+	if len(describe.Conditions(first.Match)) > 0 && first.Path == "" {
+		change.Subject = when(first.Match)
+	}
+	var was, is string
+	if len(g.was) > 0 {
+		was = outcome(g.was[len(g.was)-1])
+	}
+	if len(g.is) > 0 {
+		is = outcome(g.is[len(g.is)-1])
+	}
+	if refuses(first) {
+		change.Kind = guardKind(was, is)
+	}
+	if c.changed(change, was, is); was == is {
+		change.Kind, change.Subject = Changed, ""
+		c.details(change, fields)
+	}
+}
+
+// label names a route by its rule, or else by a path that it takes.
+func label(r *model.Route) string {
+	uri, ok := sampleURI(r)
+	switch {
+	case r.Path != "":
+		return describe.Rule(r)
+	case r.Match.Regex == "" && (!ok || strings.HasPrefix(uri, "/"+probeName)):
+		return "any path"
+	case ok:
+		return uri
+	default:
+		return "paths that match " + r.Match.Regex
+	}
+}

@@ -1,0 +1,80 @@
+package diff
+
+import (
+	"regexp/syntax"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// probeName is a host label and a path segment that no Ingress is likely to name.
+const probeName = "lintel-probe"
+
+// sampleURI makes up a request URI that meets a route's conditions on the path and query. For a declared
+// rule it goes below the path if it can, so that an Exact rule for the same path does not take it.
+// Where it finds none, it returns a URI that misses the route, and false.
+func sampleURI(r *model.Route) (string, bool) {
+	var candidates []string
+	if r.Path != "" {
+		candidates = []string{strings.TrimSuffix(r.Path, "/") + "/" + probeName, r.Path}
+	}
+	text := example(r.Match.Regex)
+	if r.Path != "" {
+		candidates = append(candidates, text+probeName)
+	}
+	candidates = append(candidates, text, "/"+probeName+text, "/"+probeName+"/"+text)
+	onURI := slices.DeleteFunc(slices.Clone(r.Match.Headers), func(h model.HeaderMatch) bool { return h.Name != ":path" })
+	for _, h := range onURI {
+		candidates = append(candidates, h.Exact+example(h.Regex), "/"+h.Exact+example(h.Regex))
+	}
+	for _, uri := range candidates {
+		if simulate.URIMatches(model.Match{Regex: r.Match.Regex, Headers: onURI}, uri) {
+			return uri, true
+		}
+	}
+	return candidates[0], false
+}
+
+func example(regex string) string {
+	parsed, err := syntax.Parse(regex, syntax.Perl)
+	if err != nil {
+		return ""
+	}
+	return shortest(parsed)
+}
+
+// shortest makes up a text that a regex is likely to match.
+func shortest(re *syntax.Regexp) string {
+	switch re.Op {
+	case syntax.OpLiteral:
+		if re.Flags&syntax.FoldCase != 0 {
+			return strings.ToLower(string(re.Rune))
+		}
+		return string(re.Rune)
+	case syntax.OpCharClass:
+		for _, r := range "a0/" {
+			for bounds := range slices.Chunk(re.Rune, 2) {
+				if bounds[0] <= r && r <= bounds[1] {
+					return string(r)
+				}
+			}
+		}
+		return string(re.Rune[:min(1, len(re.Rune))])
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return "a"
+	case syntax.OpCapture, syntax.OpPlus, syntax.OpAlternate:
+		return shortest(re.Sub[0])
+	case syntax.OpRepeat:
+		return strings.Repeat(shortest(re.Sub[0]), re.Min)
+	case syntax.OpConcat:
+		var b strings.Builder
+		for _, sub := range re.Sub {
+			b.WriteString(shortest(sub))
+		}
+		return b.String()
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,119 @@
+package simulate
+
+import (
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// Exchange is a request as Envoy sees it once its connection manager has been over it.
+type Exchange struct {
+	// Request is as the client sent it.
+	Request         *Request
+	Authority, Path string
+	// Query has its question mark.
+	Query  string
+	Header http.Header
+	// Client is the address that guards judge.
+	Client netip.Addr
+
+	scheme model.Scheme
+	cert   model.ClientCert
+	// asked is set when the handshake asked for the client's certificate.
+	asked bool
+}
+
+// receive fails where Envoy refuses the path.
+func receive(r *Request, edge *model.Edge) (x *Exchange, ok bool) {
+	host, port := SplitAuthority(r.Authority)
+	x = &Exchange{Request: r, scheme: r.Port, Authority: strings.TrimSuffix(host, ".") + port,
+		Header: http.Header{}, Client: r.Peer, cert: model.CertAbsent}
+	for name, values := range r.Header {
+		if edge.KeepUnderscores || !strings.Contains(name, "_") {
+			x.Header[name] = slices.Clone(values)
+		}
+	}
+	believed := x.trust(edge.Forwarded)
+	if !believed || x.Field("x-forwarded-proto") == "" {
+		x.Header.Set("X-Forwarded-Proto", string(r.Port))
+	} else if x.Field("x-forwarded-proto") == string(model.HTTPS) {
+		x.scheme = model.HTTPS
+	}
+	if !believed || x.Field("x-forwarded-host") == "" {
+		x.Header.Set("X-Forwarded-Host", x.Authority)
+	}
+	path, _, _ := strings.Cut(r.URI, "?")
+	x.Query = r.URI[len(path):]
+	x.Path, ok = normalise(path)
+	return x, ok
+}
+
+// trust takes the client's address from a proxy in front: the last in the chain that is not itself
+// a proxy. It reports whether that proxy's word on the scheme is taken too.
+func (x *Exchange) trust(forwarded *model.Forwarded) bool {
+	if forwarded == nil || !Within(forwarded.From, x.Request.Peer) {
+		return false
+	}
+	for _, text := range slices.Backward(strings.Split(x.Field("x-forwarded-for"), ",")) {
+		address, err := netip.ParseAddr(strings.TrimSpace(text))
+		if err != nil {
+			x.Client = x.Request.Peer
+			break
+		}
+		if x.Client = address; !Within(forwarded.From, address) {
+			break
+		}
+	}
+	return forwarded.Scheme && x.Request.Port == model.HTTP
+}
+
+// Within reports whether one of the ranges holds an address.
+func Within(ranges []netip.Prefix, address netip.Addr) bool {
+	return slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(address) })
+}
+
+// Hostname is the authority without its port.
+func (x *Exchange) Hostname() string {
+	host, _ := SplitAuthority(x.Authority)
+	return host
+}
+
+// Field is the value of a header or pseudo-header, given in lower case. It is empty if there is none.
+func (x *Exchange) Field(name string) string {
+	switch name {
+	case ":authority", "host":
+		return x.Authority
+	case ":method":
+		return x.Request.Method
+	case ":path":
+		return x.Path + x.Query
+	case "cookie":
+		return strings.Join(x.Header.Values(name), "; ")
+	default:
+		return strings.Join(x.Header.Values(name), ",")
+	}
+}
+
+func (x *Exchange) cookie(name string) (value string, found bool) {
+	for pair := range strings.SplitSeq(x.Field("cookie"), ";") {
+		if key, value, ok := strings.Cut(strings.TrimLeft(pair, " "), "="); ok && key == name {
+			if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
+				value = value[1 : len(value)-1]
+			}
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Upgrade is the protocol that the request asks to switch to, unless Envoy ignores the offer.
+func (x *Exchange) Upgrade() string {
+	token := x.Field("upgrade")
+	if !strings.Contains(strings.ToLower(x.Field("connection")), "upgrade") || strings.EqualFold(token, "h2c") || strings.HasPrefix(token, "TLS/") {
+		return ""
+	}
+	return strings.ToLower(token)
+}

@@ -1,0 +1,84 @@
+package simulate
+
+import (
+	"regexp"
+	"slices"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// First is the route that takes the request, or nil.
+func (x *Exchange) First(routes []model.Route) *model.Route {
+	for i := range routes {
+		if x.Matches(routes[i].Match) {
+			return &routes[i]
+		}
+	}
+	return nil
+}
+
+// Matches reports whether the request meets all of a match.
+func (x *Exchange) Matches(m model.Match) bool { return x.Unmet(m) == nil && Whole(m.Regex, x.Path) }
+
+// Unmet is the first condition of a match, besides its path, that the request fails, or nil.
+func (x *Exchange) Unmet(m model.Match) *model.Match {
+	switch {
+	case m.Port != "" && m.Port != x.Request.Port:
+		return &model.Match{Port: m.Port}
+	case m.Scheme != "" && m.Scheme != x.scheme:
+		return &model.Match{Scheme: m.Scheme}
+	case m.ClientCert != "" && m.ClientCert != x.cert:
+		return &model.Match{ClientCert: m.ClientCert}
+	}
+	for i, h := range m.Headers {
+		if !headerPasses(h, x.Field(h.Name)) {
+			return &model.Match{Headers: m.Headers[i : i+1]}
+		}
+	}
+	if m.Cookie != nil {
+		if value, found := x.cookie(m.Cookie.Name); !found || value != m.Cookie.Value {
+			return &model.Match{Cookie: m.Cookie}
+		}
+	}
+	return nil
+}
+
+var compiled, _ = lru.New[string, *regexp.Regexp](1024) // It fails only for a size below 1.
+
+// groups is nil unless the pattern matches the whole value. Every pattern in the model compiles.
+func groups(pattern, value string) []string {
+	re, ok := compiled.Get(pattern)
+	if !ok {
+		var err error
+		if re, err = regexp.Compile(`^(?:` + pattern + `)$`); err != nil {
+			return nil
+		}
+		compiled.Add(pattern, re)
+	}
+	return re.FindStringSubmatch(value)
+}
+
+// Whole reports whether a pattern of the model matches all of a value. The empty one matches anything.
+func Whole(pattern, value string) bool { return pattern == "" || groups(pattern, value) != nil }
+
+// group is what a group of the pattern captures, or empty.
+func group(pattern, value string, n int) string {
+	if all := groups(pattern, value); n < len(all) {
+		return all[n]
+	}
+	return ""
+}
+
+func headerPasses(h model.HeaderMatch, value string) bool {
+	if h.Regex != "" {
+		return Whole(h.Regex, value) != h.Invert
+	}
+	return (value == h.Exact) != h.Invert
+}
+
+// Borrowed is true of the routes that a wildcard host has from the catch-all, for names of more than one label.
+func Borrowed(r *model.Route) bool {
+	return slices.ContainsFunc(r.Match.Headers, func(h model.HeaderMatch) bool { return h.Name == ":authority" && h.Invert })
+}

@@ -1,0 +1,55 @@
+// Package simulate works out from the model which route Envoy gives a request. It is the only
+// evaluator of a model.Match, so the test that compares explain with a real Envoy covers diff and
+// the debug page too.
+package simulate
+
+import (
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+)
+
+// Model is what routing reads. It must not change during a call.
+type Model interface {
+	Edge() *model.Edge
+	// Host is nil for a name that no host has.
+	Host(name string) *model.Host
+}
+
+// HostNames lists the names that could take a lower-case host, the one that Envoy prefers first.
+func HostNames(host string) []string {
+	names := []string{host}
+	for i := 1; i < len(host); i++ {
+		if host[i] == '.' {
+			names = append(names, "*"+host[i:])
+		}
+	}
+	for i := len(host) - 2; i > 0; i-- {
+		if host[i] == '.' {
+			names = append(names, host[:i+1]+"*")
+		}
+	}
+	return append(names, model.CatchAll)
+}
+
+// Hosts finds those of HostNames that exist. The first serves the request, and the last is the catch-all.
+// Every lookup of a request's host goes through here.
+func Hosts(m Model, host string) []*model.Host {
+	var hosts []*model.Host
+	for _, name := range HostNames(strings.ToLower(host)) {
+		if h := m.Host(name); h != nil {
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts
+}
+
+// Handshake finds the host whose certificate, or passthrough, answers an SNI. It is nil for the default.
+func Handshake(m Model, sni string) *model.Host {
+	for _, h := range Hosts(m, sni) {
+		if h.Certificate != nil || h.Passthrough != nil {
+			return h
+		}
+	}
+	return nil
+}
