@@ -81,8 +81,8 @@ func TestChangesThatNoRuleDeclares(t *testing.T) {
 		{"deny narrowed", web(deny), web("server-snippet=location /admin { allow 10.0.0.0/8; deny all; }"),
 			"guardChanged a.test /admin address list: deny 0.0.0.0/0, ::/0, allow the rest > " +
 				"allow 10.0.0.0/8, deny 0.0.0.0/0, ::/0, allow the rest"},
-		{"refusal by header", web("server-snippet=if ($http_x_bot = yes) { return 403; }"), web(),
-			`guardRemoved a.test Prefix / when the header x-bot is "yes": 403 Forbidden >`},
+		{"refusal by header", web("server-snippet=if ($http_x_bot) { return 403; }"), web(),
+			`guardRemoved a.test Prefix / when the header x-bot does not match ^.*?(?:^(?:0)?$).*$: 403 Forbidden >`},
 		{"app-root", web("app-root=/a"), web(), "changed a.test / answer: 302 to {scheme}://{authority}/a > shop/web:80"},
 		{"password", password("old"), password("new"),
 			"guardChanged a.test Prefix / guards: > a change in auth.basic.users.hash"},
