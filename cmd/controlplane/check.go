@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,7 +38,7 @@ Exit status: 0 fine, 1 problems found, 2 could not run.`,
 	all := cmd.Flags().Bool("all", false, "show every note, and every name in the summary")
 	valuesPath := cmd.Flags().String("write-values", "", "write the chart values that are equivalent to the cluster's ingress-nginx to this `file`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		controllers, err := adoptIngressNginx(in)
+		controllers, err := findIngressNginx(in)
 		if err != nil {
 			return err
 		}
@@ -69,9 +68,9 @@ Exit status: 0 fine, 1 problems found, 2 could not run.`,
 	return cmd
 }
 
-// adoptIngressNginx finds a cluster's ingress-nginx controllers. The first whose class is to be
-// checked supplies the flags that the user has not given, unless an installed Lintel has done so.
-func adoptIngressNginx(in *input) ([]*migrate.Controller, error) {
+// findIngressNginx lists a cluster's ingress-nginx controllers. One of them supplies the flags that the
+// user has not given, unless an installed Lintel has done so.
+func findIngressNginx(in *input) ([]*migrate.Controller, error) {
 	if len(in.paths) > 0 {
 		return nil, nil
 	}
@@ -80,26 +79,15 @@ func adoptIngressNginx(in *input) ([]*migrate.Controller, error) {
 		return nil, err
 	}
 	controllers, err := migrate.Find(in.cmd.Context(), cluster.Client)
-	if apierrors.IsForbidden(err) {
+	switch {
+	case apierrors.IsForbidden(err):
 		return nil, in.note("Not looking for ingress-nginx's settings: %v", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("look for ingress-nginx: %w", err)
-	}
-	set, classes := in.cmd.Flags(), in.translation.flags.IngressClasses
-	i := slices.IndexFunc(controllers, func(c *migrate.Controller) bool {
-		return !set.Changed("ingress-class") || slices.ContainsFunc(c.Classes, func(class string) bool { return slices.Contains(classes, class) })
-	})
-	if i < 0 || in.installed {
+	case in.installed:
 		return controllers, nil
 	}
-	chosen := controllers[i]
-	chosen.Adopted = true
-	for _, flag := range append(slices.Clone(chosen.Flags), migrate.Flag{Name: "ingress-class", Value: strings.Join(slices.Concat(chosen.Classes, classes), ",")}) {
-		if !set.Changed(flag.Name) {
-			err = errors.Join(err, set.Set(flag.Name, flag.Value))
-		}
-	}
-	return controllers, err
+	return controllers, migrate.Adopt(controllers, in.translation.flags.IngressClasses, in.cmd.Flags())
 }
 
 func writeValues(path string, controllers []*migrate.Controller) error {
