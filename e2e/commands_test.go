@@ -44,9 +44,12 @@ func TestEnvoyAcceptsWhatRenderPrints(t *testing.T) {
 	certificate := testenv.SelfSigned("own", "own.test")
 	g.apps[0].TLSSecret("own", certificate)
 	g.apps[0].Ingress("own").Annotate("auth-type", "basic", "auth-secret", "users").Prefix("own.test", "/", "one").TLS("own", "own.test").Apply()
-	for _, format := range []string{"yaml", "json"} {
+	for format, layout := range map[string]string{"yaml": "standard", "json": "large"} {
 		// The generated Ingresses have errors on purpose.
-		got := commandSays(t, append([]string{"render", "-o", format}, s.SourceFlags()...), 1, "own.test")
+		got := commandSays(t, append([]string{"render", "-o", format, "--layout", layout}, s.SourceFlags()...), 1, "own.test")
+		if strings.Contains(got.Stderr, "on-demand certificate") != (layout == "large") {
+			t.Errorf("for the %s layout, render says:\n%s", layout, got.Stderr)
+		}
 		for _, secret := range []string{"{PLAIN}right", strings.Split(string(certificate.KeyPEM), "\n")[2], base64.StdEncoding.EncodeToString(certificate.KeyPEM)} {
 			if strings.Contains(got.Stdout+got.Stderr, secret) {
 				t.Errorf("the %s holds the secret %q", format, secret)

@@ -88,26 +88,55 @@ func TestDumpIsRedactedAndNarrows(t *testing.T) {
 }
 
 func TestStaticConfigurationServesWithoutSecrets(t *testing.T) {
+	onBothLayouts(t, func(t *testing.T, r *rig) {
+		secrets := withSecrets(r)
+		// The wildcard's chain differs from that of the host below it, and equals that of the host "strict".
+		wild, below := site("*.wild", r.backend("green")), site("a.wild", r.backend("red"))
+		wild.TLS = &model.TLSOptions{Min: model.TLS13}
+		r.put(wild, below)
+		r.stop()
+		dir := rundir.Dir(testenv.Dir(t))
+		config, err := envoy.StaticLayout(r.whole, r.layout, dir)
+		testenv.Must(t, err)
+		wantNone(t, string(config), secrets)
+		if again, _ := envoy.StaticLayout(r.whole, r.layout, dir); !bytes.Equal(config, again) {
+			t.Error("the same model gave other bytes")
+		}
+		if sharded := bytes.Contains(config, []byte(`"https-63"`)); sharded != (r.layout == settings.Large) {
+			t.Errorf("sharded is %t", sharded)
+		}
+
+		testenv.Output(t, "envoy", "--mode", "validate", "-c", testenv.WriteFile(t, string(dir), "static.json", config))
+
+		testenv.StartEnvoy(t, testenv.EnvoyOptions{Bootstrap: config, AdminSocket: dir.Admin()}).AwaitReady()
+		r.want("http://shop.test/", "200 blue")
+		r.want("https://shop.test/", "200 blue cert=Lintel stand-in")
+		r.want("https://b.wild.test/", "200 green cert=Lintel stand-in")
+		r.want("https://unknown.test/", "404 cert=Lintel stand-in")
+		r.want("https://bank.test/", "400 cert=Lintel stand-in")
+		for host, want := range map[string]string{"strict": "protocol version", "b.wild": "protocol version", "a.wild": "200 red"} {
+			if got := ask(r.client(&tls.Config{MaxVersion: tls.VersionTLS12}), "https://"+host+".test/"); !strings.Contains(got, want) {
+				t.Errorf("TLS 1.2 to %s got %q", host, got)
+			}
+		}
+	})
+}
+
+func TestStaticConfigurationGrowsInProportionToItsHosts(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, settings.Standard)
-	secrets := withSecrets(r)
-	r.stop()
-	dir := rundir.Dir(testenv.Dir(t))
-	config, err := envoy.Static(r.whole, dir)
-	testenv.Must(t, err)
-	wantNone(t, string(config), secrets)
-	if again, _ := envoy.Static(r.whole, dir); !bytes.Equal(config, again) {
-		t.Error("the same model gave other bytes")
+	size := func(hosts int) int {
+		d, shared := delta(nil), certificate("shared")
+		d.Edge = newEdge()
+		for i := range hosts {
+			name := fmt.Sprint("site", i, ".test")
+			d.Hosts[name] = &model.Host{Name: name, Certificate: shared, Routes: []model.Route{respond("", 200)}}
+		}
+		config, err := envoy.Static(d, "/run/lintel")
+		testenv.Must(t, err)
+		return len(config)
 	}
-
-	testenv.Output(t, "envoy", "--mode", "validate", "-c", testenv.WriteFile(t, string(dir), "static.json", config))
-
-	testenv.StartEnvoy(t, testenv.EnvoyOptions{Bootstrap: config, AdminSocket: dir.Admin()}).AwaitReady()
-	r.want("http://shop.test/", "200 blue")
-	r.want("https://shop.test/", "200 blue cert=Lintel stand-in")
-	r.want("https://bank.test/", "400 cert=Lintel stand-in")
-	if got := ask(r.client(&tls.Config{MaxVersion: tls.VersionTLS12}), "https://strict.test/"); !strings.Contains(got, "protocol version") {
-		t.Errorf("TLS 1.2 got %q", got)
+	if few, many := size(50), size(100); many > 2*few {
+		t.Errorf("50 hosts take %d bytes, and 100 take %d", few, many)
 	}
 }
 

@@ -11,9 +11,13 @@ import (
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/operate/check"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/settings"
 )
 
 const outputYAML outputFormat = "yaml"
+
+const largeLayoutNote = "A static file cannot hold all of the large layout: the on-demand certificate selector and " +
+	"the listeners that prefetch for it need a control plane, and are left out."
 
 func newRenderCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -21,6 +25,9 @@ func newRenderCommand() *cobra.Command {
 		Short: "Print a static Envoy configuration",
 		Long: `Print what Envoy would be given, as one static configuration. Stand-ins take the place of private
 keys and password hashes, so the output is for reading and validating, not for serving.
+
+With --layout large the route tables are sharded as when they are served. Selecting a certificate on
+demand needs a control plane, so a stand-in takes its place too.
 
 Problems go to standard error.
 
@@ -41,7 +48,7 @@ Exit status: 0 fine, 1 printed, but the objects have errors, 2 could not run.`,
 		if err := in.requireReadable(translation.Files); err != nil {
 			return err
 		}
-		config, err := envoy.Static(translation.Whole, rundir.Dir(*dir))
+		config, err := envoy.StaticLayout(translation.Whole, translation.Flags.Layout, rundir.Dir(*dir))
 		if err == nil && format == outputYAML {
 			config, err = yaml.JSONToYAML(config)
 		}
@@ -56,6 +63,9 @@ Exit status: 0 fine, 1 printed, but the objects have errors, 2 could not run.`,
 			return p.Severity == problem.Info && p.Absent.IsZero() && (p.Code != problem.ClassOther || p.File == "")
 		})
 		_, err = cmd.OutOrStdout().Write(config)
+		if translation.Flags.Layout == settings.Large {
+			err = errors.Join(err, in.note(largeLayoutNote))
+		}
 		if err := errors.Join(err, in.warn(shown)); err != nil || !report.Fails(problem.Error) {
 			return err
 		}
