@@ -79,9 +79,13 @@ func localBootstrap(dir rundir.Dir) *bootstrapv3.Bootstrap {
 		StaticResources: &bootstrapv3.Bootstrap_StaticResources{
 			Clusters: []*clusterv3.Cluster{agent}, Listeners: []*listenerv3.Listener{egressListener(dir)},
 		},
-		LayeredRuntime: &bootstrapv3.LayeredRuntime{Layers: []*bootstrapv3.RuntimeLayer{{
-			Name: "lintel", LayerSpecifier: &bootstrapv3.RuntimeLayer_StaticLayer{StaticLayer: runtime},
-		}}},
+		LayeredRuntime: &bootstrapv3.LayeredRuntime{Layers: []*bootstrapv3.RuntimeLayer{
+			{Name: "lintel", LayerSpecifier: &bootstrapv3.RuntimeLayer_StaticLayer{StaticLayer: runtime}},
+			// The agent sets rundir.StayReadyKey here.
+			{Name: "admin", LayerSpecifier: &bootstrapv3.RuntimeLayer_AdminLayer_{
+				AdminLayer: &bootstrapv3.RuntimeLayer_AdminLayer{},
+			}},
+		}},
 		ClusterManager: &bootstrapv3.ClusterManager{EnableDeferredClusterCreation: true},
 		StatsConfig:    statsConfig(),
 		StatsEviction:  &bootstrapv3.Bootstrap_StatsEvictionInterval{StatsEvictionInterval: durationpb.New(time.Hour)},

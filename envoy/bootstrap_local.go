@@ -11,6 +11,7 @@ import (
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	upstreamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/upstreams/http/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -68,24 +69,42 @@ func egressListener(dir rundir.Dir) *listenerv3.Listener {
 	})
 }
 
-// probeListener exposes two pages of the admin interface, and nothing that changes Envoy.
+// probeListener exposes Envoy's health and metrics, and nothing that changes Envoy.
+//
+// /ready is for the kubelet, and /healthz for load balancers that poll the pod. They differ only
+// during the shutdown delay: a load balancer must hear at once that the pod is leaving, while
+// kube-proxy would drop the connections that still arrive if the pod turned unready.
 func probeListener(address netip.AddrPort) *listenerv3.Listener {
-	var routes []*routev3.Route
-	for _, path := range []string{"/ready", "/stats/prometheus"} {
-		routes = append(routes, &routev3.Route{
-			Match: &routev3.RouteMatch{
-				PathSpecifier: &routev3.RouteMatch_Path{Path: path},
-				Headers: []*routev3.HeaderMatcher{{
-					Name: ":method", HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{StringMatch: pack.Exact(http.MethodGet)},
-				}},
-			},
-			Action: &routev3.Route_Route{Route: &routev3.RouteAction{
-				ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: adminCluster}, Timeout: durationpb.New(time.Minute),
-			}},
-		})
+	stayReady := &routev3.Route{Match: matchGet("/ready"), Action: &routev3.Route_DirectResponse{
+		DirectResponse: &routev3.DirectResponseAction{Status: http.StatusOK, Body: pack.Inline("STOPPING\n")},
+	}}
+	stayReady.Match.RuntimeFraction = &corev3.RuntimeFractionalPercent{
+		RuntimeKey: rundir.StayReadyKey, DefaultValue: &typev3.FractionalPercent{},
 	}
 	m := bareManager("probe")
 	m.RequestHeadersTimeout = durationpb.New(10 * time.Second)
 	m.CommonHttpProtocolOptions = &corev3.HttpProtocolOptions{IdleTimeout: durationpb.New(2 * time.Minute)}
-	return localListener(m, bindAddress(address.Addr(), address.Port()), routes...)
+	return localListener(m, bindAddress(address.Addr(), address.Port()),
+		stayReady,
+		adminRoute("/ready", "/ready"),
+		adminRoute("/healthz", "/ready"),
+		adminRoute("/stats/prometheus", "/stats/prometheus"))
+}
+
+// adminRoute serves one page of the admin interface at a path.
+func adminRoute(path, page string) *routev3.Route {
+	return &routev3.Route{Match: matchGet(path), Action: &routev3.Route_Route{Route: &routev3.RouteAction{
+		ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: adminCluster},
+		PrefixRewrite:    page,
+		Timeout:          durationpb.New(time.Minute),
+	}}}
+}
+
+func matchGet(path string) *routev3.RouteMatch {
+	return &routev3.RouteMatch{
+		PathSpecifier: &routev3.RouteMatch_Path{Path: path},
+		Headers: []*routev3.HeaderMatcher{{
+			Name: ":method", HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{StringMatch: pack.Exact(http.MethodGet)},
+		}},
+	}
 }

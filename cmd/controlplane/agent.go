@@ -18,8 +18,8 @@ func newAgentCommand() *cobra.Command {
 Either may start first. While the agent is down, paths with auth answer 500 and rate limits are
 not enforced.
 
-On SIGTERM it fails Envoy's readiness, waits for --shutdown-delay, and then waits up to
---drain-timeout for Envoy's connections to end. Stop Envoy after the agent has exited.`,
+On SIGTERM it fails Envoy's /healthz, waits for --shutdown-delay, fails /ready too, and then waits
+up to --drain-timeout for Envoy's connections to end. Stop Envoy after the agent has exited.`,
 		Args: cobra.NoArgs,
 	}
 	set := cmd.Flags()

@@ -32,7 +32,7 @@ func newBootstrapCommand() *cobra.Command {
 	set.Var(scalar(&address, "host:port", address, parseHostPort), "xds-address", "where Envoy finds the control plane")
 	set.StringVar((*string)(&options.Dir), "run-dir", "", "folder for the sockets of Envoy's admin interface and of the agent")
 	set.StringVar(&options.NodeID, "node-id", "", "this Envoy's name in reports (default the host name)")
-	set.Var(scalar(&options.Probe, "ip:port", "", parseProbeAddress), "probe-address", "serve /ready and /stats/prometheus here")
+	set.Var(scalar(&options.Probe, "ip:port", "", parseProbeAddress), "probe-address", "serve /ready, /healthz and /stats/prometheus here")
 	set.StringVar(&output, "output", "", "write to this file instead of standard output")
 	set.StringVar(&options.TLSDir, "xds-tls-dir", "", "folder with ca.crt, tls.crt and tls.key for xDS, which Envoy reloads")
 	set.StringVar(&options.ServerName, "xds-server-name", xdsauth.ServerName, "the name that the control plane's certificate must have")

@@ -27,7 +27,7 @@ const maxCallBytes = 16 << 20
 // Options are the agent's flags.
 type Options struct {
 	Dir rundir.Dir
-	// ShutdownDelay is how long Envoy serves on after its readiness fails.
+	// ShutdownDelay is how long Envoy serves on, and stays ready, after its health check fails.
 	ShutdownDelay time.Duration
 	// DrainTimeout is how long its connections are then waited for.
 	DrainTimeout time.Duration

@@ -77,6 +77,10 @@ type fakeAdmin struct {
 }
 
 func (f *fakeAdmin) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/runtime_modify" { // As with the bootstrap of release 0.1.0.
+		http.Error(w, "No admin layer specified", http.StatusServiceUnavailable)
+		return
+	}
 	if r.Method == http.MethodPost {
 		f.failed.Store(r.URL.Path == "/healthcheck/fail")
 		return

@@ -36,6 +36,7 @@ func newAdmin(dir rundir.Dir, log *zap.Logger) *admin {
 
 // undrain puts back in service an Envoy that outlived the previous agent.
 func (a *admin) undrain(ctx context.Context) {
+	defer a.stayReady(ctx, false)
 	if _, err := a.call(ctx, http.MethodPost, "/healthcheck/ok"); err != nil && !absent(err) && ctx.Err() == nil {
 		a.log.Warn("cannot reach Envoy's admin interface, which draining needs", zap.Error(err))
 	}
@@ -44,16 +45,18 @@ func (a *admin) undrain(ctx context.Context) {
 // drain returns when the delay has passed and Envoy has no connection left, when the timeout has
 // passed as well, or when there is no Envoy.
 //
-// A failed health check turns /ready to 503 and ends each connection after its next response, while
+// A failed health check turns /healthz to 503 and ends each connection after its next response, while
 // new ones are still accepted. /drain_listeners would add nothing, and cannot be undone.
 func (a *admin) drain(ctx context.Context, delay, timeout time.Duration) {
 	a.log.Info("draining Envoy", zap.Stringer("shutdownDelay", delay), zap.Stringer("drainTimeout", timeout))
 	start := time.Now()
 	for {
-		// Repeated, because Envoy forgets it in a restart.
+		delaying := time.Since(start) < delay
+		// Both are repeated, because Envoy forgets them in a restart.
+		a.stayReady(ctx, delaying)
 		_, err := a.call(ctx, http.MethodPost, "/healthcheck/fail")
 		open := 0
-		if err == nil && time.Since(start) >= delay {
+		if err == nil && !delaying {
 			if open, err = a.connections(ctx); err == nil && open == 0 {
 				a.log.Info("Envoy is drained")
 				return
@@ -69,6 +72,18 @@ func (a *admin) drain(ctx context.Context, delay, timeout time.Duration) {
 		}
 		time.Sleep(drainPoll)
 	}
+}
+
+// stayReady keeps /ready at 200 although the health check has failed, or stops doing so.
+//
+// Its error is of no use. The bootstrap of release 0.1.0 has no runtime that can be changed, so there
+// /ready follows the health check. Any other fault shows in the call for the health check too.
+func (a *admin) stayReady(ctx context.Context, on bool) {
+	percent := "0"
+	if on {
+		percent = "100"
+	}
+	_, _ = a.call(ctx, http.MethodPost, "/runtime_modify?"+rundir.StayReadyKey+"="+percent)
 }
 
 // connections counts those of clients.
