@@ -95,7 +95,7 @@ func (a *authorizer) answer(ctx context.Context, call *authv3.CheckRequest) *aut
 	extensions := call.GetAttributes().GetContextExtensions()
 	policy, id, policyErr := a.policies.get(extensions[rundir.PolicyKey])
 	req, requestErr := newRequest(ctx, call.GetAttributes().GetRequest().GetHttp())
-	if err := errors.Join(policyErr, requestErr); err != nil {
+	if err := errors.Join(policyErr, requestErr, checkExtensions(extensions)); err != nil {
 		a.log.Error("a request is refused unchecked", zap.Error(err))
 		return refusal(http.StatusInternalServerError, nil)
 	}
@@ -113,6 +113,16 @@ func (a *authorizer) answer(ctx context.Context, call *authv3.CheckRequest) *aut
 			zap.Int32("status", int32(response.GetDeniedResponse().GetStatus().GetCode())), zap.Error(err))
 	}
 	return response
+}
+
+// checkExtensions refuses what a later control plane may send beside the policy.
+func checkExtensions(extensions map[string]string) error {
+	for key := range extensions {
+		if key != rundir.PolicyKey && key != rundir.HashesKey {
+			return fmt.Errorf("the route has the unknown context extension %q", key)
+		}
+	}
+	return nil
 }
 
 // decide is nginx's access phase. With "all" the first refusal stands. With "any" the first

@@ -84,6 +84,8 @@ func TestMalformedPolicyFailsClosed(t *testing.T) {
 	for _, policy := range []string{
 		``, `null`, `{}`, `{"basic":`, `{"owner":"shop/web","any":true}`, `{"owner":"shop/web","passkey":{}}`,
 		`{"basic":{"users":[{"name":"ann"},{"name":"bob"}]}}`,
+		`{"basic":{"users":[{"name":"ann"}]},"passkey":{}}`,
+		`{"format":2,"policy":{"basic":{"users":[{"name":"ann","secondFactor":true}]}}}`,
 		`{"external":{}}`,
 		`{"external":{"url":[{"literal":"http://"},{"variable":"hostname"}]}}`,
 		`{"external":{"url":[{"literal":"http://auth/"},{"variable":"novel"}]}}`,
@@ -93,6 +95,11 @@ func TestMalformedPolicyFailsClosed(t *testing.T) {
 		if got := send(t.Context(), t, a, req); got.Status != 500 {
 			t.Errorf("%s: got %d, want 500", policy, got.Status)
 		}
+	}
+	req := checkRequest(model.Auth{Basic: ann}, basic("ann:apple"))
+	req.Attributes.ContextExtensions["novel"] = "1"
+	if got := send(t.Context(), t, a, req); got.Status != 500 {
+		t.Errorf("with an unknown context extension: got %d, want 500", got.Status)
 	}
 	resp, err := a.Check(t.Context(), checkRequest(model.Auth{Basic: ann}, basic("ann:apple")))
 	if err != nil || outcomeOf(resp).Status != 500 {

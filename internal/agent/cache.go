@@ -3,11 +3,12 @@ package agent
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/lintel-ingress/lintel/internal/lib/agentpolicy"
 )
 
 func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
@@ -36,7 +37,7 @@ const (
 )
 
 // policies spares parsing the same JSON with every request.
-type policies[P any] struct {
+type policies[P agentpolicy.Policy] struct {
 	parsed   *lru.Cache[digest, sized[P]]
 	validate func(*P) error
 
@@ -50,7 +51,7 @@ type sized[P any] struct {
 	bytes  int
 }
 
-func newPolicies[P any](validate func(*P) error) *policies[P] {
+func newPolicies[P agentpolicy.Policy](validate func(*P) error) *policies[P] {
 	return &policies[P]{parsed: newCache[digest, sized[P]](maxPolicies), validate: validate}
 }
 
@@ -60,8 +61,7 @@ func (p *policies[P]) get(text string) (*P, digest, error) {
 	if kept, ok := p.parsed.Get(id); ok {
 		return kept.policy, id, nil
 	}
-	policy := new(P)
-	err := json.Unmarshal([]byte(text), policy)
+	policy, err := agentpolicy.Decode[P](text)
 	if err == nil {
 		err = p.validate(policy)
 	}

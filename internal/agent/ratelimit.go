@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"sync"
@@ -71,8 +72,13 @@ func (l *limiter) ShouldRateLimit(_ context.Context, req *ratelimitv3.RateLimitR
 func (l *limiter) count(req *ratelimitv3.RateLimitRequest) (*ratelimitv3.RateLimitResponse, error) {
 	for _, descriptor := range req.GetDescriptors() {
 		policy, _, policyErr := l.policies.get(entry(descriptor, rundir.PolicyKey))
-		client, clientErr := netip.ParseAddr(entry(descriptor, "remote_address"))
-		if err := errors.Join(policyErr, clientErr); err != nil {
+		if err := errors.Join(policyErr, checkEntries(descriptor)); err != nil {
+			// An error would have Envoy let the request through.
+			l.log.Error("a request is refused uncounted", zap.Error(err))
+			return &ratelimitv3.RateLimitResponse{OverallCode: ratelimitv3.RateLimitResponse_OVER_LIMIT}, nil
+		}
+		client, err := netip.ParseAddr(entry(descriptor, clientEntry))
+		if err != nil {
 			l.log.Error("a rate limit is not enforced", zap.Error(err))
 			return nil, status.Error(codes.InvalidArgument, err.Error())
 		}
@@ -81,6 +87,19 @@ func (l *limiter) count(req *ratelimitv3.RateLimitRequest) (*ratelimitv3.RateLim
 		}
 	}
 	return &ratelimitv3.RateLimitResponse{OverallCode: ratelimitv3.RateLimitResponse_OK}, nil
+}
+
+// clientEntry is Envoy's name for the descriptor entry with the client's address.
+const clientEntry = "remote_address"
+
+// checkEntries refuses what a later control plane may send beside the policy.
+func checkEntries(descriptor *commonv3.RateLimitDescriptor) error {
+	for _, e := range descriptor.GetEntries() {
+		if key := e.GetKey(); key != rundir.PolicyKey && key != clientEntry && key != rundir.LimitKey {
+			return fmt.Errorf("the route has the unknown descriptor entry %q", key)
+		}
+	}
+	return nil
 }
 
 // entry joins the values of the entries that have the name.

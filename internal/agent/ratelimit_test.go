@@ -85,11 +85,26 @@ func TestManyClientsNeitherGrowMemoryNorFreeABusyOne(t *testing.T) {
 	}
 }
 
-func TestMalformedRateLimitIsAnError(t *testing.T) {
+func TestRateLimitThatIsNotWhollyUnderstoodRefuses(t *testing.T) {
+	const roomy = `"rates":[{"requests":1,"per":1,"burst":100}]`
 	l := newLimiter(time.Now, zap.NewNop())
-	for policy, address := range map[string]string{`{`: client, `{"rates":[{"per":1}]}`: client, `{"rates":[]}`: "pipe"} {
-		if _, err := l.ShouldRateLimit(t.Context(), rateRequest(policy, address)); err == nil {
-			t.Errorf("%s from %s: no error", policy, address)
+	want := func(req *ratelimitv3.RateLimitRequest, code ratelimitv3.RateLimitResponse_Code) {
+		t.Helper()
+		if resp, err := l.ShouldRateLimit(t.Context(), req); err != nil || resp.GetOverallCode() != code {
+			t.Errorf("%v: got %v, %v, want %s", req, resp, err, code)
 		}
+	}
+	want(rateRequest(`{"format":2,"policy":{`+roomy+`}}`, client), ratelimitv3.RateLimitResponse_OK)
+	for _, policy := range []string{`{`, `{"rates":[{"per":1}]}`, `{` + roomy + `,"novel":1}`, `{"format":3}`} {
+		want(rateRequest(policy, client), ratelimitv3.RateLimitResponse_OVER_LIMIT)
+	}
+	req := rateRequest(`{`+roomy+`}`, client)
+	req.Descriptors[0].Entries = append(req.Descriptors[0].Entries, &commonv3.RateLimitDescriptor_Entry{Key: "novel"})
+	want(req, ratelimitv3.RateLimitResponse_OVER_LIMIT)
+}
+
+func TestRateLimitWithoutAClientIsAnError(t *testing.T) {
+	if _, err := newLimiter(time.Now, zap.NewNop()).ShouldRateLimit(t.Context(), rateRequest(`{}`, "pipe")); err == nil {
+		t.Error("no error")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/lib/agentpolicy"
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
@@ -49,7 +50,7 @@ func (b *builder) guards() {
 }
 
 func auth(a *model.Auth) *authzv3.ExtAuthzPerRoute {
-	context := map[string]string{rundir.PolicyKey: model.JSON(a)}
+	context := map[string]string{rundir.PolicyKey: agentpolicy.EncodeAuth(a)}
 	if a.Basic != nil {
 		hashes := make([]string, len(a.Basic.Users))
 		for i, user := range a.Basic.Users {

@@ -8,6 +8,7 @@ import (
 	ratelimitv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ratelimit/v3"
 	metadatav3 "github.com/envoyproxy/go-control-plane/envoy/type/metadata/v3"
 
+	"github.com/lintel-ingress/lintel/internal/lib/agentpolicy"
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
@@ -16,14 +17,17 @@ import (
 const limitKeyHeader = "x-lintel-limit-key"
 
 func (b *builder) rateLimit(limit *model.RateLimit) *ratelimitv3.RateLimitPerRoute {
-	policy := &routev3.RateLimit_Action_GenericKey{DescriptorKey: rundir.PolicyKey, DescriptorValue: model.JSON(limit)}
 	address := &routev3.RateLimit_Action_RemoteAddress{}
-	actions := []*routev3.RateLimit_Action{
-		{ActionSpecifier: &routev3.RateLimit_Action_GenericKey_{GenericKey: policy}},
-		{ActionSpecifier: &routev3.RateLimit_Action_RemoteAddress_{RemoteAddress: address}},
+	perRoute, key := &ratelimitv3.RateLimitPerRoute{}, b.limitKey(limit.Key)
+	for _, encoded := range agentpolicy.EncodeRateLimit(limit) {
+		policy := &routev3.RateLimit_Action_GenericKey{DescriptorKey: rundir.PolicyKey, DescriptorValue: encoded}
+		actions := []*routev3.RateLimit_Action{
+			{ActionSpecifier: &routev3.RateLimit_Action_GenericKey_{GenericKey: policy}},
+			{ActionSpecifier: &routev3.RateLimit_Action_RemoteAddress_{RemoteAddress: address}},
+		}
+		perRoute.RateLimits = append(perRoute.RateLimits, &routev3.RateLimit{Actions: append(actions, key...)})
 	}
-	actions = append(actions, b.limitKey(limit.Key)...)
-	return &ratelimitv3.RateLimitPerRoute{RateLimits: []*routev3.RateLimit{{Actions: actions}}}
+	return perRoute
 }
 
 // limitKey sends the parts of a key that are not empty. Variables that have to be extracted go as
