@@ -122,6 +122,11 @@ func backendSocket(b *model.Backend) *corev3.TransportSocket {
 	if !b.ID.Variant.SendProxyProtocol {
 		return socket
 	}
+	return sendingProxyProtocol(socket)
+}
+
+// sendingProxyProtocol wraps a socket, or plain TCP if that is nil.
+func sendingProxyProtocol(socket *corev3.TransportSocket) *corev3.TransportSocket {
 	return transportSocket("proxy_protocol", &sendproxyv3.ProxyProtocolUpstreamTransport{
 		Config:          &corev3.ProxyProtocolConfig{Version: corev3.ProxyProtocolConfig_V1},
 		TransportSocket: cmp.Or(socket, transportSocket("raw", &rawv3.RawBuffer{})),

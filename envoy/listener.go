@@ -1,9 +1,8 @@
 package envoy
 
 import (
-	"net/netip"
-	"slices"
-
+	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
+	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/config/rbac/v3"
@@ -12,7 +11,9 @@ import (
 	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/tls_inspector/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	netrbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/rbac/v3"
+	inputsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/matching/common_inputs/network/v3"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
@@ -41,8 +42,21 @@ func addListenerFilter(l *listenerv3.Listener, name string, config proto.Message
 	})
 }
 
-func expectProxyProtocol(l *listenerv3.Listener) {
+func expectProxyProtocol(l *listenerv3.Listener, edge *model.Edge) {
 	addListenerFilter(l, "proxy_protocol", &proxyprotov3.ProxyProtocol{})
+	if edge.ProxyProtocolTimeout > 0 {
+		l.ListenerFiltersTimeout = durationpb.New(edge.ProxyProtocolTimeout)
+	}
+}
+
+// identifyPeer adds the listener filters that learn whom a connection is from.
+func identifyPeer(l *listenerv3.Listener, edge *model.Edge, port model.Scheme) {
+	if edge.ProxyProtocol {
+		expectProxyProtocol(l, edge)
+	}
+	if state := hcm.PeerState(edge, port); state != nil {
+		addListenerFilter(l, "peer", state)
+	}
 }
 
 // edgeFilters puts the check on who may send a PROXY header in front of a filter.
@@ -61,28 +75,36 @@ func edgeFilters(edge *model.Edge, last *listenerv3.Filter) []*listenerv3.Filter
 // plainListener is the HTTP port. manager completes a connection manager with its routes.
 func plainListener(edge *model.Edge, manager func(hcm.Kind) *hcmv3.HttpConnectionManager) *listenerv3.Listener {
 	l := publicListener(string(model.HTTP), edge, edge.HTTPPort)
-	if edge.ProxyProtocol {
-		expectProxyProtocol(l)
+	identifyPeer(l, edge, model.HTTP)
+	plain := &listenerv3.FilterChain{Name: "plain", Filters: edgeFilters(edge, managerFilter(manager(hcm.Plain)))}
+	if edge.Forwarded == nil {
+		l.FilterChains = []*listenerv3.FilterChain{plain}
+		return l
 	}
-	l.FilterChains = []*listenerv3.FilterChain{{Name: "plain", Filters: edgeFilters(edge, managerFilter(manager(hcm.Plain)))}}
-	if edge.Forwarded != nil && len(edge.Forwarded.From) > 0 {
-		// Envoy rejects a range that is listed twice.
-		from := slices.Compact(slices.SortedFunc(slices.Values(edge.Forwarded.From), netip.Prefix.Compare))
-		l.FilterChains = append(l.FilterChains, &listenerv3.FilterChain{
-			Name:             "forwarded",
-			FilterChainMatch: &listenerv3.FilterChainMatch{SourcePrefixRanges: pack.CIDRs(from)},
-			Filters:          edgeFilters(edge, managerFilter(manager(hcm.Forwarded))),
-		})
-	}
+	// Source ranges would not do. They judge what a PROXY header claims, and between 0.0.0.0/0 and a
+	// chain without a match each Envoy chooses anew when it starts.
+	forwarded := edgeFilters(edge, managerFilter(manager(hcm.Forwarded)))
+	l.FilterChains, l.DefaultFilterChain = []*listenerv3.FilterChain{{Name: "forwarded", Filters: forwarded}}, plain
+	l.FilterChainMatcher = whenStateIsTrue(hcm.ProxyState, "forwarded")
 	return l
+}
+
+// whenStateIsTrue chooses a chain by the connection's filter state.
+func whenStateIsTrue(key, chain string) *xdsmatcherv3.Matcher {
+	chains := map[string]*xdsmatcherv3.Matcher_OnMatch{"true": action("chain", wrapperspb.String(chain))}
+	tree := &xdsmatcherv3.Matcher_MatcherTree{
+		Input: &xdscorev3.TypedExtensionConfig{Name: "state", TypedConfig: pack.Any(&inputsv3.FilterStateInput{Key: key})},
+		TreeType: &xdsmatcherv3.Matcher_MatcherTree_ExactMatchMap{
+			ExactMatchMap: &xdsmatcherv3.Matcher_MatcherTree_MatchMap{Map: chains},
+		},
+	}
+	return &xdsmatcherv3.Matcher{MatcherType: &xdsmatcherv3.Matcher_MatcherTree_{MatcherTree: tree}}
 }
 
 // secureListener is the HTTPS port without its chains.
 func secureListener(edge *model.Edge) *listenerv3.Listener {
 	l := publicListener(string(model.HTTPS), edge, edge.HTTPSPort)
-	if edge.ProxyProtocol {
-		expectProxyProtocol(l)
-	}
+	identifyPeer(l, edge, model.HTTPS)
 	addListenerFilter(l, "tls_inspector", &inspectorv3.TlsInspector{})
 	return l
 }

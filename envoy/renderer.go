@@ -25,6 +25,7 @@ type Renderer struct {
 	edge               *model.Edge
 	defaultCertificate *model.Certificate
 	streams            []model.Stream
+	streamKeys         []xds.Key
 	hosts              map[string]*model.Host
 	backends           map[string]*model.Backend
 

@@ -18,12 +18,22 @@ import (
 )
 
 func (r *Renderer) setStreams(streams []model.Stream) {
-	for _, old := range r.streams {
-		r.update[xds.Key{Type: xds.Listener, Name: streamName(old)}] = nil
+	for _, key := range r.streamKeys {
+		r.update[key] = nil
 	}
-	r.streams = streams
+	r.streams, r.streamKeys = streams, nil
+	put := func(spec xds.Spec) {
+		r.update.Put(xds.NewResource(spec))
+		r.streamKeys = append(r.streamKeys, spec.Key)
+	}
 	for _, s := range streams {
-		r.update.Put(xds.NewResource(listenerSpec(streamListener(s, r.edge))))
+		listeners, clusters := streamResources(s, r.edge)
+		for _, l := range listeners {
+			put(listenerSpec(l))
+		}
+		for _, c := range clusters {
+			put(xds.Spec{Key: xds.Key{Type: xds.Cluster, Name: c.GetName()}, Head: encode(c)})
+		}
 	}
 }
 
@@ -52,10 +62,12 @@ func streamListener(s model.Stream, edge *model.Edge) *listenerv3.Listener {
 		l.UdpListenerConfig = &listenerv3.UdpListenerConfig{DownstreamSocketConfig: datagrams()}
 		return l
 	}
+	filters := []*listenerv3.Filter{tcpProxy(name, s.Backend, edge)}
 	if s.AcceptProxyProtocol {
-		expectProxyProtocol(l)
+		expectProxyProtocol(l, edge)
+		filters = edgeFilters(edge, filters[0])
 	}
-	l.FilterChains = []*listenerv3.FilterChain{{Filters: []*listenerv3.Filter{tcpProxy(name, s.Backend, edge)}}}
+	l.FilterChains = []*listenerv3.FilterChain{{Filters: filters}}
 	return l
 }
 
@@ -64,9 +76,13 @@ func datagrams() *corev3.UdpSocketConfig {
 }
 
 func tcpProxy(statPrefix string, to model.BackendID, edge *model.Edge) *listenerv3.Filter {
+	return tcpProxyTo(statPrefix, to.Name(), edge)
+}
+
+func tcpProxyTo(statPrefix, cluster string, edge *model.Edge) *listenerv3.Filter {
 	return networkFilter("tcp", &tcpv3.TcpProxy{
 		StatPrefix:         statPrefix,
-		ClusterSpecifier:   &tcpv3.TcpProxy_Cluster{Cluster: to.Name()},
+		ClusterSpecifier:   &tcpv3.TcpProxy_Cluster{Cluster: cluster},
 		IdleTimeout:        durationpb.New(edge.StreamIdleTimeout),
 		MaxConnectAttempts: wrapperspb.UInt32(cmp.Or(edge.StreamAttempts, model.DefaultStreamAttempts)),
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
@@ -133,10 +134,15 @@ func (v virtualHost) closing(source object.Ref) virtualHost {
 	v.routes = slices.Clone(v.routes)
 	for i, r := range v.routes {
 		if r.Source.Object == source {
-			v.routes[i] = model.Route{Match: r.Match, Respond: &model.Respond{Status: http.StatusServiceUnavailable}}
+			v.routes[i] = rejectedRoute(r.Match)
 		}
 	}
 	return v
+}
+
+func rejectedRoute(match model.Match) model.Route {
+	unavailable := &model.Respond{Status: http.StatusServiceUnavailable}
+	return model.Route{Match: match, Respond: unavailable, Problem: problem.Rejected}
 }
 
 // split has a part for each object, so that a rejection is pinned on one of those sharing a host.
@@ -164,7 +170,7 @@ func (r *Renderer) hostPart(v virtualHost) *xds.Part {
 		data, err = v.encode()
 	}
 	if err != nil {
-		v.routes = []model.Route{{Respond: &model.Respond{Status: http.StatusServiceUnavailable}}}
+		v.routes = []model.Route{rejectedRoute(model.Match{})}
 		data, err = v.encode()
 	}
 	if err != nil {

@@ -15,8 +15,17 @@ type Edge struct {
 	ProxyProtocol bool `json:"proxyProtocol,omitempty"`
 	// ProxyProtocolFrom, unless empty, lists the only peers that may connect with one.
 	ProxyProtocolFrom []netip.Prefix `json:"proxyProtocolFrom,omitempty"`
+	// ProxyProtocolTrusted, unless empty, lists the only peers whose PROXY header is believed, on
+	// these ports and on a Stream's. Any other is served as a client at its socket's address.
+	ProxyProtocolTrusted []netip.Prefix `json:"proxyProtocolTrusted,omitempty"`
+	// ProxyProtocolTimeout is the longest wait for that header. Zero leaves it to the proxy.
+	ProxyProtocolTimeout time.Duration `json:"proxyProtocolTimeout,omitempty"`
 	// Forwarded, unless nil, is what to believe of proxies in front.
 	Forwarded *Forwarded `json:"forwarded,omitempty"`
+	// ForwardedForHeader, unless empty, names the client in place of X-Forwarded-For. The backend gets
+	// it as X-Original-Forwarded-For, and likewise ForwardedHostHeader. Both are in lower case.
+	ForwardedForHeader  string `json:"forwardedForHeader,omitempty"`
+	ForwardedHostHeader string `json:"forwardedHostHeader,omitempty"`
 
 	TLS      TLSOptions  `json:"tls"`
 	Sessions TLSSessions `json:"sessions,omitzero"`
@@ -61,6 +70,17 @@ type Forwarded struct {
 	// Append sends the backend the whole chain of addresses instead of the client's alone.
 	Append bool `json:"append,omitempty"`
 }
+
+// The client is the last entry of a proxy's list that is not itself a proxy, or else the first.
+const (
+	// MaxForwardedEntries is how many entries are read, from the end.
+	MaxForwardedEntries = 10
+	// MaxForwardedPorts is how many of those may have a port or brackets, or be IPv4-mapped.
+	MaxForwardedPorts = 4
+	// UnknownClient stands for the client when the search ends at an entry that cannot be read, so
+	// that the request does not pass for the proxy's own.
+	UnknownClient = "0.0.0.0"
+)
 
 // TLSVersion is "1.0" to "1.3". Empty leaves the choice to the proxy.
 type TLSVersion string

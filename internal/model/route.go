@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
 // Route is one answer to the requests that it matches. Exactly one of Forward, Redirect and
@@ -20,6 +21,8 @@ type Route struct {
 	Canary object.Ref `json:"canary,omitzero"`
 	// Why says, for people, why the route exists when it is not simply the rule.
 	Why string `json:"why,omitempty"`
+	// Problem is set on a route that answers 503 because of one. The access log has it.
+	Problem problem.Code `json:"problem,omitempty"`
 
 	Match Match `json:"match,omitzero"`
 	// Captures is the regex, over the whole path or header, whose groups VarCapture names.

@@ -46,6 +46,7 @@ func filters(edge *model.Edge, upgrade string) []*hcmv3.HttpFilter {
 		// These would cut or hang an upgraded connection, or have nothing to do on one.
 		notOnUpgrades bool
 	}{
+		{routing.LogFilter, routing.KeepForLog(), false},
 		{routing.ErrorPagesFilter, &customv3.CustomResponse{}, true},
 		{routing.EarlyFilter, &headermutationv3.HeaderMutation{}, false},
 		{routing.VariablesFilter, &tometadatav3.Config{}, false},
@@ -61,6 +62,9 @@ func filters(edge *model.Edge, upgrade string) []*hcmv3.HttpFilter {
 		}, true},
 	}
 	var list []*hcmv3.HttpFilter
+	if edge.Forwarded != nil && edge.Forwarded.Append {
+		list = append(list, hopsFilter())
+	}
 	for _, f := range optional {
 		if upgrade == "" || !f.notOnUpgrades {
 			off := filter(f.name, f.config)

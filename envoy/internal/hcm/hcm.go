@@ -7,9 +7,7 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
-	earlyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/early_header_mutation/header_mutation/v3"
 	casev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/header_formatters/preserve_case/v3"
-	xffv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/original_ip_detection/xff/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -96,46 +94,4 @@ func KeepCase() *corev3.Http1ProtocolOptions_HeaderKeyFormat {
 			FormatterTypeOnEnvoyHeaders: casev3.PreserveCaseFormatterConfig_PROPER_CASE,
 		}),
 	}}
-}
-
-// trust settles whose word is taken for the client's address, scheme, host and port.
-func trust(m *hcmv3.HttpConnectionManager, edge *model.Edge, kind Kind) {
-	forwarded := edge.Forwarded
-	skipAppend := forwarded == nil || !forwarded.Append
-	believed := kind == Forwarded && forwarded.Scheme
-	remove := []string{"proxy", "x-original-forwarded-for", "x-original-forwarded-host", routing.ErrorBackendHeader}
-	set := []*corev3.HeaderValueOption{
-		pack.SetHeader("X-Original-Forwarded-For", "%REQ(x-forwarded-for)%"),
-		pack.SetHeader("X-Original-Forwarded-Host", "%REQ(x-forwarded-host)%"),
-	}
-	scheme, port := "http", "80"
-	switch {
-	case kind == Secure:
-		scheme, port = "https", "443"
-	case believed:
-		port = "%CEL('x-forwarded-proto' in request.headers && request.headers['x-forwarded-proto'] == 'https' ? '443' : '80')%"
-	case edge.ProxyProtocol:
-		// A load balancer that ends TLS says so by the port that the client dialled.
-		m.ForwardProtoConfig = &hcmv3.ForwardProtoConfig{HttpsDestinationPorts: []uint32{443}}
-		port = "%CEL(destination.port == 443 ? '443' : '80')%"
-	}
-	action := corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
-	if believed {
-		action = corev3.HeaderValueOption_ADD_IF_ABSENT
-	}
-	set = append(set, pack.Header("X-Forwarded-Host", "%REQ(:authority)%", action), pack.Header("X-Forwarded-Port", port, action))
-
-	if forwarded == nil || kind == Plain {
-		m.UseRemoteAddress, m.SkipXffAppend = wrapperspb.Bool(true), skipAppend
-	} else {
-		m.OriginalIpDetectionExtensions = []*corev3.TypedExtensionConfig{pack.Extension("xff", &xffv3.XffConfig{
-			XffTrustedCidrs: &xffv3.XffTrustedCidrs{Cidrs: pack.CIDRs(forwarded.From)},
-			SkipXffAppend:   wrapperspb.Bool(skipAppend),
-		})}
-		// With address detection, Envoy believes this header from any peer.
-		set = append(set, pack.Header("X-Forwarded-Proto", scheme, action))
-	}
-	m.EarlyHeaderMutationExtensions = []*corev3.TypedExtensionConfig{
-		pack.Extension("forwarded", &earlyv3.HeaderMutation{Mutations: routing.Mutations(remove, set)}),
-	}
 }

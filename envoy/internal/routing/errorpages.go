@@ -34,6 +34,7 @@ func (b *builder) errorPages() {
 			pack.SetHeader(ShardHeader, ErrorShard),
 		},
 	}
+	policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, loggedHeaders()...)
 	for _, h := range pages.Headers {
 		policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, pack.SetHeader(h.Name, b.format(h.Value)))
 	}
@@ -78,7 +79,7 @@ func inputMatches(input proto.Message, regex string) *predicate {
 }
 
 func errorPagesHost() *routev3.VirtualHost {
-	return &routev3.VirtualHost{Name: errorHost, Domains: []string{errorHost}, Routes: []*routev3.Route{{
+	return &routev3.VirtualHost{Name: errorHost, Domains: []string{errorHost}, Routes: []*routev3.Route{logFromHeaders(&routev3.Route{
 		Match: &routev3.RouteMatch{
 			PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"},
 			Headers: []*routev3.HeaderMatcher{{
@@ -90,5 +91,5 @@ func errorPagesHost() *routev3.VirtualHost {
 			ClusterSpecifier:     &routev3.RouteAction_ClusterHeader{ClusterHeader: ErrorBackendHeader},
 			HostRewriteSpecifier: &routev3.RouteAction_HostRewriteHeader{HostRewriteHeader: "x-forwarded-host"},
 		}},
-	}}}
+	})}}
 }

@@ -7,6 +7,7 @@ import "time"
 // The HTTP filters. All are off until a route has an entry under the filter's name, and Envoy
 // ignores a misspelt name without a word, so the connection manager uses these same constants.
 const (
+	LogFilter        = "log"
 	ErrorPagesFilter = "errors"
 	EarlyFilter      = "early"
 	VariablesFilter  = "variables"
@@ -29,6 +30,10 @@ const (
 
 // ErrorBackendHeader names the cluster of an error page. The connection manager removes a client's.
 const ErrorBackendHeader = "x-lintel-error-backend"
+
+// ClientHeader gives Envoy the client's address where neither the connection nor X-Forwarded-For
+// does. The connection manager removes a client's.
+const ClientHeader = "x-lintel-client"
 
 // ShardHeader picks the route table in the large layout. It is gone by the time that an error page
 // is looked up, so the request is sent to ErrorShard; every table has the private host.

@@ -42,6 +42,7 @@ func render(r *model.Route, match model.Match, port model.Scheme) []*routev3.Rou
 	b.guards()
 	b.errorPages()
 	b.trace()
+	b.keepForLog()
 	b.earlyFilters()
 	if r.Forward != nil {
 		return withRetries(b.out, r.Forward)

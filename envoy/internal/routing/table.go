@@ -31,6 +31,9 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 		},
 		ResponseHeadersToAdd: []*corev3.HeaderValueOption{pack.Header("Server", "envoy", corev3.HeaderValueOption_ADD_IF_ABSENT)},
 	}
+	if edge.Forwarded != nil || edge.ProxyProtocol {
+		table.RequestHeadersToRemove = append(table.RequestHeadersToRemove, ClientHeader)
+	}
 	if edge.Forwarded == nil || !edge.Forwarded.Append {
 		table.RequestHeadersToAdd = append(table.RequestHeadersToAdd, pack.SetHeader("X-Forwarded-For", clientAddress))
 	}

@@ -36,38 +36,11 @@ func receive(r *Request, edge *model.Edge) (x *Exchange, ok bool) {
 			x.Header[name] = slices.Clone(values)
 		}
 	}
-	believed := x.trust(edge.Forwarded)
-	if !believed || x.Field("x-forwarded-proto") == "" {
-		x.Header.Set("X-Forwarded-Proto", string(r.Port))
-	} else if x.Field("x-forwarded-proto") == string(model.HTTPS) {
-		x.scheme = model.HTTPS
-	}
-	if !believed || x.Field("x-forwarded-host") == "" {
-		x.Header.Set("X-Forwarded-Host", x.Authority)
-	}
+	x.trust(edge)
 	path, _, _ := strings.Cut(r.URI, "?")
 	x.Query = r.URI[len(path):]
 	x.Path, ok = normalise(path)
 	return x, ok
-}
-
-// trust takes the client's address from a proxy in front: the last in the chain that is not itself
-// a proxy. It reports whether that proxy's word on the scheme is taken too.
-func (x *Exchange) trust(forwarded *model.Forwarded) bool {
-	if forwarded == nil || !Within(forwarded.From, x.Request.Peer) {
-		return false
-	}
-	for _, text := range slices.Backward(strings.Split(x.Field("x-forwarded-for"), ",")) {
-		address, err := netip.ParseAddr(strings.TrimSpace(text))
-		if err != nil {
-			x.Client = x.Request.Peer
-			break
-		}
-		if x.Client = address; !Within(forwarded.From, address) {
-			break
-		}
-	}
-	return forwarded.Scheme && x.Request.Port == model.HTTP
 }
 
 // Within reports whether one of the ranges holds an address.
