@@ -38,6 +38,8 @@ type wish struct {
 	object object.Object
 	// answered is closed once the object has been read, or is known not to need reading.
 	answered chan struct{}
+	// changes counts the causes to read the object, and changesRead those that a read has covered.
+	changes, changesRead int
 }
 
 func (w *wish) answer() {
@@ -64,7 +66,7 @@ func (d *demand) sawBare(changes ...object.Change) {
 	for _, change := range changes {
 		markPresence(d.bare, change)
 		if d.wishes[change.Ref] != nil {
-			d.work.Add(change.Ref)
+			d.schedule(change.Ref)
 		}
 	}
 }
@@ -79,10 +81,28 @@ func (d *demand) sawWhole(changes ...object.Change) {
 		if w := d.wishes[change.Ref]; w != nil {
 			w.object = nil
 			if d.bare[change.Ref] {
-				d.work.Add(change.Ref)
+				d.schedule(change.Ref)
 			}
 		}
 	}
+}
+
+// schedule has a wanted object read.
+func (d *demand) schedule(ref object.Ref) {
+	d.wishes[ref].changes++
+	d.work.Add(ref)
+}
+
+// upToDate reports whether every wanted object has been read since it last changed.
+func (d *demand) upToDate() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, w := range d.wishes {
+		if w.changesRead < w.changes {
+			return false
+		}
+	}
+	return true
 }
 
 func markPresence(set map[object.Ref]bool, change object.Change) {
@@ -120,7 +140,7 @@ func (d *demand) want(refs []object.Ref) []*wish {
 		if d.wishes[ref] == nil {
 			d.wishes[ref] = &wish{answered: make(chan struct{})}
 			if d.bare[ref] {
-				d.work.Add(ref)
+				d.schedule(ref)
 			} else {
 				d.wishes[ref].answer()
 			}
@@ -148,10 +168,12 @@ func (d *demand) release(refs []object.Ref) {
 func (d *demand) refresh(ctx context.Context, ref object.Ref) error {
 	d.mu.Lock()
 	w := d.wishes[ref]
-	d.mu.Unlock()
 	if w == nil {
+		d.mu.Unlock()
 		return nil
 	}
+	changes := w.changes
+	d.mu.Unlock()
 	o, err := d.get(ctx, ref)
 
 	d.mu.Lock()
@@ -168,6 +190,7 @@ func (d *demand) refresh(ctx context.Context, ref object.Ref) error {
 		}.On(ref))
 		return err
 	}
+	w.changesRead = changes
 	defer w.answer()
 	if o == nil && slices.Contains(d.named, ref) {
 		d.queue.SetProblems(ref.String(), problem.Problem{

@@ -32,6 +32,10 @@ type follower struct {
 
 	mu   sync.Mutex
 	seen map[object.Ref]identity
+	// restart ends the present reflector. started counts reflectors, and listed is the number of the
+	// last whose list has been delivered.
+	restart         context.CancelFunc
+	started, listed int
 }
 
 type identity struct {
@@ -42,6 +46,31 @@ type identity struct {
 func identify(o metav1.Object) identity { return identity{o.GetUID(), o.GetResourceVersion()} }
 
 func (f *follower) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		untilRestart, restart := context.WithCancel(ctx)
+		f.mu.Lock()
+		f.restart = restart
+		f.started++
+		f.mu.Unlock()
+		f.listAndWatch(untilRestart)
+		restart()
+	}
+}
+
+// relist makes the follower start again from a new list, and returns a test of whether it has.
+func (f *follower) relist() (done func() bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.restart()
+	last := f.started
+	return func() bool {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return f.listed > last
+	}
+}
+
+func (f *follower) listAndWatch(ctx context.Context) {
 	endLast := context.CancelFunc(func() {})
 	defer func() { endLast() }()
 	calls := &cache.ListWatch{
@@ -139,6 +168,9 @@ func (f *follower) Replace(items []any, _ string) error {
 	f.mu.Unlock()
 
 	f.deliver(changes...)
+	f.mu.Lock()
+	f.listed = f.started
+	f.mu.Unlock()
 	if first {
 		close(f.synced)
 	}

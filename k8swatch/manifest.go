@@ -22,16 +22,20 @@ type Manifests struct {
 	required []object.Ref
 	served   map[object.Ref]object.Object
 	set      atomic.Pointer[manifest.Set]
+	rescans  chan chan<- struct{}
 }
 
 // NewManifests watches files and folders. Objects without a namespace are in "default".
 func NewManifests(paths []string, flags settings.Flags) *Manifests {
-	return &Manifests{paths: paths, required: flags.ConfigMaps(), served: map[object.Ref]object.Object{}}
+	return &Manifests{
+		paths: paths, required: flags.ConfigMaps(), served: map[object.Ref]object.Object{},
+		rescans: make(chan chan<- struct{}),
+	}
 }
 
 // Run implements source.Source.
 func (m *Manifests) Run(ctx context.Context, queue *source.Queue) error {
-	return manifest.Watch(ctx, m.paths, "default", func(set *manifest.Set) error {
+	return manifest.Watch(ctx, m.paths, "default", m.rescans, func(set *manifest.Set) error {
 		first := m.set.Swap(set) == nil
 		problems := slices.Clone(set.Problems)
 		for _, ref := range m.required {
@@ -82,6 +86,20 @@ func (m *Manifests) changes(set *manifest.Set) []object.Change {
 
 // Fetch implements source.Source. Nothing is ever held back.
 func (*Manifests) Fetch(context.Context, []object.Ref, []object.Ref) []object.Change { return nil }
+
+// CatchUp implements source.Source. It looks at every file again.
+func (m *Manifests) CatchUp(ctx context.Context) error {
+	done := make(chan struct{})
+	select {
+	case m.rescans <- done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
 
 // Locate adds the file and line to a problem. It is safe for concurrent use.
 func (m *Manifests) Locate(p problem.Problem) problem.Problem {

@@ -52,6 +52,7 @@ func (s *stream) clear() {
 				s.review(key, s.latest.Seq)
 			}
 		}
+		s.reviewSubstituted(s.latest.Seq)
 	}
 }
 

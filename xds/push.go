@@ -18,7 +18,7 @@ func (s *stream) sendable(r *Resource) bool {
 func (s *stream) takeDirty(t Type) (resources []*Resource, unknown []string) {
 	l, source, find := &s.ledgers[t], s.latest, s.wanted
 	if t.namesClusters() {
-		source, find = s.cleared, s.cleared.Get
+		source, find = s.cleared, s.routable
 	}
 	for _, name := range l.dirty.takeAll() {
 		switch r := find(Key{t, name}); {

@@ -45,6 +45,9 @@ func (s *stream) subscribe(t Type, req *request) {
 // open takes the first request of a type. What a reconnecting proxy holds counts as acknowledged.
 func (s *stream) open(t Type, req *request) {
 	l, versions := &s.ledgers[t], req.GetInitialResourceVersions()
+	if s.holding.observe(t, req) {
+		s.restartOrdering()
+	}
 	l.open, l.owed = true, t.wildcard() && len(versions) == 0
 	if t == Listener && len(versions) == 0 {
 		s.gates.shut = s.latest.Get(Key{Extension, Gate}) != nil
@@ -73,8 +76,7 @@ func (s *stream) open(t Type, req *request) {
 
 // hold records the version that the proxy says it has, which is empty for none.
 func (s *stream) hold(k Key, version string) {
-	r := s.wanted(k)
-	if r != nil {
+	if r := s.latest.Get(k); r != nil {
 		k = r.Key // Every stream then shares the snapshot's copy of the name.
 	}
 	var h holding
@@ -82,5 +84,5 @@ func (s *stream) hold(k Key, version string) {
 		h = holding{digest: parseDigest(version), state: accepted, serving: true}
 	}
 	s.ledgers[k.Type].held[k.Name] = h
-	s.compare(k, r, s.latest.Seq)
+	s.review(k, s.latest.Seq)
 }

@@ -74,6 +74,7 @@ type Resource struct {
 
 	// A response is made of each resource's envelope and body, as they are.
 	envelope, body []byte
+	headSize       int
 	parts          []*Part
 	trialHead      []byte
 
@@ -85,7 +86,7 @@ type Resource struct {
 // NewResource encodes a resource. It keeps the slices of the Spec.
 func NewResource(s Spec) *Resource {
 	r := &Resource{
-		Key: s.Key, body: s.Head, parts: s.Parts, trialHead: s.TrialHead,
+		Key: s.Key, body: s.Head, headSize: len(s.Head), parts: s.Parts, trialHead: s.TrialHead,
 		triedAs: s.TriedAs, urgent: s.Urgent, scoped: s.Scoped, after: s.After, burden: s.Burden,
 	}
 	r.Digest = digestOf(s.Head)
@@ -117,13 +118,21 @@ func (r *Resource) join(head []byte) {
 // Message is the whole encoded message.
 func (r *Resource) Message() []byte { return append(appendString(nil, nameField, r.Name), r.body...) }
 
-// renamed is the same content under another name.
-func (r *Resource) renamed(name string) *Resource {
+// Head is the Spec's: the encoded message without its name and its parts.
+func (r *Resource) Head() []byte { return r.body[:r.headSize:r.headSize] }
+
+// Parts are the Spec's. The caller must not change them.
+func (r *Resource) Parts() []*Part { return r.parts }
+
+// Renamed is the same content under another name.
+func (r *Resource) Renamed(name string) *Resource {
 	if name == r.Name {
 		return r
 	}
-	key := Key{r.Type, name}
-	return &Resource{Key: key, Digest: r.Digest, body: r.body, envelope: envelope(key, r.Digest, len(r.body))}
+	renamed := *r
+	renamed.Name = name
+	renamed.envelope = envelope(renamed.Key, r.Digest, len(r.body))
+	return &renamed
 }
 
 // Field numbers of DeltaDiscoveryResponse, its Resource, Any, and the message within.

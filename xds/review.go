@@ -1,5 +1,10 @@
 package xds
 
+import (
+	"maps"
+	"slices"
+)
+
 // advance moves the stream to a newer snapshot.
 func (s *stream) advance(snapshot *Snapshot) {
 	if snapshot == s.latest {
@@ -12,6 +17,14 @@ func (s *stream) advance(snapshot *Snapshot) {
 		return
 	}
 	for key, since := range snapshot.changesSince(old) {
+		s.review(key, since)
+	}
+	s.reviewSubstituted(old.Seq + 1)
+}
+
+// reviewSubstituted is for a new snapshot, any part of which may change a substitute.
+func (s *stream) reviewSubstituted(since uint64) {
+	for _, key := range slices.Collect(maps.Keys(s.substituted)) {
 		s.review(key, since)
 	}
 }
@@ -34,18 +47,41 @@ func (s *stream) begin() {
 func (s *stream) wanted(k Key) *Resource {
 	r := s.latest.Get(k)
 	if r == nil && (k.Type == Cluster || k.Type == Endpoints) {
-		return s.candidate.Get(k)
+		r = s.candidate.Get(k)
+	}
+	if r == nil {
+		return s.substitute(s.latest, k)
+	}
+	return r
+}
+
+// routable is the version of a table, a listener or the like that can be sent now.
+func (s *stream) routable(k Key) *Resource {
+	if r := s.cleared.Get(k); r != nil {
+		return r
+	}
+	return s.substitute(s.cleared, k)
+}
+
+// substitute is for a name that the snapshot lacks.
+func (s *stream) substitute(in *Snapshot, k Key) *Resource {
+	_, subscribed := s.ledgers[k.Type].held[k.Name]
+	find := s.server.options.Substitute
+	if !subscribed || find == nil || in.Seq == 0 || k.Type.wildcard() || k.Type == Extension {
+		return nil
+	}
+	r := find(in, k)
+	if r != nil {
+		s.substituted[k] = struct{}{}
 	}
 	return r
 }
 
 // review files a resource by how the proxy's version compares with the wanted one. It is called
 // whenever either changes. since is when they parted, unless they had before.
-func (s *stream) review(k Key, since uint64) { s.compare(k, s.wanted(k), since) }
-
-// compare is review for a caller that has looked the resource up.
-func (s *stream) compare(k Key, r *Resource, since uint64) {
-	l := &s.ledgers[k.Type]
+func (s *stream) review(k Key, since uint64) {
+	delete(s.substituted, k)
+	l, r := &s.ledgers[k.Type], s.wanted(k)
 	since = min(since, l.settle(k.Name))
 	h, known := l.held[k.Name]
 	switch {

@@ -59,7 +59,7 @@ func (s *stream) pushSecrets() {
 
 func (s *stream) pushSecret(k Key) {
 	l := &s.ledgers[Secret]
-	if r := s.latest.Get(k); r != nil {
+	if r := s.wanted(k); r != nil {
 		// A trial need not wait for the subscription, and is then over before the listener comes.
 		if l.waiting.has(k.Name) && l.held[k.Name].state != inFlight && s.passed(r, k.Name) && s.sendable(r) {
 			s.offer(Secret, []*Resource{r}, s.latest.Seq)
@@ -118,7 +118,7 @@ func (s *stream) try(r *Resource, name string) {
 		s.sendStandIn(r.triedAs, r.triedAs)
 		t.clean[r.triedAs] = true
 	}
-	s.send(Secret, []*Resource{r.renamed(r.triedAs)}, nil, func(v verdict) {
+	s.send(Secret, []*Resource{r.Renamed(r.triedAs)}, nil, func(v verdict) {
 		s.server.verdicts.record(s.node.build, r.Digest, v)
 		if !v.ok {
 			s.sendStandIn(r.triedAs, r.triedAs)
@@ -151,14 +151,14 @@ func (s *stream) refuse(r *Resource, reason string) {
 // sendStandIn sends what the snapshot has for a trial, which every proxy accepts.
 func (s *stream) sendStandIn(trial, name string) {
 	if standIn := s.latest.Get(Key{Secret, trial}); standIn != nil {
-		s.send(Secret, []*Resource{standIn.renamed(name)}, nil, nil)
+		s.send(Secret, []*Resource{standIn.Renamed(name)}, nil, nil)
 	}
 }
 
 // lend serves a certificate for a short while under another spelling of its name.
 func (s *stream) lend(r *Resource, name string) {
 	s.ledgers[Secret].held[name] = holding{digest: r.Digest, state: accepted, serving: true}
-	s.send(Secret, []*Resource{r.renamed(name)}, nil, nil)
+	s.send(Secret, []*Resource{r.Renamed(name)}, nil, nil)
 	s.trials.spellings = append(s.trials.spellings, spelling{name, s.now.Add(spellingLifetime)})
 }
 

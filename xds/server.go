@@ -23,6 +23,17 @@ type Options struct {
 	GRPC  []grpc.ServerOption
 	Hooks Hooks
 
+	// CatchUp, unless nil, returns nil once the server has published all that its source held when
+	// the call began. A proxy that reconnects with configuration is sent nothing until then.
+	CatchUp func(context.Context) error
+	// Substitute, unless nil, gives what to send for a table, a secret or endpoints that a proxy
+	// subscribes to and the snapshot lacks, or nil to leave the proxy with what it has. A listener
+	// whose update is paced goes on using such names. The result must depend on the arguments alone.
+	Substitute func(*Snapshot, Key) *Resource
+
+	// HoldDeadline is how long CatchUp may keep failing before the proxy's connection is closed, so
+	// that it can reach another replica.
+	HoldDeadline time.Duration
 	// GateDeadline is how long routes wait for their clusters, and a new proxy for its whole
 	// configuration, before that is reported. A rejected listener is offered again as often.
 	GateDeadline time.Duration
@@ -57,6 +68,7 @@ type Server struct {
 // NewServer returns a server that sends nothing until the first Publish.
 func NewServer(o Options) *Server {
 	o.Log = cmp.Or(o.Log, zap.NewNop())
+	o.HoldDeadline = cmp.Or(o.HoldDeadline, 3*time.Second)
 	o.GateDeadline = cmp.Or(o.GateDeadline, time.Minute)
 	o.AnswerDeadline = cmp.Or(o.AnswerDeadline, 3*time.Minute)
 	o.RemovalGrace = cmp.Or(o.RemovalGrace, 5*time.Minute)
@@ -86,7 +98,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	discoveryv3.RegisterAggregatedDiscoveryServiceServer(server, service{server: s})
 	defer server.Stop()
 	defer context.AfterFunc(ctx, server.Stop)()
-	if err := server.Serve(l); !errors.Is(err, grpc.ErrServerStopped) {
+	if err := server.Serve(closableListener{l}); !errors.Is(err, grpc.ErrServerStopped) {
 		return err
 	}
 	return nil
@@ -150,7 +162,9 @@ func (v service) DeltaAggregatedResources(conn connection) error {
 	if !st.node.supported {
 		st.log.Warn("this Envoy is too old", zap.String("version", st.node.version), zap.String("needed", oldestEnvoy))
 	}
-	err = st.run(conn, first)
+	if err = st.run(conn, first); errors.Is(err, errHeld) {
+		closeConnection(conn.Context())
+	}
 	st.log.Info("proxy disconnected", zap.String("cause", status.Convert(err).Message()))
 	return err
 }

@@ -46,9 +46,12 @@ func (s *Snapshot) Get(k Key) *Resource {
 }
 
 // All yields the resources of a type, by name.
-func (s *Snapshot) All(t Type) iter.Seq[*Resource] {
+func (s *Snapshot) All(t Type) iter.Seq[*Resource] { return s.WithPrefix(t, "") }
+
+// WithPrefix yields the resources of a type whose names start with the prefix, by name.
+func (s *Snapshot) WithPrefix(t Type, prefix string) iter.Seq[*Resource] {
 	return func(yield func(*Resource) bool) {
-		s.trees[t].Root().Walk(func(_ []byte, r *Resource) bool { return !yield(r) })
+		s.trees[t].Root().WalkPrefix([]byte(prefix), func(_ []byte, r *Resource) bool { return !yield(r) })
 	}
 }
 

@@ -25,6 +25,12 @@ type Proxy struct {
 	Accepted uint64 `json:"accepted"`
 	// Waiting says, for people, what the proxy lacks.
 	Waiting []string `json:"waiting,omitempty"`
+	// Held is set while a reconnected proxy is sent nothing, because this replica has yet to catch
+	// up with its source. HoldFailure says why the last attempt at that failed, if it did.
+	Held        bool   `json:"held,omitempty"`
+	HoldFailure string `json:"holdFailure,omitempty"`
+	// PacedUntil is set while an update of a listener waits for pacing.
+	PacedUntil time.Time `json:"pacedUntil,omitzero"`
 	// Overdue names the gates that are past their deadline.
 	Overdue []string `json:"overdue,omitempty"`
 	// Rejecting is set while the proxy refuses something of the latest snapshot.
@@ -53,6 +59,10 @@ func (s *stream) status(seq uint64) Proxy {
 		Ready:  s.ledgers[Extension].held[Gate].serving,
 		InSync: seq > 0 && s.accepted >= seq, Accepted: s.accepted,
 		Waiting: s.waitingFor(), LastRejection: s.lastRejection,
+		Held: s.holding.active(), HoldFailure: s.holding.failure,
+	}
+	if s.firstPaced() != "" {
+		p.PacedUntil = s.pacer.next.UTC()
 	}
 	for t := range s.ledgers {
 		p.Rejecting = p.Rejecting || len(s.ledgers[t].refused.since) > 0
@@ -71,7 +81,14 @@ func (s *stream) waitingFor() []string {
 	if s.first == 0 {
 		return []string{"the control plane's first sync"}
 	}
+	if s.holding.active() {
+		return []string{s.holding.describe()}
+	}
 	var lines []string
+	if name := s.firstPaced(); name != "" {
+		// The line for all listeners might name another, and hide the cause of the wait.
+		lines = append(lines, fmt.Sprintf("%s: paced until %s", Key{Listener, name}, s.pacer.next.UTC().Format(time.RFC3339)))
+	}
 	for t := range typeCount {
 		l := &s.ledgers[t]
 		if len(l.refused.since) > 0 {
@@ -82,6 +99,19 @@ func (s *stream) waitingFor() []string {
 		}
 	}
 	return lines
+}
+
+// firstPaced names a listener whose update waits for pacing, if any does.
+func (s *stream) firstPaced() string {
+	if !s.pacer.next.After(s.now) || s.holding.active() {
+		return ""
+	}
+	for _, name := range s.ledgers[Listener].waiting.names() {
+		if r := s.cleared.Get(Key{Listener, name}); r != nil && s.burdensome(r) && s.sendable(r) {
+			return name
+		}
+	}
+	return ""
 }
 
 func summarise(t Type, since map[string]uint64, why func(name string) string) string {
@@ -106,7 +136,7 @@ func (s *stream) obstacle(k Key) string {
 		return "sent, not acknowledged"
 	case !l.subscribed(k.Type, k.Name):
 		return "not asked for yet"
-	case k.Type.namesClusters() && s.cleared.Get(k) != r:
+	case k.Type.namesClusters() && s.cleared.Get(k) != s.latest.Get(k):
 		return "held until its clusters are acknowledged"
 	case k == Key{Extension, Gate}:
 		return "held until the proxy has all else"
@@ -115,7 +145,7 @@ func (s *stream) obstacle(k Key) string {
 	case r != nil && !s.proven(r):
 		return "held until listener " + r.after + " is accepted"
 	case r != nil && s.burdensome(r):
-		return "paced until " + s.pacer.next.UTC().Format(time.RFC3339)
+		return "paced"
 	}
 	return "queued"
 }
@@ -130,6 +160,10 @@ func (s *Server) Problems() []problem.Problem {
 		}
 		if !p.Supported {
 			add(problem.ProxyUnsupported, "it runs Envoy "+p.Version, "run Envoy "+oldestEnvoy+" or later")
+		}
+		if p.Held && p.HoldFailure != "" {
+			add(problem.ProxyHeld, "it is sent nothing, as this replica cannot catch up: "+p.HoldFailure,
+				"restore this replica's access to the API server; meanwhile the proxy tries other replicas")
 		}
 		if len(p.Overdue) > 0 {
 			add(problem.ProxyStalled, "it is overdue for "+strings.Join(p.Overdue, " and "),

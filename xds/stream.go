@@ -39,6 +39,10 @@ type stream struct {
 	pending                map[uint64]*response
 	lastNonce, oldestNonce uint64
 
+	// substituted has the subscriptions that are answered by Options.Substitute.
+	substituted map[Key]struct{}
+
+	holding    hold
 	gates      gates
 	pacer      pacer
 	trials     trials
@@ -65,11 +69,15 @@ type verdict struct {
 
 func newStream(server *Server, n node) *stream {
 	empty := emptySnapshot()
-	return &stream{
+	s := &stream{
 		server: server, node: n, log: server.options.Log.With(zap.String("proxy", n.id)), connected: time.Now(),
 		latest: empty, candidate: empty, cleared: empty, pending: map[uint64]*response{},
-		pacer: pacer{drainTime: n.drainTime}, trials: newTrials(),
+		pacer: pacer{drainTime: n.drainTime}, trials: newTrials(), substituted: map[Key]struct{}{},
 	}
+	if server.options.CatchUp == nil {
+		s.holding.release()
+	}
+	return s
 }
 
 // transport joins a stream to the goroutines that block on its connection.
@@ -77,11 +85,12 @@ type transport struct {
 	requests  chan *request
 	responses chan encoded
 	failed    chan error
+	caughtUp  chan error
 }
 
 // run serves the proxy until the stream fails. Returning ends the two goroutines that it starts.
 func (s *stream) run(conn connection, first *request) error {
-	t := transport{make(chan *request, 64), make(chan encoded, 64), make(chan error, 2)}
+	t := transport{make(chan *request, 64), make(chan encoded, 64), make(chan error, 2), make(chan error)}
 	go func() { t.failed <- t.receive(conn) }()
 	go func() { t.failed <- t.transmit(conn) }()
 	// Before the first snapshot, any answer would delete the proxy's configuration.
@@ -92,9 +101,13 @@ func (s *stream) run(conn connection, first *request) error {
 			return err
 		}
 	}
+	catchUp := sync.OnceFunc(func() { go catchUpUntilDone(conn.Context(), s.server.options.CatchUp, t.caughtUp) })
 	for requests := []*request{first}; ; {
 		snapshot, superseded := s.server.current()
 		err := s.step(snapshot, requests)
+		if s.holding.active() {
+			catchUp()
+		}
 		if err == nil {
 			requests, err = s.idle(t, superseded)
 		}
@@ -151,6 +164,9 @@ func (s *stream) idle(t transport, superseded <-chan struct{}) ([]*request, erro
 				requests = append(requests, <-t.requests)
 			}
 			return requests, nil
+		case err := <-t.caughtUp:
+			s.caughtUp(err)
+			return nil, nil
 		case <-superseded:
 			return nil, nil
 		case <-timer.C:
@@ -159,6 +175,22 @@ func (s *stream) idle(t transport, superseded <-chan struct{}) ([]*request, erro
 			return nil, err
 		}
 	}
+}
+
+func (s *stream) caughtUp(err error) {
+	snapshot, _ := s.server.current()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.advance(snapshot)
+	if s.holding.conclude(err, time.Now()) {
+		s.restartOrdering()
+	}
+}
+
+// restartOrdering forgets the snapshots from before a hold, so that no route is sent from them.
+func (s *stream) restartOrdering() {
+	s.nominate()
+	s.cleared = emptySnapshot()
 }
 
 // step takes in what has happened and queues all that can be sent. Its cost depends on what is
@@ -171,6 +203,12 @@ func (s *stream) step(snapshot *Snapshot, requests []*request) error {
 	s.advance(snapshot)
 	for _, req := range requests {
 		s.handle(req)
+	}
+	if s.holding.failing() && s.due(s.holding.failedSince.Add(s.server.options.HoldDeadline)) {
+		return errHeld
+	}
+	if s.holding.active() {
+		return nil
 	}
 	s.pushClusters()
 	s.pushEndpoints()

@@ -106,7 +106,10 @@ func (p *controlPlane) start(ctx context.Context, config *rest.Config, options k
 	if err != nil {
 		return err
 	}
-	server := xds.NewServer(xds.Options{Log: p.log.Named("xds"), GRPC: p.grpcOptions, Hooks: control.Hooks(p.metrics)})
+	server := xds.NewServer(xds.Options{
+		Log: p.log.Named("xds"), GRPC: p.grpcOptions, Hooks: control.Hooks(p.metrics),
+		CatchUp: func(ctx context.Context) error { return p.loop.Load().CatchUp(ctx) },
+	})
 	loop, err := control.New(options.Flags, input, server, p.log, p.metrics)
 	if err != nil {
 		return err

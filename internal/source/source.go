@@ -22,6 +22,9 @@ type Source interface {
 	// returns what Run has held back of the former. What is not there when ctx ends, and every later
 	// change, comes through the queue.
 	Fetch(ctx context.Context, wanted, released []object.Ref) []object.Change
+	// CatchUp returns nil once the queue has been given every change that was made before the call.
+	// It is called only after the queue is synced, and never twice at once.
+	CatchUp(ctx context.Context) error
 }
 
 // Batch is all that happened since the last one.

@@ -20,7 +20,9 @@ var (
 	hostsDesc     = prometheus.NewDesc("lintel_hosts", "Hosts served.", nil, nil)
 	problemsDesc  = prometheus.NewDesc("lintel_problems", "Present problems.", []string{"code", "severity"}, nil)
 	proxiesDesc   = prometheus.NewDesc("lintel_proxies", "Proxies connected to this replica.", []string{"state"}, nil)
-	expiryDesc    = prometheus.NewDesc("lintel_certificate_expiry_timestamp_seconds", "When a served certificate expires.",
+	waitingDesc   = prometheus.NewDesc("lintel_proxies_waiting", "Proxies from which this replica holds changes back.",
+		[]string{"reason"}, nil)
+	expiryDesc = prometheus.NewDesc("lintel_certificate_expiry_timestamp_seconds", "When a served certificate expires.",
 		[]string{"namespace", "secret"}, nil)
 )
 
@@ -43,7 +45,9 @@ func Hooks(m *metrics.Metrics) xds.Hooks {
 type collector struct{ loop *Loop }
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{readyDesc, ingressesDesc, hostsDesc, problemsDesc, proxiesDesc, expiryDesc} {
+	for _, desc := range []*prometheus.Desc{
+		readyDesc, ingressesDesc, hostsDesc, problemsDesc, proxiesDesc, waitingDesc, expiryDesc,
+	} {
 		out <- desc
 	}
 }
@@ -53,9 +57,18 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
 	proxies := map[progress.Standing]int64{progress.Current: 0, progress.Behind: 0, progress.Rejecting: 0}
+	var held, paced int64
 	for _, proxy := range c.loop.Proxies() {
 		proxies[progress.StandingOf(proxy)]++
+		if proxy.Held {
+			held++
+		}
+		if !proxy.PacedUntil.IsZero() {
+			paced++
+		}
 	}
+	gauge(waitingDesc, held, "held")
+	gauge(waitingDesc, paced, "paced")
 	for standing, n := range proxies {
 		gauge(proxiesDesc, n, string(standing))
 	}

@@ -5,6 +5,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,6 +53,11 @@ type Loop struct {
 	renderer *envoy.Renderer
 	ledger   *ledger
 	ready    atomic.Bool
+	catchUps *catchUps
+	// flushes asks the loop to process its queue now. It closes the channel when it has.
+	flushes chan chan<- struct{}
+	// lateFetches counts the batches that were published without an object that they refer to.
+	lateFetches atomic.Int64
 
 	mu     sync.RWMutex
 	engine *engine.Engine
@@ -62,6 +68,7 @@ func New(flags settings.Flags, input Input, server *xds.Server, log *zap.Logger,
 	l := &Loop{
 		flags: flags, input: input, server: server, log: log, metrics: m,
 		renderer: envoy.NewRenderer(flags.Layout), ledger: newLedger(), engine: engine.New(flags, time.Now()),
+		catchUps: newCatchUps(), flushes: make(chan chan<- struct{}),
 	}
 	if err := l.engine.SetDefaultCertificate(input.DefaultChain, input.DefaultKey); err != nil {
 		return nil, fmt.Errorf("the generated default certificate is unusable: %w", err)
@@ -75,6 +82,7 @@ func (l *Loop) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.input.Source.Run(ctx, queue) })
 	group.Go(func() error { l.follow(ctx, queue); return nil })
+	group.Go(func() error { l.catchUps.run(ctx, l.catchUp); return nil })
 	return group.Wait()
 }
 
@@ -98,6 +106,9 @@ func (l *Loop) follow(ctx context.Context, queue *source.Queue) {
 		select {
 		case <-queue.Ready():
 			l.process(ctx, queue.Take(), nil)
+		case done := <-l.flushes:
+			l.process(ctx, queue.Take(), nil)
+			close(done)
 		case <-l.server.Rejected():
 			l.process(ctx, source.Batch{}, l.blame())
 		case now := <-clock.C:
@@ -119,7 +130,7 @@ func (l *Loop) blame() []envoy.Fault {
 	return faults
 }
 
-// process publishes a batch, and again for as long as the renderer finds objects to quarantine.
+// process publishes a batch, and again for as long as the renderer finds further objects to quarantine.
 func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.Fault) {
 	began := time.Now()
 	if batch.Since.IsZero() {
@@ -130,7 +141,11 @@ func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.F
 		l.ledger.replace(fromSource, batch.Problems, outcome.Problems)
 	}
 	before := l.server.Snapshot()
+	quarantined := map[object.Ref]bool{}
 	for changes := batch.Changes; ; changes = nil {
+		for _, fault := range faults {
+			quarantined[fault.Object] = true
+		}
 		result := l.translate(ctx, changes, faults)
 		for _, p := range result.Panics {
 			p.Log(l.log, "translation hit a bug", zap.String("subject", p.Subject))
@@ -149,6 +164,9 @@ func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.F
 		var update xds.Update
 		update, faults = l.renderer.Render(result.Delta)
 		l.server.Publish(update, batch.Since)
+		// A fault may survive its object's quarantine. The renderer has closed what it affects, and
+		// another round would only find it again.
+		faults = slices.DeleteFunc(faults, func(f envoy.Fault) bool { return quarantined[f.Object] })
 		if len(faults) == 0 {
 			break
 		}
@@ -182,7 +200,11 @@ func (l *Loop) translate(ctx context.Context, changes []object.Change, faults []
 		l.engine.Quarantine(fault.Object, fault.Reason)
 	}
 	return l.engine.Settle(func(wanted, released []object.Ref) []object.Change {
-		return l.input.Source.Fetch(ctx, wanted, released)
+		fetched := l.input.Source.Fetch(ctx, wanted, released)
+		if len(wanted) > 0 && ctx.Err() != nil {
+			l.lateFetches.Add(1)
+		}
+		return fetched
 	})
 }
 

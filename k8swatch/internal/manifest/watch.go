@@ -13,8 +13,11 @@ import (
 const poll = time.Second
 
 // Watch calls update with the objects in service, at once and after every change, until ctx ends
-// or update fails. The paths must exist at the start.
-func Watch(ctx context.Context, paths []string, namespace string, update func(*Set) error) error {
+// or update fails. The paths must exist at the start. A channel that comes from rescans is closed
+// once all that had been written by then is in service.
+func Watch(
+	ctx context.Context, paths []string, namespace string, rescans <-chan chan<- struct{}, update func(*Set) error,
+) error {
 	cleaned := make([]string, len(paths))
 	for i, path := range paths {
 		cleaned[i] = filepath.Clean(path)
@@ -30,6 +33,8 @@ func Watch(ctx context.Context, paths []string, namespace string, update func(*S
 	}
 	defer func() { _ = events.Close() }()
 	f := newFollower(cleaned, namespace)
+	var waiting chan<- struct{}
+	var asked time.Time
 	for ctx.Err() == nil {
 		changed, busy := f.scan(time.Now())
 		if changed {
@@ -42,13 +47,23 @@ func Watch(ctx context.Context, paths []string, namespace string, update func(*S
 				_ = events.Add(folder) // Polling covers a folder that cannot be watched.
 			}
 		}
-		pause(ctx, events, f, busy)
+		// A file that is written without a pause never settles, and must not keep the caller waiting.
+		if waiting != nil && (!busy || time.Since(asked) > emptyGrace+poll) {
+			close(waiting)
+			waiting = nil
+		}
+		if rescan := pause(ctx, events, rescans, f, busy); rescan != nil {
+			waiting, asked = rescan, time.Now()
+		}
 	}
 	return nil
 }
 
-// pause waits until the next scan is due. A burst of events causes one scan.
-func pause(ctx context.Context, events *fsnotify.Watcher, f *follower, busy bool) {
+// pause waits until the next scan is due, and returns the request for it if there is one. A burst
+// of events causes one scan.
+func pause(
+	ctx context.Context, events *fsnotify.Watcher, rescans <-chan chan<- struct{}, f *follower, busy bool,
+) chan<- struct{} {
 	wait := poll
 	if busy {
 		wait = settle
@@ -58,9 +73,11 @@ func pause(ctx context.Context, events *fsnotify.Watcher, f *follower, busy bool
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-timer.C:
-			return
+			return nil
+		case rescan := <-rescans:
+			return rescan
 		case <-events.Errors: // Events were lost; a scan does not depend on them.
 		case event := <-events.Events:
 			if event.Has(fsnotify.Write) {
