@@ -5,6 +5,7 @@ import (
 
 	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -25,9 +26,21 @@ func gatewayErrors() *hcmv3.LocalReplyConfig {
 		AndFilter: &accesslogv3.AndFilter{Filters: []*accesslogv3.AccessLogFilter{flagged("UF"), slow}},
 	}}
 	return &hcmv3.LocalReplyConfig{Mappers: []*hcmv3.ResponseMapper{
+		refuseTrace(),
 		reply(timedOut, http.StatusGatewayTimeout),
 		reply(flagged("UF", "UC", "UR"), http.StatusBadGateway),
 	}}
+}
+
+// refuseTrace gives nginx's 405 to TRACE. No route forwards it, so Envoy always answers it itself. A route for
+// it would do the same, but every host would need one.
+func refuseTrace() *hcmv3.ResponseMapper {
+	asked := &routev3.HeaderMatcher{
+		Name: ":method", HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{StringMatch: pack.Exact(http.MethodTrace)},
+	}
+	return reply(&accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{
+		HeaderFilter: &accesslogv3.HeaderFilter{Header: asked},
+	}}, http.StatusMethodNotAllowed)
 }
 
 // reply also replaces Envoy's own text, which can quote pod addresses and TLS errors.

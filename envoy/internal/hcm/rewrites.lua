@@ -5,16 +5,31 @@ local function reprefix(text, rule)
   return rule[2] .. text:sub(#rule[1] + 1)
 end
 
+-- In two steps, because one pattern would take quadratic time on a long run of spaces.
+local function trim(text)
+  local first = text:find("[^ ]")
+  return first and text:match(".*[^ ]", first) or ""
+end
+
+local function new_attribute_value(name, value, domain, path)
+  if domain and name == "domain" then
+    local dot, host = value:match("^(%.?)(.*)")
+    return host:lower() == domain[1] and dot .. domain[2]:gsub("^%.", "")
+  end
+  return path and name == "path" and value:sub(1, #path[1]) == path[1] and reprefix(value, path)
+end
+
+-- Like nginx, this tidies the spaces of a cookie that it edits, and leaves any other as it is.
 local function edit_cookie(cookie, domain, path)
-  return (cookie:gsub("(;%s*)(%a+)=([^;]*)", function(lead, name, value)
-    local attribute = name:lower()
-    if domain and attribute == "domain" and value:gsub("^%.", ""):lower() == domain[1] then
-      value = domain[2]
-    elseif path and attribute == "path" then
-      value = reprefix(value, path)
-    end
-    return lead .. name .. "=" .. value
-  end))
+  local parts, edited = {}, false
+  for part in (cookie .. ";"):gmatch("([^;]*);") do
+    local name, sign, value = part:match("^([^=]*)(=?)(.*)")
+    if #parts == 0 and sign == "" then return cookie end
+    name, value = trim(name), trim(value)
+    local new = #parts > 0 and sign ~= "" and new_attribute_value(name:lower(), value, domain, path)
+    parts[#parts + 1], edited = name .. sign .. (new or value), edited or new
+  end
+  return edited and table.concat(parts, "; ") or cookie
 end
 
 local function flag_cookie(cookie, rules)

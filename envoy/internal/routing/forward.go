@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,9 @@ func (b *builder) forward(f *model.Forward) {
 	// A zero timeout lifts Envoy's limit of 15 s on the whole exchange.
 	action := &routev3.RouteAction{Timeout: durationpb.New(0)}
 	b.out.Action = &routev3.Route_Route{Route: action}
+	// nginx keeps TRACE from backends, which would echo the request's credentials. The manager answers it.
+	notTrace := model.HeaderMatch{Name: ":method", Exact: http.MethodTrace, Invert: true}
+	b.out.Match.Headers = append(b.out.Match.Headers, headerMatch(notTrace))
 	b.out.RequestHeadersToRemove, b.out.RequestHeadersToAdd = b.edits(f.Request)
 	if f.IdleTimeout != DefaultIdleTimeout {
 		action.IdleTimeout = durationpb.New(f.IdleTimeout)
