@@ -39,9 +39,11 @@ type Edge struct {
 	MaxRequests     uint32 `json:"maxRequests,omitempty"`
 	MaxHeadersKB    uint32 `json:"maxHeadersKB"`
 	KeepUnderscores bool   `json:"keepUnderscores,omitempty"`
-	RequestID       bool   `json:"requestID"`
-	AccessLog       bool   `json:"accessLog"`
-	RateLimitStatus int    `json:"rateLimitStatus"`
+	// KeepInvalidHeaders passes on the request headers whose name matches InvalidHeaderName.
+	KeepInvalidHeaders bool `json:"keepInvalidHeaders,omitempty"`
+	RequestID          bool `json:"requestID"`
+	AccessLog          bool `json:"accessLog"`
+	RateLimitStatus    int  `json:"rateLimitStatus"`
 
 	Gzip   *Compression `json:"gzip,omitempty"`
 	Brotli *Compression `json:"brotli,omitempty"`
@@ -53,6 +55,10 @@ type Edge struct {
 	// StreamAttempts is how many pods a TCP connection may try; 0 means DefaultStreamAttempts.
 	StreamAttempts uint32 `json:"streamAttempts,omitempty"`
 }
+
+// InvalidHeaderName matches the whole of a name that nginx calls invalid, apart from one with an
+// underscore. The colon is that of a pseudo-header.
+const InvalidHeaderName = `.*[^-_:0-9A-Za-z].*`
 
 // DefaultStreamAttempts applies where Edge.StreamAttempts is zero.
 const DefaultStreamAttempts = 3

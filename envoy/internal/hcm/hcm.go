@@ -56,6 +56,7 @@ func New(edge *model.Edge, kind Kind) *hcmv3.HttpConnectionManager {
 	protocols(m, edge)
 	trust(m, edge, kind)
 	trace(m, edge.Tracing)
+	dropInvalidHeaders(m, edge)
 	return m
 }
 

@@ -3,6 +3,7 @@ package simulate
 import (
 	"net/http"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func receive(r *Request, edge *model.Edge) (x *Exchange, ok bool) {
 	x = &Exchange{Request: r, scheme: r.Port, Authority: strings.TrimSuffix(host, ".") + port,
 		Header: http.Header{}, Client: r.Peer, cert: model.CertAbsent}
 	for name, values := range r.Header {
-		if edge.KeepUnderscores || !strings.Contains(name, "_") {
+		if keeps(edge, name) {
 			x.Header[name] = slices.Clone(values)
 		}
 	}
@@ -89,4 +90,12 @@ func (x *Exchange) Upgrade() string {
 		return ""
 	}
 	return strings.ToLower(token)
+}
+
+var invalidHeaderName = regexp.MustCompile(model.InvalidHeaderName)
+
+// keeps reports whether the proxy passes on a request header of that name.
+func keeps(edge *model.Edge, name string) bool {
+	return (edge.KeepUnderscores || !strings.Contains(name, "_")) &&
+		(edge.KeepInvalidHeaders || !invalidHeaderName.MatchString(name))
 }
