@@ -8,7 +8,8 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
-	"github.com/lintel-ingress/lintel/translator/internal/options"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 )
 
 const challenge = "/.well-known/acme-challenge/token"
@@ -18,7 +19,7 @@ func TestEveryAnnotationHasAnOutcome(t *testing.T) {
 	for _, family := range options.Families {
 		for _, a := range family.Annotations {
 			names[a.Name] = true
-			if a.Outcome() == options.Honoured || a.Outcome() == options.Differs {
+			if a.Outcome() == annotation.Honoured || a.Outcome() == annotation.Differs {
 				honoured++
 			}
 		}

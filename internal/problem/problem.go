@@ -59,12 +59,18 @@ type Problem struct {
 	Object   object.Ref `json:"object,omitzero"`
 	// Field is a path such as spec.rules[0].host or metadata.annotations[NAME].
 	Field string `json:"field,omitempty"`
+	// Annotation is the whole key of the annotation that Field names, and Key that of the ConfigMap's
+	// entry. Whoever makes a problem sets one of them in place of Field, and On spells Field out.
+	Annotation string `json:"-"`
+	Key        string `json:"-"`
 	// Value is what the field holds, unless that is secret.
 	Value   string `json:"value,omitempty"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 	// Absent is set when the only fault is that this other object does not exist.
 	Absent object.Ref `json:"absent,omitzero"`
+	// Wants is what the absent object would have to hold.
+	Wants Wants `json:"-"`
 	// Closed is set when the problem makes paths answer 503 so that they are not left unguarded.
 	Closed bool `json:"closed,omitempty"`
 	// Waived is set when the operator has accepted the problem for this Ingress.
@@ -73,8 +79,65 @@ type Problem struct {
 	Line   int    `json:"line,omitempty"`
 }
 
-// On completes a problem with its object and the catalogue's severity.
+// Wants describes an absent object, so that a tool can make a stand-in for it. A Secret is wanted for
+// its certificates unless Passwords is set.
+type Wants struct {
+	// PortName or PortNumber is the port of a Service. With neither, any port will do.
+	PortName   string
+	PortNumber int32
+	Passwords  Passwords
+}
+
+// Passwords is how a Secret holds users.
+type Passwords int
+
+const (
+	// PasswordFile is an htpasswd file under the key "auth".
+	PasswordFile Passwords = iota + 1
+	// PasswordMap has a key for each user.
+	PasswordMap
+)
+
+// AnnotationField is the Field of the annotation with a key.
+func AnnotationField(key string) string { return "metadata.annotations[" + key + "]" }
+
+// DataField is the Field of an entry of a ConfigMap or a Secret.
+func DataField(key string) string { return "data[" + key + "]" }
+
+// At puts the problem on the field that led to it.
+func (p Problem) At(field, value string) Problem {
+	p.Field, p.Value = field, value
+	return p
+}
+
+// AtAnnotation is At for the annotation with a key.
+func (p Problem) AtAnnotation(key, value string) Problem {
+	p.Annotation, p.Value = key, value
+	return p
+}
+
+// AtKey is At for an entry of a ConfigMap.
+func (p Problem) AtKey(key, value string) Problem {
+	p.Key, p.Value = key, value
+	return p
+}
+
+// Setting is the annotation's name without its prefix, or the ConfigMap's key. It is empty for a
+// problem with any other field.
+func (p Problem) Setting() string {
+	return cmp.Or(p.Annotation[strings.LastIndex(p.Annotation, "/")+1:], p.Key)
+}
+
+// Within reports whether the problem is with a part of the given field.
+func (p Problem) Within(field string) bool { return strings.HasPrefix(p.Field, field+".") }
+
+// On completes a problem with its object, its field and the catalogue's severity.
 func (p Problem) On(ref object.Ref) Problem {
+	if p.Annotation != "" {
+		p.Field = AnnotationField(p.Annotation)
+	} else if p.Key != "" {
+		p.Field = DataField(p.Key)
+	}
 	p.Object, p.Severity = ref, catalogue[p.Code].Severity
 	if p.Closed {
 		p.Severity = Error

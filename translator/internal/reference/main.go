@@ -10,9 +10,11 @@ import (
 	"text/template"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/translator/internal/options"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
+	"github.com/lintel-ingress/lintel/translator/internal/limits"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
-	"github.com/lintel-ingress/lintel/translator/internal/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
 
@@ -34,7 +36,7 @@ type facts struct {
 }
 
 // Count is how many annotations have an outcome.
-func (f facts) Count(outcome options.Outcome) (n int) {
+func (f facts) Count(outcome annotation.Outcome) (n int) {
 	for _, family := range f.Families {
 		for _, a := range family.Annotations {
 			if a.Outcome() == outcome {
@@ -46,7 +48,7 @@ func (f facts) Count(outcome options.Outcome) (n int) {
 }
 
 // Keys lists the ConfigMap's keys that have an outcome.
-func (facts) Keys(outcome options.Outcome) string {
+func (facts) Keys(outcome annotation.Outcome) string {
 	return "`" + strings.Join(options.Keys(outcome), "`, `") + "`"
 }
 
@@ -60,12 +62,12 @@ func write(folder string) error {
 	templates := template.Must(template.New("").Funcs(template.FuncMap{"cell": markdown.Replace, "sentence": sentence}).ParseFS(pages, "*.tmpl"))
 	data := facts{
 		Families: options.Families, Problems: problem.Catalogue(),
-		MaxPaths: options.MaxPaths, MaxRegex: pattern.MaxLength, MaxInstructions: pattern.MaxInstructions,
-		SnippetRoutes: snippet.MaxRoutes, UnderWildcards: options.MaxUnderWildcards,
-		AnnotationKiB: options.MaxAnnotation >> 10, UsersKiB: options.MaxUsers >> 10, TextKiB: syntax.MaxText >> 10, RepeatedMiB: options.MaxRepeated >> 20,
-		Routes: options.MaxRoutes, AllInstructions: options.MaxInstructions, Copies: options.WildcardCopies, Share: options.UnderWildcardsShare,
-		Headers: options.MaxHeaders, Variables: options.MaxVariables, TextVariables: syntax.MaxVariables,
-		AuthoritiesMiB: options.MaxAuthorities >> 20, ChainKiB: options.MaxChain >> 10, Searched: options.MaxSearched,
+		MaxPaths: limits.MaxPaths, MaxRegex: pattern.MaxLength, MaxInstructions: pattern.MaxInstructions,
+		SnippetRoutes: snippet.MaxRoutes, UnderWildcards: limits.MaxUnderWildcards,
+		AnnotationKiB: limits.MaxAnnotation >> 10, UsersKiB: limits.MaxUsers >> 10, TextKiB: syntax.MaxText >> 10, RepeatedMiB: limits.MaxRepeated >> 20,
+		Routes: limits.MaxRoutes, AllInstructions: limits.MaxInstructions, Copies: limits.WildcardCopies, Share: limits.UnderWildcardsShare,
+		Headers: limits.MaxHeaders, Variables: limits.MaxVariables, TextVariables: syntax.MaxVariables,
+		AuthoritiesMiB: limits.MaxAuthorities >> 20, ChainKiB: limits.MaxChain >> 10, Searched: limits.MaxSearched,
 	}
 	for _, name := range []string{"annotations.md", "problems.md"} {
 		var page strings.Builder

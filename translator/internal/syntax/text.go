@@ -228,3 +228,14 @@ func Template(accepts, pattern string, allowed ...model.Variable) Kind[model.Tex
 		return text, err
 	}}
 }
+
+// Absolute gives a Location that is only a path the request's scheme and host, as nginx does.
+func Absolute(location model.Text) model.Text {
+	onlyPath := len(location) > 0 && (strings.HasPrefix(location[0].Literal, "/") ||
+		slices.Contains([]model.Variable{model.VarCapture, model.VarURI, model.VarPath}, location[0].Variable))
+	if !onlyPath {
+		return location
+	}
+	origin := model.Text{{Variable: model.VarScheme}, {Literal: "://"}, {Variable: model.VarAuthority}}
+	return slices.Concat(origin, location)
+}

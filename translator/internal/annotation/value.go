@@ -1,0 +1,72 @@
+package annotation
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// Value reads the text of an annotation, or of a ConfigMap key, into a T.
+type Value[T any] struct {
+	// Accepts describes the text for people. It completes "write".
+	Accepts string
+	Parse   func(*T, string) error
+}
+
+// Parsed is a Value with a parser of its own.
+func Parsed[T any](accepts string, parse func(*T, string) error) Value[T] {
+	return Value[T]{accepts, parse}
+}
+
+// Store is a Value that sets one field, and leaves it alone if the text is malformed.
+func Store[T, V any](kind syntax.Kind[V], field func(*T) *V) Value[T] {
+	return Parsed(kind.Accepts, func(target *T, s string) error {
+		value, err := kind.Parse(s)
+		if err == nil {
+			*field(target) = value
+		}
+		return err
+	})
+}
+
+type refusal struct{ why, fix string }
+
+func (r refusal) Error() string { return r.why }
+
+// Refuse is the error of a value that is well formed, but asks for what Lintel cannot do.
+func Refuse(why, fix string) error { return refusal{why, fix} }
+
+// UnlessIdle refuses every value except those that ask for nothing.
+func UnlessIdle[T any](why, fix string, idle ...string) Value[T] {
+	return Value[T]{Parse: func(_ *T, s string) error {
+		if slices.Contains(idle, s) {
+			return nil
+		}
+		return refusal{why, fix}
+	}}
+}
+
+// False lists the spellings of false.
+var False = []string{"false", "False", "FALSE", "f", "F", "0"}
+
+// Explain turns the error of Parse into the parts of a problem. Its code is one of the two given.
+func (v Value[T]) Explain(err error, invalid, refused problem.Code) (code problem.Code, message, fix string) {
+	if r, ok := errors.AsType[refusal](err); ok {
+		return refused, r.why, r.fix
+	}
+	return invalid, err.Error(), "write " + v.Accepts
+}
+
+// RedactURL hides the password, if the value is a URL that has one.
+func RedactURL(value string) string {
+	if scheme, rest, ok := strings.Cut(value, "://"); ok {
+		authority, _, _ := strings.Cut(rest, "/")
+		if at := strings.LastIndex(authority, "@"); at >= 0 {
+			return scheme + "://..." + rest[at:]
+		}
+	}
+	return value
+}

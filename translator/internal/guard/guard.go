@@ -1,0 +1,42 @@
+// Package guard reads the annotations that keep requests out (address lists, rate limits, passwords,
+// auth servers and body size), and builds the model's guards from them. It knows nothing of Ingress,
+// so any input can put the same guards on its routes.
+//
+// An input reads the annotations into Settings, calls Load for the Secrets and ConfigMaps that they
+// name, and then calls Build for each route. Whatever either step reports as closing must answer 503.
+package guard
+
+import (
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// Settings are the guards that an object asks for.
+type Settings struct {
+	Access   Access
+	Limits   Limits
+	Basic    Basic
+	External External
+	// MaxBody is in bytes, and 0 is unlimited.
+	MaxBody uint64
+}
+
+// Defaults guard nothing.
+func Defaults() Settings {
+	return Settings{Limits: Limits{BurstMultiplier: 5}, External: DefaultExternal()}
+}
+
+// Asks reports whether a request needs a password or an auth server's consent.
+func (s *Settings) Asks() bool { return s.Basic.Enabled || s.External.Enabled() }
+
+// TestsAddress reports whether there is an address list.
+func (s *Settings) TestsAddress() bool { return len(s.Access.Allow)+len(s.Access.Deny) > 0 }
+
+type row = annotation.Row[Settings]
+
+// BodySize is the annotation that limits a request's body.
+var BodySize = row{
+	Name: "proxy-body-size", Does: "Answers 413 to a larger body, declared or chunked; 0 is unlimited.", Global: true,
+	Difference: "the backend sees the start of an oversized chunked body, and gRPC has no limit",
+	Value:      annotation.Store(syntax.Size, func(o *Settings) *uint64 { return &o.MaxBody }),
+}

@@ -1,0 +1,83 @@
+package ingress
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/resolve"
+)
+
+// BuildHost is nil for a name that nothing serves.
+func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
+	r := &resolve.Report{}
+	h := findHost(view, name, r)
+	if h == nil {
+		return buildTwin(view, name, r), r.Problems
+	}
+	built := &model.Host{Name: name, Certificate: ownCertificate(h)}
+	if h.name != h.primary {
+		h.report = nil // An alias has the problems of its primary, which reports them.
+	}
+	if len(h.ingresses) > 0 {
+		built.Source = h.ingresses[0].source(h.ingresses[0].rulesFor(h.primary).field)
+	}
+	var borrowed *model.Certificate
+	var apart bool
+	if built.Certificate == nil {
+		borrowed, apart = underWildcards(h)
+	}
+	router := newRouter(newServer(h, built.Certificate != nil || borrowed != nil), r)
+	built.TLS, built.Routes = tlsOptions(h), router.hostRoutes()
+	requireClientCertificates(router, built)
+	if built.Certificate == nil && (apart || built.TLS != nil || built.ClientAuth != nil) {
+		built.Certificate = cmp.Or(borrowed, view.DefaultCertificate())
+	}
+	passThrough(router.server, built)
+	keepToOneLabel(h, built, r)
+	router.keepProbe(built, r)
+	if name == model.CatchAll && h.config.Edge.Tracing != nil {
+		view.UseBackend(h.config.Edge.Tracing.Collector) // This host always exists.
+	}
+	useBackends(view, built)
+	built.Losers = h.losers
+	return built, r.Problems
+}
+
+func useBackends(view View, host *model.Host) {
+	routes := host.Routes
+	if host.ClientAuth != nil {
+		routes = slices.Concat(routes, host.ClientAuth.Routes)
+	}
+	for i := range routes {
+		for _, id := range routes[i].Backends() {
+			view.UseBackend(id)
+		}
+	}
+}
+
+// buildTwin is the name with or without www that redirects to a rule's host.
+func buildTwin(view View, name string, r *resolve.Report) *model.Host {
+	for _, ing := range view.Claims(name) {
+		primaries := []string{"www." + name, wwwTwin(name)}
+		at := slices.IndexFunc(primaries, func(h string) bool { return exactHost(h) && wwwTwin(h) == name && ing.rulesFor(h) != nil })
+		if at < 0 || !ing.options.Redirects.WWW || ing.Canary() || ing.rulesFor(name) != nil {
+			continue
+		}
+		primary := primaries[at]
+		h := &host{view: view, config: view.Config(), report: r, name: name, primary: primary, ingresses: withRules(view, primary)}
+		source := ing.source(annotation.Field("from-to-www-redirect"))
+		twin := &model.Host{Name: name, Source: source, Certificate: ownCertificate(h)}
+		if twin.Certificate == nil {
+			if borrowed, apart := underWildcards(h); apart {
+				twin.Certificate = cmp.Or(borrowed, view.DefaultCertificate())
+			}
+		}
+		location := model.Text{{Variable: model.VarScheme}, {Literal: "://" + primary}, requestURI(ing.options)}
+		twin.Routes = []model.Route{model.Route{Source: source}.Redirecting(ing.options.Redirects.Status, location, "from-to-www-redirect")}
+		return twin
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package ingress
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/rewrite"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
+	"github.com/lintel-ingress/lintel/translator/internal/resolve"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// location is one rule on its server, like a location block of nginx, for one set of requests.
+type location struct {
+	*rule
+	server  *server
+	options *options.Options
+	// variables fill in the rule's texts.
+	variables syntax.Route
+	// requests are those that routes are being built for, and edits is what the snippet does to them.
+	requests rewrite.Requests
+	edits    *snippet.Edits
+	// skipsAuthServer is set for the requests that the auth snippet admits unasked.
+	skipsAuthServer bool
+}
+
+func newLocation(s *server, r *rule) *location {
+	l := &location{rule: r, server: s, options: r.ing.options, variables: s.variables(r.ing), edits: &r.ing.options.Snippet.Edits}
+	if service := r.path.service; service != nil {
+		l.variables.Service, l.variables.ServicePort = service.Name, r.path.port().String()
+	}
+	l.variables.Groups = r.captures.Groups
+	return l
+}
+
+// with is the location for other requests.
+func (l *location) with(requests rewrite.Requests, edits *snippet.Edits) *location {
+	narrowed := *l
+	narrowed.requests, narrowed.edits = requests, edits
+	return &narrowed
+}
+
+// target is the rule's rewrite-target, which changes nothing if the rule does not rewrite.
+func (l *location) target() rewrite.Target {
+	if !l.rewrites() {
+		return rewrite.Target{}
+	}
+	text := l.options.Rewriting.Target
+	return rewrite.Target{Text: l.variables.Bind(text), Captures: l.captures, URL: isURL(text)}
+}
+
+// closed reports whether a problem makes the rule answer 503.
+func (l *location) closed() bool {
+	if l.broken || l.ing.closed.challenges {
+		return true
+	}
+	return !l.challenge && (l.ing.closed.paths || slices.Contains(l.server.unguarded, l.ing) || l.closedByVariable())
+}
+
+// closedByVariable refuses a variable that two snippets on the rule both set. nginx would carry its
+// value from one to the other, but here each is read alone.
+func (l *location) closedByVariable() bool {
+	names := slices.Concat(l.server.snippet.Variables, l.options.Snippet.Variables, l.options.AuthSnippet.Variables)
+	for i, name := range names {
+		if !slices.Contains(names[:i], name) {
+			continue
+		}
+		source := "auth-snippet"
+		if slices.Contains(l.options.Snippet.Variables, name) {
+			source = "configuration-snippet"
+		}
+		fault := resolve.FailClosed(l.server.view.Flags(), l.ing.Ref, problem.Problem{
+			Code: problem.SnippetRefused, Annotation: annotation.Key(source),
+			Message: "another snippet for the same paths also sets $" + name, Fix: "give each snippet variables of its own"})
+		l.server.report.Add(l.ing.Ref, fault)
+		return fault.Closed
+	}
+	return false
+}
+
+func (l *location) steps() []snippet.Step {
+	switch steps := l.options.Snippet.Steps; {
+	case l.challenge:
+		return nil
+	case l.path.standalone:
+		return slices.DeleteFunc(slices.Clone(steps), leavesRule)
+	default:
+		return steps
+	}
+}
+
+// leavesRule reports whether a step keeps its requests from the rule's backend.
+func leavesRule(step snippet.Step) bool {
+	return step.Answer != nil || step.Rewrite != nil && step.Rewrite.Flag != snippet.Break
+}
+
+func (l *location) base() model.Route {
+	route := model.Route{Source: l.ing.source(l.path.field), Service: l.variables.Service, Match: l.requests.Match}
+	if !l.fallback {
+		route.Path, route.PathType = l.path.text, l.path.pathType
+	}
+	return route
+}
+
+// route has what every answer of the rule carries, unless the rule is closed.
+func (l *location) route() model.Route {
+	o, route := l.options, l.base()
+	route.Response = mergeEdits(l.variables, o.Response, l.server.snippet.Response, model.HeaderEdits{Set: l.ing.customHeaders}, l.edits.Response)
+	ownHSTS := func(h model.Header) bool { return strings.EqualFold(h.Name, "Strict-Transport-Security") }
+	if !slices.ContainsFunc(route.Response.Set, ownHSTS) {
+		route.HSTS = o.HSTS
+	}
+	route.NoAccessLog = !o.Telemetry.AccessLog || l.edits.Quiet
+	if t := o.Telemetry; l.server.config.Edge.Tracing != nil && (t.Trace != nil || t.Operation != "") {
+		route.Trace = &model.Trace{Operation: t.Operation}
+		if t.Trace != nil && *t.Trace {
+			route.Trace.Ratio = &l.server.config.traceRatio
+		} else if t.Trace != nil {
+			route.Trace.Ratio = new(0.0)
+		}
+	}
+	return route
+}
+
+func (l *location) under(prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		// Only a true challenge counts: a regex under that prefix could match anything.
+		return strings.HasPrefix(l.path.text, prefix) && (prefix != options.ACMEPath || l.challenge)
+	})
+}
+
+// constant binds a text that has to be the same for every request.
+func (l *location) constant(text model.Text, name string) (string, bool) {
+	value, ok := l.variables.Bind(text).Constant()
+	if !ok {
+		l.server.report.Add(l.ing.Ref, problem.Problem{Code: problem.AnnotationInvalid, Annotation: annotation.Key(name), Value: text.String(),
+			Message: "it depends on the request, so it is left out", Fix: "write it without such variables"})
+	}
+	return value, ok
+}
+
+func isURL(t model.Text) bool {
+	return t[0].Variable == model.VarScheme || strings.HasPrefix(t[0].Literal, "http://") || strings.HasPrefix(t[0].Literal, "https://")
+}

@@ -1,0 +1,283 @@
+package options
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// key is a row of the ConfigMap's table. One with no parser is not needed on Envoy.
+type key struct {
+	value annotation.Value[Global]
+	guard annotation.Reach
+	// unless lists the annotations that take the guard's place.
+	unless  []string
+	refused bool
+}
+
+func flag(field func(*Global) *bool) key { return key{value: annotation.Store(syntax.Bool, field)} }
+
+func setting[V any](kind syntax.Kind[V], field func(*Global) *V) key {
+	return key{value: annotation.Store(kind, field)}
+}
+
+// everyClass stores a value in the defaults of both classes.
+func everyClass(p annotation.Value[Options]) key {
+	return key{value: annotation.Parsed(p.Accepts, func(g *Global, s string) (err error) {
+		for _, o := range g.classes() {
+			err = p.Parse(o, s)
+		}
+		return err
+	})}
+}
+
+func cannot(why, fix string, idle ...string) key {
+	return key{value: annotation.UnlessIdle[Global](why, fix, idle...), refused: true}
+}
+
+var (
+	prefixes  = syntax.Entries(syntax.Matching("a path", `/[!-~]*`))
+	mimeTypes = syntax.Kind[[]string]{Accepts: "a space-separated list of media types", Parse: func(s string) ([]string, error) {
+		// nginx always compresses HTML; Envoy's own list stands in for "*".
+		if s == "*" {
+			return nil, nil
+		}
+		return syntax.Entries(syntax.Matching("", `[-\w.+]+/[-\w.+]+`)).Parse("text/html " + s)
+	}}
+	errorStatus = syntax.Kind[int]{Accepts: "a registered status from 400 to 511, such as 429", Parse: func(s string) (int, error) {
+		unknownToEnvoy := []int{http.StatusTeapot, http.StatusTooEarly, http.StatusUnavailableForLegalReasons}
+		if n, _ := strconv.Atoi(s); n >= http.StatusBadRequest && http.StatusText(n) != "" && !slices.Contains(unknownToEnvoy, n) {
+			return n, nil
+		}
+		return 0, syntax.ErrMalformed
+	}}
+	redirectStatus = syntax.Map(syntax.OneOf("301", "302", "307", "308"), func(s string) uint32 {
+		n, _ := strconv.ParseUint(s, 10, 32)
+		return uint32(n)
+	})
+	headerBuffers = syntax.Kind[uint32]{Accepts: "a count and a size, such as 4 16k", Parse: func(s string) (uint32, error) {
+		count, each, _ := strings.Cut(s, " ")
+		n, countErr := syntax.Int(1, 1024).Parse(count)
+		size, err := syntax.Size.Parse(strings.TrimSpace(each))
+		if countErr != nil || err != nil {
+			return 0, syntax.ErrMalformed
+		}
+		return uint32(min(max(uint64(n)*min(size>>10, 8192), 60), 8192)), nil
+	}}
+)
+
+// parseTrusted keeps the good ranges beside a bad one, which can only narrow the trust.
+func parseTrusted(g *Global, s string) error {
+	for _, entry := range syntax.Words(s) {
+		if prefix, err := syntax.Range.Parse(entry); err == nil {
+			g.TrustedProxies = append(g.TrustedProxies, prefix)
+		}
+	}
+	_, err := syntax.Entries(syntax.Range).Parse(s)
+	if g.TrustBroken = err != nil; g.TrustBroken {
+		return fmt.Errorf("%w, so only proxies in the other ranges are trusted", err)
+	}
+	return nil
+}
+
+func parseProtocols(g *Global, s string) error {
+	versions, err := syntax.Protocols.Parse(s)
+	if err == nil {
+		g.Edge.TLS.Min, g.Edge.TLS.Max = versions[0], versions[len(versions)-1]
+	}
+	return err
+}
+
+// blocked reads nginx map keys: text to equal in any case, or a regex after ~ or ~*.
+func blocked(header string) key {
+	return key{guard: annotation.AllPaths, value: annotation.Parsed("a comma-separated list of values, or of regexes after ~ or ~*", func(g *Global, s string) error {
+		for entry := range strings.SplitSeq(s, ",") {
+			entry = strings.Trim(strings.TrimSpace(entry), `"`)
+			expr, isRegex := strings.CutPrefix(entry, "~")
+			expr, ignoreCase := strings.CutPrefix(expr, "*")
+			if !isRegex {
+				expr, ignoreCase = "^"+strings.ReplaceAll(regexp.QuoteMeta(entry), `\*`, ".*")+"$", true
+			}
+			p, err := pattern.Compile(expr, pattern.Mode{Subject: pattern.Text, IgnoreCase: ignoreCase})
+			if err != nil {
+				return err
+			} else if entry != "" {
+				g.BlockedHeaders = append(g.BlockedHeaders, model.HeaderMatch{Name: header, Regex: p.Regex})
+			}
+		}
+		return nil
+	})}
+}
+
+const (
+	noSnippet    = "a snippet in the ConfigMap is not translated, and any access control in it is not enforced"
+	noSnippetFix = "use annotations or other keys in its place"
+	remove       = "remove it"
+)
+
+var ownKeys = map[string]key{
+	"use-forwarded-headers":      flag(func(g *Global) *bool { return &g.ForwardedHeaders }),
+	"enable-real-ip":             flag(func(g *Global) *bool { return &g.RealIP }),
+	"compute-full-forwarded-for": flag(func(g *Global) *bool { return &g.FullForwardedFor }),
+	"use-proxy-protocol":         flag(func(g *Global) *bool { return &g.ProxyProtocol }),
+	"proxy-real-ip-cidr":         {value: annotation.Parsed(syntax.Ranges.Accepts, parseTrusted)},
+	"forwarded-for-header": cannot("the client's address is read from X-Forwarded-For alone",
+		"have the proxy in front send X-Forwarded-For", "X-Forwarded-For", "x-forwarded-for"),
+
+	"allow-snippet-annotations":       flag(func(g *Global) *bool { return &g.allowSnippets }),
+	"allow-cross-namespace-resources": flag(func(g *Global) *bool { return &g.CrossNamespace }),
+	"global-allowed-response-headers": setting(syntax.Entries(syntax.Header), func(g *Global) *[]string { return &g.AllowedHeaders }),
+	"no-tls-redirect-locations":       setting(prefixes, func(g *Global) *[]string { return &g.NoRedirect }),
+	"no-auth-locations":               setting(prefixes, func(g *Global) *[]string { return &g.NoAuth }),
+	"block-cidrs":                     {guard: annotation.AllPaths, value: annotation.Store(syntax.Entries(syntax.Range), func(g *Global) *[]netip.Prefix { return &g.BlockedRanges })},
+	"block-user-agents":               blocked("user-agent"),
+	"block-referers":                  blocked("referer"),
+	"limit-req-status-code":           setting(errorStatus, func(g *Global) *int { return &g.Edge.RateLimitStatus }),
+
+	"hsts":                    setting(syntax.Optional(syntax.Bool), func(g *Global) **bool { return &g.hsts }),
+	"hsts-max-age":            setting(syntax.Count, func(g *Global) *uint32 { return &g.hstsAge }),
+	"hsts-include-subdomains": flag(func(g *Global) *bool { return &g.hstsSubdomains }),
+	"hsts-preload":            flag(func(g *Global) *bool { return &g.hstsPreload }),
+	"http-redirect-code":      everyClass(annotation.Store(redirectStatus, func(o *Options) *uint32 { return &o.Redirects.Status })),
+	"ssl-protocols":           {value: annotation.Parsed(syntax.Protocols.Accepts, parseProtocols)},
+	"ssl-ciphers":             setting(syntax.Ciphers, func(g *Global) *string { return &g.Edge.TLS.Ciphers }),
+
+	"use-http2":                     flag(func(g *Global) *bool { return &g.Edge.HTTP2 }),
+	"http2-max-concurrent-streams":  setting(syntax.Int(1, 1<<20), func(g *Global) *uint32 { return &g.Edge.MaxConcurrentStreams }),
+	"keep-alive":                    setting(syntax.Seconds(1), func(g *Global) *time.Duration { return &g.Edge.IdleTimeout }),
+	"keep-alive-requests":           setting(syntax.Count, func(g *Global) *uint32 { return &g.Edge.MaxRequests }),
+	"client-header-timeout":         setting(syntax.Seconds(1), func(g *Global) *time.Duration { return &g.Edge.HeadersTimeout }),
+	"large-client-header-buffers":   setting(headerBuffers, func(g *Global) *uint32 { return &g.Edge.MaxHeadersKB }),
+	"enable-underscores-in-headers": flag(func(g *Global) *bool { return &g.Edge.KeepUnderscores }),
+	"generate-request-id":           flag(func(g *Global) *bool { return &g.Edge.RequestID }),
+	"retry-non-idempotent":          flag(func(g *Global) *bool { return &g.retryAll }),
+	"upstream-keepalive-timeout":    everyClass(annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.PoolIdle })),
+	"upstream-keepalive-requests":   everyClass(annotation.Store(syntax.Count, func(o *Options) *uint32 { return &o.Upstream.PoolRequests })),
+	"proxy-stream-timeout":          setting(syntax.Time, func(g *Global) *time.Duration { return &g.Edge.StreamIdleTimeout }),
+
+	"add-headers":                 setting(syntax.Reference, func(g *Global) *string { return &g.AddHeaders }),
+	"proxy-set-headers":           setting(syntax.Reference, func(g *Global) *string { return &g.SetHeaders }),
+	"hide-headers":                setting(syntax.Entries(syntax.Header), func(g *Global) *[]string { return &g.hidden }),
+	"allow-backend-server-header": flag(func(g *Global) *bool { return &g.serverHeader }),
+	"server-tokens": {value: annotation.Parsed(syntax.Bool.Accepts, func(g *Global, s string) error {
+		on, err := syntax.Bool.Parse(s)
+		g.serverHeader = g.serverHeader || on
+		return err
+	})},
+
+	"use-gzip":          flag(func(g *Global) *bool { return &g.gzip.on }),
+	"gzip-level":        setting(syntax.Int(1, 9), func(g *Global) *uint32 { return &g.gzip.Level }),
+	"gzip-min-length":   setting(syntax.Count, func(g *Global) *uint32 { return &g.gzip.MinLength }),
+	"gzip-types":        setting(mimeTypes, func(g *Global) *[]string { return &g.gzip.Types }),
+	"enable-brotli":     flag(func(g *Global) *bool { return &g.brotli.on }),
+	"brotli-level":      setting(syntax.Int(0, 11), func(g *Global) *uint32 { return &g.brotli.Level }),
+	"brotli-min-length": setting(syntax.Count, func(g *Global) *uint32 { return &g.brotli.MinLength }),
+	"brotli-types":      setting(mimeTypes, func(g *Global) *[]string { return &g.brotli.Types }),
+
+	"disable-access-log":      setting(syntax.Map(syntax.Bool, func(off bool) bool { return !off }), func(g *Global) *bool { return &g.Edge.AccessLog }),
+	"enable-opentelemetry":    flag(func(g *Global) *bool { return &g.Tracing }),
+	"otlp-collector-host":     setting(syntax.Hostname, func(g *Global) *string { return &g.CollectorHost }),
+	"otlp-collector-port":     setting(syntax.Int(1, 65535), func(g *Global) *uint32 { return &g.CollectorPort }),
+	"otel-service-name":       setting(syntax.Printable, func(g *Global) *string { return &g.TraceService }),
+	"otel-sampler-ratio":      setting(syntax.Ratio, func(g *Global) *float64 { return &g.TraceRatio }),
+	"log-format-upstream":     cannot("the access log is always JSON with fixed fields", "adapt the log's readers, and remove the key"),
+	"skip-access-log-urls":    cannot("requests cannot be left out of the log by URL", "use the annotation enable-access-log"),
+	"client-body-timeout":     cannot("a stalled upload ends after proxy-send-timeout", "use that key", "60"),
+	"ssl-ecdh-curve":          cannot("Envoy's own curves are used", remove, "auto"),
+	"ssl-reject-handshake":    cannot("an unknown SNI always gets the default certificate", remove, annotation.False...),
+	"ssl-early-data":          cannot("early data is not accepted", remove, annotation.False...),
+	"enable-ocsp":             cannot("OCSP responses are not stapled", remove, annotation.False...),
+	"use-geoip":               cannot("there is no GeoIP database", remove, annotation.False...),
+	"use-geoip2":              cannot("there is no GeoIP database", remove, annotation.False...),
+	"enable-modsecurity":      cannot(noWAF+", so no request is filtered", "filter the traffic in front of Envoy", annotation.False...),
+	"modsecurity-snippet":     cannot(noWAF, remove),
+	"bind-address":            cannot("the address is set by a flag", "use --listen-address"),
+	"plugins":                 cannot("Lua plugins cannot run here", remove),
+	"proxy-ssl-location-only": cannot("proxy-ssl-secret is always the default for its host", "give each Ingress its own", annotation.False...),
+	"http-snippet":            cannot(noSnippet, noSnippetFix),
+	"server-snippet":          cannot(noSnippet, noSnippetFix),
+	"location-snippet":        cannot(noSnippet, noSnippetFix),
+	"main-snippet":            cannot(noSnippet, noSnippetFix),
+	"stream-snippet":          cannot(noSnippet, noSnippetFix),
+
+	"enable-owasp-modsecurity-crs": cannot(noWAF, remove, annotation.False...),
+}
+
+var notNeededKeys = strings.Fields(`
+	access-log-params access-log-path annotation-value-word-blocklist annotations-risk-level client-header-buffer-size
+	disable-ipv6 disable-ipv6-dns enable-access-log-for-default-backend enable-multi-accept enable-serial-reloads
+	error-log-level error-log-path grpc-buffer-size-kb gzip-disable http-access-log-path http2-max-field-size
+	http2-max-header-size http2-max-requests ignore-invalid-headers limit-conn-status-code limit-conn-zone-variable
+	log-format-escape-json log-format-escape-none log-format-stream lua-shared-dicts map-hash-bucket-size
+	max-worker-connections max-worker-open-files nginx-status-ipv4-whitelist nginx-status-ipv6-whitelist
+	opentelemetry-config opentelemetry-operation-name opentelemetry-trust-incoming-span otel-max-export-batch-size
+	otel-max-queuesize otel-sampler otel-sampler-parent-based otel-schedule-delay-millis proxy-add-original-uri-header
+	proxy-headers-hash-bucket-size proxy-headers-hash-max-size proxy-protocol-header-timeout proxy-stream-next-upstream
+	proxy-stream-next-upstream-timeout proxy-stream-next-upstream-tries proxy-stream-responses reuse-port
+	server-name-hash-bucket-size server-name-hash-max-size ssl-buffer-size ssl-dh-param ssl-session-cache
+	ssl-session-cache-size ssl-session-ticket-key ssl-session-tickets ssl-session-timeout stream-access-log-path
+	strict-validate-path-type upstream-keepalive-connections upstream-keepalive-time variables-hash-bucket-size
+	variables-hash-max-size worker-cpu-affinity worker-processes worker-shutdown-timeout`)
+
+// keys adds to those the annotations that have a global default.
+var keys = func() map[string]key {
+	all := maps.Clone(ownKeys)
+	for _, name := range notNeededKeys {
+		all[name] = key{}
+	}
+	for a := range table.Rows() {
+		if !a.Global {
+			continue
+		}
+		k := everyClass(a.Value)
+		k.guard, k.refused, k.unless = a.Guard, a.Outcome() == annotation.Refused, []string{a.Name}
+		if strings.HasSuffix(a.Name, "list-source-range") && a.Name != "denylist-source-range" {
+			k.unless = []string{"allowlist-source-range", "whitelist-source-range"}
+		}
+		if a.Outcome() == annotation.NotNeeded {
+			k = key{}
+		}
+		all[a.Name] = k
+	}
+	for _, name := range strings.Fields(`auth-url auth-method auth-signin auth-signin-redirect-param auth-response-headers
+		auth-request-redirect auth-always-set-cookie auth-cache-key auth-cache-duration auth-snippet`) {
+		k := everyClass(table.Row(name).Value)
+		k.guard, k.unless = table.Row(name).Guard, []string{"auth-url", "enable-global-auth"}
+		all["global-"+name] = k
+	}
+	return all
+}()
+
+// Keys lists the ConfigMap's keys that have an outcome, sorted.
+func Keys(outcome annotation.Outcome) []string {
+	var listed []string
+	for name, k := range keys {
+		if k.outcome() == outcome {
+			listed = append(listed, name)
+		}
+	}
+	slices.Sort(listed)
+	return listed
+}
+
+func (k key) outcome() annotation.Outcome {
+	switch {
+	case k.refused:
+		return annotation.Refused
+	case k.value.Parse == nil:
+		return annotation.NotNeeded
+	default:
+		return annotation.Honoured
+	}
+}

@@ -1,0 +1,109 @@
+package options
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/guard"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
+)
+
+// Parse applies an Ingress's annotations to the defaults of its class.
+func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options, []annotation.Finding) {
+	defaults := g.Defaults(nginxClass)
+	given, findings := table.Recognise(annotations)
+	findings = append(findings, g.inheritedFaults(given)...)
+	if len(given) == 0 {
+		return defaults, findings
+	}
+
+	o := *defaults
+	if given["auth-url"] != "" {
+		// An Ingress's own auth server takes nothing from the global one.
+		o.External, o.AuthSnippet = guard.DefaultExternal(), &snippet.Snippet{}
+	}
+	errs := g.forbidden(given)
+	table.Read(&o, given, errs)
+	o.Rewriting.Unclear = errs["rewrite-target"] != nil || errs["use-regex"] != nil
+	if o.External.Global {
+		// Nor can an Ingress change how the global one is asked.
+		skip := o.External.Skip
+		o.External, o.AuthSnippet = defaults.External, defaults.AuthSnippet
+		o.External.Skip = skip
+	}
+	findings = append(findings, o.applyTuning(given)...)
+	o.Guards = table.Guards(given, errs)
+	return &o, append(findings, table.Judge(&o, given, errs)...)
+}
+
+// inheritedFaults are the ConfigMap's unusable guards that the Ingress has no annotation in place of.
+func (g *Global) inheritedFaults(given annotation.Values) (findings []annotation.Finding) {
+	replaced := func(name string) bool {
+		return given[name] != "" && (name != "enable-global-auth" || slices.Contains(annotation.False, given[name]))
+	}
+	for _, broken := range g.brokenGuards {
+		if !slices.ContainsFunc(broken.unless, replaced) {
+			findings = append(findings, broken.Finding)
+		}
+	}
+	return findings
+}
+
+// forbidden has an error for each annotation that the ConfigMap does not let tenants use.
+func (g *Global) forbidden(given annotation.Values) annotation.Errors {
+	errs := annotation.Errors{}
+	for name := range given {
+		if table.Row(name).Snippet && !g.allowSnippets {
+			errs[name] = annotation.Refuse("the ConfigMap's allow-snippet-annotations is false",
+				"remove the snippet, or ask the operator to allow snippets")
+		}
+	}
+	return errs
+}
+
+// applyTuning lets a snippet's tuning directives stand for annotations that are not given.
+func (o *Options) applyTuning(given annotation.Values) (findings []annotation.Finding) {
+	for _, source := range []struct {
+		name string
+		*snippet.Snippet
+	}{{"server-snippet", o.ServerSnippet}, {"configuration-snippet", o.Snippet}, {"auth-snippet", o.AuthSnippet}} {
+		report := func(code problem.Code, value, message, fix string) {
+			findings = append(findings, annotation.Finding{Problem: problem.Problem{
+				Code: code, Annotation: annotation.Key(source.name), Value: value, Message: message, Fix: fix,
+			}})
+		}
+		for _, tuning := range source.Annotations {
+			if row := table.Row(tuning.Name); given[row.Name] == "" && row.Value.Parse(o, tuning.Value) != nil {
+				report(problem.AnnotationInvalid, tuning.Value,
+					"the directive that stands for "+row.Name+" is malformed", "write "+row.Value.Accepts)
+			}
+		}
+		for _, key := range source.Global {
+			report(problem.AnnotationInactive, "", "a directive sets for one host what Envoy sets for all",
+				"ask the operator to set "+key+" in the ConfigMap")
+		}
+		if source.Uncached {
+			report(problem.AnnotationInactive, "", "nothing is cached, so every request is passed on",
+				"remove the proxy_cache directives, and cache elsewhere if the load needs it")
+		}
+		if len(source.Ignored) > 0 {
+			report(problem.AnnotationNotNeeded, "", "Envoy has no use for "+strings.Join(source.Ignored, ", "),
+				"nothing; these directives can be removed")
+		}
+	}
+	return findings
+}
+
+// DecidingNames keeps only the annotations that decide which names an Ingress has, and whether it
+// is a canary.
+func DecidingNames(annotations map[string]string) map[string]string {
+	kept := map[string]string{}
+	for _, name := range []string{"canary", "server-alias", "from-to-www-redirect"} {
+		if value, ok := annotations[annotation.Key(name)]; ok {
+			kept[annotation.Key(name)] = value
+		}
+	}
+	return kept
+}

@@ -1,0 +1,136 @@
+package options
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/guard"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
+)
+
+// The values of backend-protocol.
+const (
+	HTTP     = "HTTP"
+	HTTPS    = "HTTPS"
+	GRPC     = "GRPC"
+	GRPCS    = "GRPCS"
+	AutoHTTP = "AUTO_HTTP"
+	// FastCGI is one that Envoy cannot speak.
+	FastCGI = "FCGI"
+)
+
+// MaxBuffered is the largest body that is held in memory for proxy-request-buffering.
+const MaxBuffered = 16 << 20
+
+// Upstream is how the backend is spoken to.
+type Upstream struct {
+	// Protocol is empty unless the Ingress gives one.
+	Protocol  string
+	TLS       UpstreamTLS
+	Host      model.Text
+	ClusterIP bool
+
+	Buffer     bool
+	HeaderSize uint64
+
+	ConnectTimeout, ReadTimeout, SendTimeout time.Duration
+	RetryOn                                  RetryOn
+	Tries                                    uint32
+
+	// Close ends a connection after each request; PoolIdle and PoolRequests are otherwise in force.
+	Close        bool
+	PoolIdle     time.Duration
+	PoolRequests uint32
+}
+
+// RetryOn is what makes another attempt.
+type RetryOn struct {
+	Connect, Reset, AnyMethod bool
+	Statuses                  []uint32
+}
+
+var retryCause = syntax.OneOf("error", "timeout", "invalid_header", "http_403", "http_404", "http_429",
+	"http_500", "http_502", "http_503", "http_504", "non_idempotent", "off")
+
+var retryOn = syntax.Kind[RetryOn]{Accepts: "a space-separated list, each entry " + retryCause.Accepts, Parse: func(s string) (on RetryOn, _ error) {
+	for word := range strings.FieldsSeq(s) {
+		cause, err := retryCause.Parse(word)
+		status, _ := strconv.ParseUint(strings.TrimPrefix(cause, "http_"), 10, 32)
+		switch {
+		case err != nil || cause == "off":
+			return RetryOn{}, err
+		case cause == "non_idempotent":
+			on.AnyMethod = true
+		case status == 0:
+			on.Connect, on.Reset = true, true
+		case !slices.Contains(on.Statuses, uint32(status)):
+			on.Statuses = append(on.Statuses, uint32(status))
+		}
+	}
+	return on, nil
+}}
+
+var protocol = syntax.OneOf(HTTP, HTTPS, GRPC, GRPCS, AutoHTTP)
+
+const noFastCGI, noFastCGIFix = "Envoy cannot speak FastCGI", "put an HTTP server in front of the application"
+
+func parseProtocol(o *Options, s string) (err error) {
+	if strings.EqualFold(s, FastCGI) {
+		o.Upstream.Protocol = FastCGI
+		return annotation.Refuse(noFastCGI, noFastCGIFix)
+	}
+	o.Upstream.Protocol, err = protocol.Parse(s)
+	return err
+}
+
+const streams = "Envoy streams responses, and has no such buffer"
+
+var upstream = []Annotation{
+	{Name: "backend-protocol", Does: "What the backend speaks. TLS checks no certificate unless proxy-ssl-verify says so. FCGI is refused, and its paths answer 503.",
+		Value: annotation.Parsed(protocol.Accepts, parseProtocol)},
+	{Name: "upstream-vhost", Does: "The Host header that the backend gets.",
+		Value: annotation.Store(syntax.Template("a host, with or without a port", `[-\w.:$\[\]{}]+`), func(o *Options) *model.Text { return &o.Upstream.Host })},
+	{Name: "service-upstream", Does: "Sends to the Service's cluster address instead of its pods.", Global: true,
+		Value: annotation.Store(syntax.Bool, func(o *Options) *bool { return &o.Upstream.ClusterIP })},
+	annotation.Lift(guardsOf, guard.BodySize)[0],
+	{Name: "proxy-connect-timeout", Does: "How long one attempt to connect may take.", Global: true,
+		Value: annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.ConnectTimeout })},
+	{Name: "proxy-read-timeout", Does: "The longest silence of the backend.", Global: true,
+		Difference: "a timeout is retried only when it is below proxy-send-timeout, and an idle WebSocket lasts for the larger of the two",
+		Value:      annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.ReadTimeout })},
+	{Name: "proxy-send-timeout", Does: "The longest stall of an upload.", Global: true,
+		Difference: "the larger of this and proxy-read-timeout applies",
+		Value:      annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.SendTimeout })},
+	{Name: "proxy-next-upstream", Does: "What makes another pod be tried.", Global: true,
+		Difference: "error, timeout and invalid_header each stand for all three, and a body over 32 KiB is not sent twice",
+		Value:      annotation.Store(retryOn, func(o *Options) *RetryOn { return &o.Upstream.RetryOn })},
+	{Name: "proxy-next-upstream-tries", Does: "Attempts in all, up to 10; 0 means 10.", Global: true,
+		Value: annotation.Store(syntax.Count, func(o *Options) *uint32 { return &o.Upstream.Tries })},
+	refused("proxy-next-upstream-timeout", "Envoy cannot stop retrying at a deadline without cutting a live response",
+		"bound the attempts with proxy-next-upstream-tries", annotation.Nothing, "0").WithGlobalDefault(),
+	{Name: "proxy-request-buffering", Does: "With on, the whole body is read before the backend is contacted.", Global: true,
+		Difference: "bodies stream unless this is on and proxy-body-size is 16m or less, as Envoy buffers in memory only",
+		Value:      annotation.Store(syntax.OnOff, func(o *Options) *bool { return &o.Upstream.Buffer })},
+	{Name: "proxy-buffer-size", Does: "Raises the limit on response headers above Envoy's 60 KiB.", Global: true,
+		Value: annotation.Store(syntax.Size, func(o *Options) *uint64 { return &o.Upstream.HeaderSize })},
+	notNeeded("proxy-buffering", streams, true),
+	notNeeded("proxy-buffers-number", streams, true),
+	notNeeded("proxy-busy-buffers-size", streams, true),
+	notNeeded("proxy-max-temp-file-size", streams, true),
+	notNeeded("client-body-buffer-size", "Envoy spools no body to disk", true),
+	{Name: "proxy-http-version", Does: "Envoy speaks HTTP/1.1 to backends already, and refuses 1.0", Global: true, Always: annotation.NotNeeded,
+		Value: annotation.UnlessIdle[Options]("Envoy speaks HTTP/1.1 to backends, and no older version", "remove it", "1.1")},
+	{Name: "connection-proxy-header", Does: "With close, each request has a backend connection of its own.",
+		Difference: "upgrades still work",
+		Value: annotation.Store(syntax.Is("close", "keep-alive"),
+			func(o *Options) *bool { return &o.Upstream.Close })},
+	{Name: "custom-headers", Does: "A ConfigMap of response headers, each listed in global-allowed-response-headers.",
+		Value: annotation.Store(syntax.Reference, func(o *Options) *string { return &o.CustomHeaders })},
+	notNeeded("http2-push-preload", "browsers and nginx have dropped server push", false),
+	refused("fastcgi-index", noFastCGI, noFastCGIFix, annotation.Nothing),
+	refused("fastcgi-params-configmap", noFastCGI, noFastCGIFix, annotation.Nothing),
+}
