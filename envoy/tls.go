@@ -104,16 +104,34 @@ var tlsVersions = map[model.TLSVersion]tlsv3.TlsParameters_TlsProtocol{
 
 func tlsParameters(o model.TLSOptions) *tlsv3.TlsParameters {
 	p := &tlsv3.TlsParameters{TlsMinimumProtocolVersion: tlsVersions[o.Min], TlsMaximumProtocolVersion: tlsVersions[o.Max]}
+	p.EcdhCurves = strings.Split(model.DefaultCurves, ":")
 	if o.Ciphers != "" {
 		p.CipherSuites = strings.Split(o.Ciphers, ":")
 	}
 	return p
 }
 
+// signatureAlgorithms are for checking a peer's certificate. Envoy's default lacks Ed25519 and P-521.
+var signatureAlgorithms = []string{
+	"ecdsa_secp256r1_sha256", "ecdsa_secp384r1_sha384", "ecdsa_secp521r1_sha512", "ed25519",
+	"rsa_pss_rsae_sha256", "rsa_pss_rsae_sha384", "rsa_pss_rsae_sha512",
+	"rsa_pkcs1_sha256", "rsa_pkcs1_sha384", "rsa_pkcs1_sha512", "rsa_pkcs1_sha1", "ecdsa_sha1",
+}
+
 // clientParameters allow TLS 1.3, which Envoy as a client does not by itself.
 func clientParameters(o model.TLSOptions) *tlsv3.TlsParameters {
 	o.Max = cmp.Or(o.Max, model.TLS13)
 	return tlsParameters(o)
+}
+
+// backendParameters reach every backend that nginx does, as far as Envoy can.
+func backendParameters(o model.TLSOptions) *tlsv3.TlsParameters {
+	p := clientParameters(o)
+	p.SignatureAlgorithms = signatureAlgorithms
+	if o.Ciphers == "" {
+		p.CipherSuites = model.CipherSuites()
+	}
+	return p
 }
 
 // serverContext has no certificate yet. A host's own options, unless nil, replace the edge's.
@@ -150,6 +168,10 @@ func trusting(context *tlsv3.DownstreamTlsContext, secret string) *tlsv3.Downstr
 // optionally lets a client without a certificate through to the routes. Envoy's default is to change.
 func optionally(context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTlsContext {
 	context.RequireClientCertificate = wrapperspb.Bool(false)
+	// A trial listener has no parameters, and no clients.
+	if p := context.GetCommonTlsContext().GetTlsParams(); p != nil {
+		p.SignatureAlgorithms = signatureAlgorithms
+	}
 	return context
 }
 
@@ -175,7 +197,7 @@ func resuming(sessions model.TLSSessions, context *tlsv3.DownstreamTlsContext) *
 // clientContext has its secrets inline, since a cluster that waits for one holds up every other.
 func clientContext(b *model.Backend) *tlsv3.UpstreamTlsContext {
 	variant := b.ID.Variant
-	common := &tlsv3.CommonTlsContext{TlsParams: clientParameters(variant.TLS.Options)}
+	common := &tlsv3.CommonTlsContext{TlsParams: backendParameters(variant.TLS.Options)}
 	if variant.Protocol == model.HTTP2 {
 		common.AlpnProtocols = []string{"h2"}
 	}

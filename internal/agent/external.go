@@ -2,15 +2,10 @@ package agent
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
@@ -38,24 +33,10 @@ type external struct {
 func newExternal(dir rundir.Dir) *external {
 	return &external{
 		egress:    newTransport(dialSocket(dir.Egress())),
-		guarded:   newTransport((&net.Dialer{Control: refuseLocal}).DialContext),
-		unguarded: newTransport(new(net.Dialer).DialContext),
+		guarded:   newTransport(dialOutside()),
+		unguarded: newTransport(dialAnywhere()),
 		gates:     newGates(callsRunning, callsWaiting),
 		verdicts:  newVerdicts(time.Now),
-	}
-}
-
-func newTransport(dial dialFunc) *http.Transport {
-	return &http.Transport{
-		DialContext: dial,
-		// ingress-nginx checks no certificate here, and Ingresses rely on that.
-		TLSClientConfig:        &tls.Config{InsecureSkipVerify: true},
-		TLSHandshakeTimeout:    authTimeout,
-		DisableCompression:     true,
-		MaxIdleConns:           512,
-		MaxIdleConnsPerHost:    callsRunning,
-		IdleConnTimeout:        30 * time.Second,
-		MaxResponseHeaderBytes: 128 << 10,
 	}
 }
 
@@ -63,18 +44,6 @@ func (e *external) close() {
 	for _, transport := range []*http.Transport{e.egress, e.guarded, e.unguarded} {
 		transport.CloseIdleConnections()
 	}
-}
-
-// refuseLocal sees the address after DNS, so a name cannot hide it.
-func refuseLocal(_, address string, _ syscall.RawConn) error {
-	target, err := netip.ParseAddrPort(address)
-	if err != nil {
-		return err
-	}
-	if !target.Addr().Unmap().IsGlobalUnicast() {
-		return errors.New("an auth server may not have a loopback, link-local or multicast address")
-	}
-	return nil
 }
 
 func (e *external) check(ctx context.Context, c *check) (verdict, error) {
@@ -120,7 +89,11 @@ func (e *external) call(ctx context.Context, c *check) (int, http.Header, error)
 	if err != nil {
 		return 0, nil, err
 	}
-	resp, err := e.transport(c.policy.External).RoundTrip(req)
+	attempts := directAttempts
+	if c.policy.External.Via != nil {
+		attempts = 1 // Envoy tries the other pods.
+	}
+	resp, err := roundTrip(e.transport(c.policy.External), req, attempts)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -59,6 +59,20 @@ const (
 	RingHash     Balancer = "ringHash"
 )
 
+// SideCall is a sort of call that the proxy makes beside a client's request. The zero value is none.
+// Calls to auth servers have no value here, as the agent makes and bounds them.
+type SideCall string
+
+// The side calls.
+const (
+	MirrorCall    SideCall = "mirror"
+	ErrorPageCall SideCall = "errorPage"
+	CollectorCall SideCall = "collector"
+)
+
+// MaxSideCallTime is the longest that one attempt at a side call may last.
+const MaxSideCallTime = time.Minute
+
 // DefaultConnectTimeout applies where Variant.ConnectTimeout is zero.
 const DefaultConnectTimeout = 5 * time.Second
 
@@ -84,6 +98,10 @@ type Variant struct {
 	Canary bool `json:"canary,omitempty"`
 	// SendProxyProtocol starts each connection with a version 1 PROXY header.
 	SendProxyProtocol bool `json:"sendProxyProtocol,omitempty"`
+	// SideCall has the backend's calls bounded in time and number, apart from clients' requests.
+	SideCall SideCall `json:"sideCall,omitempty"`
+	// ReadTimeout, unless zero, is the longest silence in a side call. Requests have their route's.
+	ReadTimeout time.Duration `json:"readTimeout,omitempty"`
 }
 
 // BackendTLS is how a connection to a backend is secured.
@@ -102,8 +120,12 @@ type Backend struct {
 	ID BackendID `json:"id"`
 	// Source is the object to blame if a proxy refuses the backend.
 	Source Source `json:"source,omitzero"`
-	// Endpoints are ready, distinct and sorted.
+	// Endpoints are distinct and sorted. They are ready, or else all Terminating.
 	Endpoints []Endpoint `json:"endpoints"`
+	// Zoned has each proxy prefer the Endpoints of its own zone. It is never set with RingHash.
+	Zoned bool `json:"zoned,omitempty"`
+	// EjectOn5xx also leaves out a pod that keeps answering 5xx, besides one whose connections keep failing.
+	EjectOn5xx bool `json:"ejectOn5xx,omitempty"`
 	// DNS, unless nil, is resolved by the proxy in place of Endpoints.
 	DNS *DNSTarget `json:"dns,omitempty"`
 	// Trust is set exactly when VerifyName is and there are Endpoints or DNS.
@@ -118,6 +140,10 @@ func (b *Backend) Reachable() bool { return len(b.Endpoints) > 0 || b.DNS != nil
 type Endpoint struct {
 	Address netip.AddrPort `json:"address"`
 	Pod     string         `json:"pod,omitempty"`
+	// Zone is the one that the pod is to serve. It is set only in a Zoned backend.
+	Zone string `json:"zone,omitempty"`
+	// Terminating marks a pod that is stopping but still serves.
+	Terminating bool `json:"terminating,omitempty"`
 }
 
 // DNSTarget is a name and a port.

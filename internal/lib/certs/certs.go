@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"crypto"
 	"crypto/ecdsa"
+	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/rsa"
 	"crypto/tls"
@@ -50,7 +51,7 @@ func ParseKeyPair(chain, key []byte) (*KeyPair, error) {
 	if public, ok := leaf.PublicKey.(*rsa.PublicKey); ok {
 		cleanKey, err = rsaKey(cleanKey, public)
 	} else {
-		cleanKey, err = ecdsaKey(clean, cleanKey)
+		cleanKey, err = curveKey(clean, cleanKey)
 	}
 	if err != nil {
 		return nil, err
@@ -66,7 +67,8 @@ func share(clean, original []byte) []byte {
 	return clean
 }
 
-func ecdsaKey(chain, key []byte) ([]byte, error) {
+// curveKey reads an ECDSA or Ed25519 key.
+func curveKey(chain, key []byte) ([]byte, error) {
 	pair, err := tls.X509KeyPair(chain, key)
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "tls: "))
@@ -159,8 +161,9 @@ func checkLeaf(leaf *x509.Certificate) error {
 		if hasUsage && leaf.KeyUsage&x509.KeyUsageDigitalSignature == 0 {
 			return errors.New("the ECDSA certificate's key usage lacks digitalSignature")
 		}
+	case ed25519.PublicKey:
 	default:
-		return errors.New("the key is neither RSA nor ECDSA")
+		return errors.New("the key is not RSA, ECDSA or Ed25519")
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package certs
 
 import (
 	"crypto/ecdsa"
-	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
@@ -22,13 +21,10 @@ func TestWhatEnvoyWouldRefuseIsRefused(t *testing.T) {
 	testenv.Must(t, err)
 	p224, err := ecdsa.GenerateKey(elliptic.P224(), rand.Reader)
 	testenv.Must(t, err)
-	_, edwards, err := ed25519.GenerateKey(rand.Reader)
-	testenv.Must(t, err)
 
 	for mention, spec := range map[string]testenv.CertificateSpec{
 		"1024 bits":        {Name: "a", Key: short},
 		"curve":            {Name: "a", Key: p224},
-		"neither RSA":      {Name: "a", Key: edwards},
 		"neither a common": {},
 		"digitalSignature": {Name: "a", Edit: func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageKeyAgreement }},
 		"OCSP": {Name: "a", Edit: func(c *x509.Certificate) {
