@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 )
 
@@ -64,7 +65,7 @@ func egressListener(dir rundir.Dir) *listenerv3.Listener {
 			ClusterSpecifier: &routev3.RouteAction_ClusterHeader{ClusterHeader: rundir.EgressHeader},
 			// The agent has its own deadline.
 			Timeout:     durationpb.New(0),
-			RetryPolicy: &routev3.RetryPolicy{RetryOn: "connect-failure,refused-stream,reset-before-request", NumRetries: wrapperspb.UInt32(2)},
+			RetryPolicy: routing.SideCallRetries(true),
 		}},
 	})
 }

@@ -75,11 +75,21 @@ func cluster(b *model.Backend) *clusterv3.Cluster {
 		c.ClusterDiscoveryType = &clusterv3.Cluster_Type{Type: clusterv3.Cluster_EDS}
 		c.EdsClusterConfig = &clusterv3.Cluster_EdsClusterConfig{EdsConfig: ads(endpointsTimeout)}
 	}
-	c.LbPolicy = balancers[variant.Balancer]
+	if b.Zoned {
+		preferOwnZone(c, variant.Balancer)
+	} else {
+		c.LbPolicy = balancers[variant.Balancer]
+	}
+	c.OutlierDetection = outlierDetection(b)
 	c.PerConnectionBufferLimitBytes = wrapperspb.UInt32(bufferLimit)
 	c.TransportSocket = backendSocket(b)
 	if variant.Protocol != model.Opaque && !b.ID.UDP {
-		speak(c, httpOptions(variant))
+		options := httpOptions(variant)
+		if !b.EjectOn5xx {
+			options.OutlierDetection = answersAreHealthy()
+		}
+		boundSideCalls(c, options, variant)
+		speak(c, options)
 	}
 	return c
 }
@@ -182,21 +192,23 @@ func speak(c *clusterv3.Cluster, options *upstreamv3.HttpProtocolOptions) {
 }
 
 func endpoints(b *model.Backend) *endpointv3.ClusterLoadAssignment {
-	addresses := make([]*corev3.Address, len(b.Endpoints))
-	for i, e := range b.Endpoints {
-		addresses[i] = socketAddress(e.Address.Addr().String(), e.Address.Port())
-	}
-	a := assignment(b.ID.Name(), addresses...)
+	a := &endpointv3.ClusterLoadAssignment{ClusterName: b.ID.Name(), Endpoints: localities(b.Endpoints)}
 	routing.LabelEndpoints(a, b.ID)
 	return a
 }
 
 func assignment(cluster string, addresses ...*corev3.Address) *endpointv3.ClusterLoadAssignment {
+	return &endpointv3.ClusterLoadAssignment{
+		ClusterName: cluster, Endpoints: []*endpointv3.LocalityLbEndpoints{lbEndpoints(addresses)},
+	}
+}
+
+func lbEndpoints(addresses []*corev3.Address) *endpointv3.LocalityLbEndpoints {
 	locality := &endpointv3.LocalityLbEndpoints{}
 	for _, address := range addresses {
 		locality.LbEndpoints = append(locality.LbEndpoints, &endpointv3.LbEndpoint{
 			HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: &endpointv3.Endpoint{Address: address}},
 		})
 	}
-	return &endpointv3.ClusterLoadAssignment{ClusterName: cluster, Endpoints: []*endpointv3.LocalityLbEndpoints{locality}}
+	return locality
 }

@@ -104,7 +104,7 @@ var tlsVersions = map[model.TLSVersion]tlsv3.TlsParameters_TlsProtocol{
 
 func tlsParameters(o model.TLSOptions) *tlsv3.TlsParameters {
 	p := &tlsv3.TlsParameters{TlsMinimumProtocolVersion: tlsVersions[o.Min], TlsMaximumProtocolVersion: tlsVersions[o.Max]}
-	p.EcdhCurves = strings.Split(model.DefaultCurves, ":")
+	p.EcdhCurves = strings.Split(cmp.Or(o.Curves, model.DefaultCurves), ":")
 	if o.Ciphers != "" {
 		p.CipherSuites = strings.Split(o.Ciphers, ":")
 	}

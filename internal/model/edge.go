@@ -104,7 +104,9 @@ type TLSOptions struct {
 	Min TLSVersion `json:"min,omitempty"`
 	Max TLSVersion `json:"max,omitempty"`
 	// Ciphers is a colon-separated list of names that BoringSSL knows; empty means the proxy's own.
-	Ciphers            string `json:"ciphers,omitempty"`
+	Ciphers string `json:"ciphers,omitempty"`
+	// Curves is such a list too; empty means DefaultCurves.
+	Curves             string `json:"curves,omitempty"`
 	PreferClientCipher bool   `json:"preferClientCipher,omitempty"`
 }
 

@@ -189,6 +189,8 @@ type Retry struct {
 	Reset     bool     `json:"reset,omitempty"`
 	Statuses  []uint32 `json:"statuses,omitempty"`
 	AnyMethod bool     `json:"anyMethod,omitempty"`
+	// InvalidHeader extends Reset to a backend whose answer is malformed or ends within its headers.
+	InvalidHeader bool `json:"invalidHeader,omitempty"`
 }
 
 // Affinity keeps a client on one pod with a cookie.

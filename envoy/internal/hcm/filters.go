@@ -80,6 +80,9 @@ func filters(edge *model.Edge, upgrade string) []*hcmv3.HttpFilter {
 	}
 	// The bootstrap drops clusters' statistics, but the router would still compose their names.
 	router := &routerv3.Router{SuppressEnvoyHeaders: true, DynamicStats: wrapperspb.Bool(false)}
+	if upgrade == "" {
+		router.UpstreamHttpFilters = []*hcmv3.HttpFilter{stopIfAnswered(), filter("codec", &codecv3.UpstreamCodec{})}
+	}
 	if upgrade == webSocket {
 		// When a backend declines a WebSocket with a page or a redirect, the router drops the body.
 		// It relays that of any other upgrade, and still holds the client's bytes back until a 101,

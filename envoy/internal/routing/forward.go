@@ -33,6 +33,7 @@ func (b *builder) forward(f *model.Forward) {
 	targets(action, f.Targets)
 	b.rewrite(action, f)
 	b.balance(action, f)
+	b.resendAfterAnswers(f)
 	if m := f.Mirror; m != nil {
 		action.RequestMirrorPolicies = []*routev3.RouteAction_RequestMirrorPolicy{{
 			Cluster: m.Backend.Name(), HostRewriteLiteral: m.Host, DisableShadowHostSuffixAppend: true,

@@ -21,6 +21,10 @@ const (
 	RewritesFilter   = "rewrites"
 )
 
+// AnsweredFilter is the upstream filter that keeps an answered request from being sent again. It is
+// on unless a route turns it off.
+const AnsweredFilter = "answered"
+
 const (
 	// Namespace holds our route, cluster and dynamic metadata.
 	Namespace = "lintel"

@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"slices"
+
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	previousv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
 	"google.golang.org/protobuf/proto"
@@ -13,6 +15,15 @@ import (
 
 // notIdempotent are the methods that nginx does not send twice.
 var notIdempotent = []string{"POST", "PATCH", "LOCK"}
+
+// resendAfterAnswers turns off the filter that keeps an answered request from being sent again,
+// where the route asks for just that. HTTP/2 needs it off too: its refusals are bytes received.
+func (b *builder) resendAfterAnswers(f *model.Forward) {
+	http2 := func(t model.Target) bool { return t.Backend.Variant.Protocol == model.HTTP2 }
+	if f.Retry.InvalidHeader || len(f.Retry.Statuses) > 0 || slices.ContainsFunc(f.Targets, http2) {
+		b.enable(AnsweredFilter, &routev3.FilterConfig{Disabled: true})
+	}
+}
 
 // withRetries splits a route by method. One policy that is limited by method would deny a POST its
 // retry on a refused connection, and a CEL expression would slow every request by a tenth.
@@ -39,6 +50,11 @@ var anotherPod = []*routev3.RetryPolicy_RetryHostPredicate{{
 	Name:       "previous",
 	ConfigType: &routev3.RetryPolicy_RetryHostPredicate_TypedConfig{TypedConfig: pack.Any(&previousv3.PreviousHostsPredicate{})},
 }}
+
+// SideCallRetries tries two more pods, also after a reset if the call may be made twice.
+func SideCallRetries(repeatable bool) *routev3.RetryPolicy {
+	return retryPolicy(&model.Forward{Retry: model.Retry{Retries: 2, Reset: true}}, repeatable)
+}
 
 // retryPolicy is wider for requests that may be sent again after the backend has seen them.
 func retryPolicy(f *model.Forward, wider bool) *routev3.RetryPolicy {
