@@ -60,7 +60,8 @@ func TestCheckSumsUpAMigration(t *testing.T) {
 	}
 	text += "---\n{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: ancient}}\n"
 	args := []string{"check", "--ingress-class", "nginx"}
-	piped(t, text, args, exitFound, "Work unchanged: 1", "Differ: 1\n      limit-connections: ", "in part: 2", "configuration-snippet: ")
+	piped(t, text, args, exitFound, "Work unchanged: 1", "Differ: 1\n      limit-connections: ", "in part: 2",
+		"configuration-snippet: ", "docs/nginx-differences.md")
 	got := map[string]check.Verdict{}
 	for _, ingress := range decoded[check.Report](t, piped(t, text, append(args, "-o", "json"), exitFound)).Ingresses {
 		got[ingress.Name] = ingress.Verdict

@@ -16,6 +16,8 @@ type Answer struct {
 	// Client is the address that guards judge, once trusted proxies have had their say.
 	Client  string  `json:"client"`
 	Outcome Outcome `json:"outcome"`
+	// UnlikeNginx says how nginx would treat the URL, if that differs on any host.
+	UnlikeNginx string `json:"unlikeNginx,omitempty"`
 
 	TLS *TLS `json:"tls,omitempty"`
 	// Host is the name that takes the request: exact, a wildcard, or "*" for unclaimed hosts.

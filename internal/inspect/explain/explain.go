@@ -48,7 +48,7 @@ func Explain(m Model, r *Request, locate Locate) *Answer {
 	if r.Port == model.HTTPS {
 		w.handshake()
 	}
-	if x.Hosts != nil && x.Path+x.Query != r.URI {
+	if x.Hosts != nil && x.Path+x.Query != r.URI && !r.rawUTF8() {
 		w.Path = x.Path
 	}
 	switch {
@@ -56,11 +56,14 @@ func Explain(m Model, r *Request, locate Locate) *Answer {
 		w.Host, w.Rule = x.TLSHost.Name, &Rule{Origin: w.origin(x.TLSHost.Source)}
 		w.Backends = []Backend{w.backend(*x.TLSHost.Passthrough, 100)}
 		w.Outcome = Outcome{Action: Passthrough, Summary: "Passed unopened to " + w.Backends[0].Name}
+	case r.rawUTF8():
+		w.respond(http.StatusBadRequest, "over HTTP/1, Envoy refuses a URL with raw UTF-8")
 	case x.Refusal != nil:
 		w.respond(x.Refusal.Status, x.Refusal.Why)
 	default:
 		w.route()
 	}
+	w.UnlikeNginx = w.unlikeNginx(r)
 	w.otherIngresses()
 	w.problems()
 	return w.Answer

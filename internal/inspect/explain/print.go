@@ -79,6 +79,9 @@ func (a *Answer) printSteps(p *terminal.Printer) {
 	if a.Outcome.Action == Forward {
 		row(p, "Sent as", "%s %s, Host: %s", a.Method, a.Outcome.URI, a.Outcome.Host)
 	}
+	if a.UnlikeNginx != "" {
+		row(p, "Unlike nginx", "%s", a.UnlikeNginx)
+	}
 	for _, b := range a.Backends {
 		row(p, "Backend", "%s", b.summary())
 		for _, pod := range b.Pods[:min(len(b.Pods), maxPodsShown)] {

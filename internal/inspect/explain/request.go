@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/idna"
@@ -47,7 +49,7 @@ var (
 	authorityForm = regexp.MustCompile(`^(\[[0-9A-Fa-f:.]+\]|[-A-Za-z0-9._]+)(:[0-9]{1,5})?$`)
 )
 
-// Parse checks a Question. The path is kept byte for byte, but for what no client can send.
+// Parse checks a Question. The path is kept byte for byte, but for what cannot be shown.
 func Parse(q Question) (*Request, error) {
 	r := &Request{}
 	r.Method, r.Header, r.Chain = cmp.Or(q.Method, http.MethodGet), http.Header{}, q.Chain
@@ -111,8 +113,7 @@ func (r *Request) parseURL(text string) error {
 		user, password, _ := strings.Cut(credentials, ":")
 		(&http.Request{Header: r.Header}).SetBasicAuth(user, password)
 	}
-	unprintable := func(c byte) bool { return c <= ' ' || c >= 0x7f }
-	r.URI = "/" + strings.TrimPrefix(simulate.EscapeBytes(parts[4], unprintable), "/")
+	r.URI = "/" + strings.TrimPrefix(escapeInvisible(parts[4]), "/")
 	r.url = string(r.Port) + "://" + r.Authority + r.URI
 	// Clients send no SNI for an address, and leave out a final dot.
 	host, _ := simulate.SplitAuthority(r.Authority)
@@ -120,4 +121,16 @@ func (r *Request) parseURL(text string) error {
 		r.SNI = strings.ToLower(strings.TrimSuffix(host, "."))
 	}
 	return nil
+}
+
+// escapeInvisible escapes spaces, control characters and bytes that are not UTF-8.
+func escapeInvisible(uri string) string {
+	var b strings.Builder
+	for len(uri) > 0 {
+		c, size := utf8.DecodeRuneInString(uri)
+		invisible := c == ' ' || c == utf8.RuneError || !unicode.IsPrint(c)
+		b.WriteString(simulate.EscapeBytes(uri[:size], func(byte) bool { return invisible }))
+		uri = uri[size:]
+	}
+	return b.String()
 }

@@ -3,6 +3,7 @@ package explain
 import (
 	"strings"
 	"testing"
+	"unicode"
 )
 
 // The URL that an answer shows is printable, and asks the same question when it is pasted.
@@ -16,7 +17,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if strings.ContainsFunc(r.Method+r.url+r.Authority, func(c rune) bool { return c <= ' ' || c >= 0x7f }) {
+		if strings.ContainsFunc(r.Method+r.url+r.Authority, func(c rune) bool { return c == ' ' || !unicode.IsPrint(c) }) {
 			t.Errorf("%q %q with the host %q cannot be sent", r.Method, r.url, r.Authority)
 		}
 		again, err := Parse(Question{URL: r.url})

@@ -37,7 +37,7 @@ func normalise(path string) (string, bool) {
 			kept = append(kept, "")
 		}
 	}
-	unsafe := func(c byte) bool { return strings.IndexByte("\"<>^`{|}", c) >= 0 }
+	unsafe := func(c byte) bool { return c > 0x7f || strings.IndexByte("\"<>^`{|}", c) >= 0 }
 	return EscapeBytes("/"+strings.Join(kept, "/"), unsafe), true
 }
 

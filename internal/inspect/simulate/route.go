@@ -10,6 +10,9 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
+// MethodQuery is the method of RFC 10008.
+const MethodQuery = "QUERY"
+
 // Request is what a client sends.
 type Request struct {
 	// Port is the listener that the client connects to.
@@ -61,6 +64,10 @@ func Route(m Model, request *Request) *Result {
 	}
 	switch {
 	case r.PassedThrough():
+	case request.Method == http.MethodTrace:
+		r.Refusal = &Refusal{http.StatusMethodNotAllowed, "TRACE reaches no backend"}
+	case request.Method == MethodQuery && r.Field("content-type") == "":
+		r.Refusal = &Refusal{http.StatusBadRequest, "a QUERY needs a Content-Type"}
 	case !acceptable:
 		r.Refusal = &Refusal{http.StatusBadRequest, "the path holds an escaped NUL"}
 	default:

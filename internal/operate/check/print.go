@@ -114,5 +114,6 @@ func (r *Report) printMigration(p *terminal.Printer, limit int) {
 	reasons[Differs].print(p, "      ", limit)
 	p.Printf("  %s %d\n", terminal.Red.Of("Would be refused, in whole or in part:"), s.Refused)
 	reasons[Refused].print(p, "      ", limit)
+	p.Printf("  Whatever the Ingress, Envoy treats some unusual requests unlike nginx: see docs/nginx-differences.md\n")
 	p.Printf("\n")
 }
