@@ -71,9 +71,12 @@ func Bootstrap(o BootstrapOptions) ([]byte, error) {
 func localBootstrap(dir rundir.Dir) *bootstrapv3.Bootstrap {
 	agent := socketCluster(rundir.AgentCluster, dir.Agent())
 	speak(agent, roomyHeaders(http2(&corev3.Http2ProtocolOptions{})))
-	// The translator bounds regexes itself, far below this.
-	limit := structpb.NewNumberValue(1 << 20)
-	runtime := &structpb.Struct{Fields: map[string]*structpb.Value{"re2.max_program_size.error_level": limit}}
+	runtime := &structpb.Struct{Fields: map[string]*structpb.Value{
+		// The translator bounds regexes itself, far below this.
+		"re2.max_program_size.error_level": structpb.NewNumberValue(1 << 20),
+		// nginx serves a URL with a fragment. Envoy then drops the fragment, before any route sees it.
+		"envoy.reloadable_features.http_reject_path_with_fragment": structpb.NewBoolValue(false),
+	}}
 	return &bootstrapv3.Bootstrap{
 		Admin: &bootstrapv3.Admin{Address: unixAddress(dir.Admin()), IgnoreGlobalConnLimit: true},
 		StaticResources: &bootstrapv3.Bootstrap_StaticResources{
