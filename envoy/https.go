@@ -68,8 +68,8 @@ func tlsChain(edge *model.Edge, context *tlsv3.DownstreamTlsContext, filter *lis
 	}
 }
 
-func passthroughChain(edge *model.Edge, to model.BackendID) *listenerv3.FilterChain {
-	return &listenerv3.FilterChain{Filters: edgeFilters(edge, tcpProxy("passthrough", to, edge))}
+func passthroughChain(edge *model.Edge, host string) *listenerv3.FilterChain {
+	return &listenerv3.FilterChain{Filters: edgeFilters(edge, tcpProxyTo("passthrough", passthroughCluster(host), edge))}
 }
 
 // serving gives a chain its names. Under a matcher Envoy ignores the match, but a trial needs it.
@@ -85,7 +85,7 @@ func (r *Renderer) sharedChain(context *tlsv3.DownstreamTlsContext) *listenerv3.
 // hostChain returns nil for a host that needs no chain of its own.
 func (r *Renderer) hostChain(host *model.Host) *listenerv3.FilterChain {
 	if host.Passthrough != nil {
-		return passthroughChain(r.edge, *host.Passthrough)
+		return passthroughChain(r.edge, host.Name)
 	}
 	if host.Certificate == nil || r.selectsOnDemand(host) {
 		return nil
@@ -95,6 +95,7 @@ func (r *Renderer) hostChain(host *model.Host) *listenerv3.FilterChain {
 		return r.sharedChain(context)
 	}
 	manager := routeByTable(hcm.New(r.edge, hcm.Secure), privateTableName(host.Name))
+	newClientTrust(&host.ClientAuth.Trust).describeHandshake(manager)
 	return tlsChain(r.edge, withoutResumption(trusting(context, trustSecret(host).Name)), managerFilter(manager))
 }
 

@@ -28,6 +28,7 @@ type Renderer struct {
 	streamKeys         []xds.Key
 	hosts              map[string]*model.Host
 	backends           map[string]*model.Backend
+	passthrough        passthroughHosts
 
 	// shared has the tables that hosts share, for the HTTP port and for the HTTPS port.
 	shared map[model.Scheme][]*table
@@ -42,7 +43,10 @@ type Renderer struct {
 
 // NewRenderer returns a renderer whose first Delta must hold the whole model.
 func NewRenderer(layout settings.Layout) *Renderer {
-	r := &Renderer{large: layout == settings.Large, hosts: map[string]*model.Host{}, backends: map[string]*model.Backend{}}
+	r := &Renderer{
+		large: layout == settings.Large, hosts: map[string]*model.Host{}, backends: map[string]*model.Backend{},
+		passthrough: passthroughHosts{},
+	}
 	r.shared = map[model.Scheme][]*table{model.HTTP: r.newTables(model.HTTP), model.HTTPS: r.newTables(model.HTTPS)}
 	return r
 }
@@ -81,6 +85,7 @@ func (r *Renderer) Render(d model.Delta) (xds.Update, []Fault) {
 	r.assemblePrefetch()
 	backends.Wait()
 	maps.Copy(r.update, beside.update)
+	r.copyPassthroughClusters(hosts, d.Backends)
 	update, faults := r.update, quarantinable(append(r.faults, beside.faults...))
 	r.update, r.faults = nil, nil
 	return update, faults
@@ -107,6 +112,9 @@ func (r *Renderer) setHost(name string, host *model.Host) {
 		for _, key := range r.ownKeys(old) {
 			r.update[key] = nil
 		}
+		if old.Passthrough != nil {
+			r.passthrough.remove(old)
+		}
 	}
 	if host == nil {
 		delete(r.hosts, name)
@@ -121,6 +129,9 @@ func (r *Renderer) setHost(name string, host *model.Host) {
 // ownKeys names the resources that belong to one host alone.
 func (r *Renderer) ownKeys(host *model.Host) []xds.Key {
 	var keys []xds.Key
+	if host.Passthrough != nil {
+		keys = passthroughKeys(host.Name)
+	}
 	if host.Certificate != nil {
 		keys = append(keys, xds.Key{Type: xds.Secret, Name: r.secretName(host)})
 	}
@@ -131,6 +142,9 @@ func (r *Renderer) ownKeys(host *model.Host) []xds.Key {
 }
 
 func (r *Renderer) putOwn(host *model.Host) {
+	if host.Passthrough != nil {
+		r.passthrough.add(host)
+	}
 	if host.Certificate != nil {
 		r.update.Put(certificateSecret(r.secretName(host), host.Certificate))
 	}

@@ -71,7 +71,7 @@ func newEdge() *model.Edge {
 
 func newRig(t *testing.T, layout settings.Layout) *rig {
 	r := &rig{t: t, layout: layout, edge: newEdge(), address: netip.MustParseAddrPort(testenv.Address())}
-	r.options = xds.Options{Log: zaptest.NewLogger(t), RemovalGrace: time.Second, Hooks: xds.Hooks{
+	r.options = xds.Options{Log: zaptest.NewLogger(t), RemovalGrace: time.Second, Substitute: envoy.Substitute, Hooks: xds.Hooks{
 		Pushed: func(_ xds.Type, resources int) { r.pushed.Add(int64(resources)) },
 		Nacked: func(xds.Type) { r.nacks.Add(1) },
 	}}

@@ -81,21 +81,24 @@ func privateTableName(host string) string { return privateTablePrefix + host }
 
 // privateTable has the routes that only a host's own chain, which asks for a certificate, reaches.
 func (r *Renderer) privateTable(host *model.Host) *xds.Resource {
-	spec := xds.Spec{Key: xds.Key{Type: xds.Route, Name: privateTableName(host.Name)}, Head: encode(privateTableHead(r.edge))}
+	head := makePrivate(routing.Table("", model.HTTPS, r.edge))
+	spec := xds.Spec{Key: xds.Key{Type: xds.Route, Name: privateTableName(host.Name)}, Head: encode(head)}
 	if part := r.hostPart(privateHost(host, r.edge)); part != nil {
 		spec.Parts = []*xds.Part{part}
 	}
 	return xds.NewResource(spec)
 }
 
-func privateTableHead(edge *model.Edge) *routev3.RouteConfiguration {
-	head := routing.Table("", model.HTTPS, edge)
+// makePrivate adds what a host's own table has and a shared one lacks.
+func makePrivate(head *routev3.RouteConfiguration) *routev3.RouteConfiguration {
+	head.RequestHeadersToRemove = append(head.RequestHeadersToRemove, peerHeader, chainTrustHeader)
 	head.VirtualHosts = append(head.VirtualHosts, routing.Misdirected())
 	return head
 }
 
 func privateHost(host *model.Host, edge *model.Edge) virtualHost {
-	return virtualHost{host.Name, host.ClientAuth.Routes, model.HTTPS, edge}
+	routes := append(revocationRoutes(host.ClientAuth), host.ClientAuth.Routes...)
+	return virtualHost{host.Name, routes, model.HTTPS, edge}
 }
 
 // virtualHost is one host's routes on one port.

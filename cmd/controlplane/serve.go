@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 	"k8s.io/client-go/rest"
 
+	"github.com/lintel-ingress/lintel/envoy"
 	"github.com/lintel-ingress/lintel/internal/inspect/debug"
 	"github.com/lintel-ingress/lintel/internal/lib/access"
 	"github.com/lintel-ingress/lintel/internal/lib/certs"
@@ -108,7 +109,8 @@ func (p *controlPlane) start(ctx context.Context, config *rest.Config, options k
 	}
 	server := xds.NewServer(xds.Options{
 		Log: p.log.Named("xds"), GRPC: p.grpcOptions, Hooks: control.Hooks(p.metrics),
-		CatchUp: func(ctx context.Context) error { return p.loop.Load().CatchUp(ctx) },
+		CatchUp:    func(ctx context.Context) error { return p.loop.Load().CatchUp(ctx) },
+		Substitute: envoy.Substitute,
 	})
 	loop, err := control.New(options.Flags, input, server, p.log, p.metrics)
 	if err != nil {

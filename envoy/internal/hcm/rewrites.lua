@@ -54,6 +54,7 @@ local textual = {
 
 function envoy_on_response(handle)
   local context, headers = handle:filterContext(), handle:headers()
+  if context:get("close") then handle:streamInfo():drainConnectionUponCompletion() end
   local location, domain, path = context:get("location"), context:get("domain"), context:get("path")
   if location then
     local target, refresh = headers:get("location"), headers:get("refresh")

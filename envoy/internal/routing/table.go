@@ -5,6 +5,8 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -53,7 +55,11 @@ func VirtualHost(host string, routes []model.Route, port model.Scheme, edge *mod
 		if !askScheme {
 			match.Scheme = ""
 		}
-		vhost.Routes = append(vhost.Routes, render(r, match, port)...)
+		rendered := render(r, match, port)
+		if r.Respond != nil && r.Respond.Status == http.StatusMisdirectedRequest {
+			closeConnection(rendered[0])
+		}
+		vhost.Routes = append(vhost.Routes, rendered...)
 		if matchesAll(match) {
 			break
 		}
@@ -63,8 +69,14 @@ func VirtualHost(host string, routes []model.Route, port model.Scheme, edge *mod
 
 // Misdirected tells a client that the connection is not for the host that it asked for.
 func Misdirected() *routev3.VirtualHost {
-	return &routev3.VirtualHost{Name: "*", Domains: []string{"*"}, Routes: []*routev3.Route{{
-		Match:  routeMatch(model.Match{}),
-		Action: respond(http.StatusMisdirectedRequest, ""),
-	}}}
+	route := &routev3.Route{Match: routeMatch(model.Match{}), Action: respond(http.StatusMisdirectedRequest, "")}
+	closeConnection(route)
+	return &routev3.VirtualHost{Name: "*", Domains: []string{"*"}, Routes: []*routev3.Route{route}}
+}
+
+// closeConnection goes with every 421. Only another handshake can mend that, and few clients but
+// browsers make one unless they must.
+func closeConnection(route *routev3.Route) {
+	input := &structpb.Struct{Fields: map[string]*structpb.Value{"close": structpb.NewBoolValue(true)}}
+	(&builder{out: route}).enable(RewritesFilter, &luav3.LuaPerRoute{FilterContext: input})
 }
