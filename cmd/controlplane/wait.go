@@ -62,7 +62,7 @@ Exit status: 0 live, 1 not live when the time ran out, 2 could not run.`,
 			},
 		}, *timeout, func(r await.Result) {
 			out := terminal.New(cmd.ErrOrStderr())
-			out.Printf("%s\n", terminal.Dim.Of("waiting: "+strings.Join(r.Holds, "; ")))
+			out.Printf("%s\n", terminal.Dim.Of("waiting: "+strings.Join(r.Blockers, "; ")))
 			_ = out.Flush() // Progress is a courtesy.
 		})
 		if err != nil {
@@ -101,8 +101,8 @@ func printLiveness(w io.Writer, format outputFormat, result await.Result) error 
 	out := terminal.New(w)
 	if !result.Live {
 		out.Printf("Ingress %s is %s:\n", result.Ingress, terminal.Red.Of("not live"))
-		for _, hold := range result.Holds {
-			out.Printf("  %s\n", hold)
+		for _, blocker := range result.Blockers {
+			out.Printf("  %s\n", blocker)
 		}
 		return out.Flush()
 	}

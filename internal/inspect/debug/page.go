@@ -75,7 +75,7 @@ func pageOf[T any](all []T, query url.Values, parameter string, size int) paged[
 	return paged[T]{Total: len(all), Page: page, Size: size, Items: append([]T{}, all[page*size:min(len(all), (page+1)*size)]...)}
 }
 
-// search is lower-case text, and finds itself in any case.
+// search is the text of the search box, in lower case. Matching ignores case.
 type search string
 
 func (s search) in(texts ...string) bool {

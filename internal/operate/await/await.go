@@ -18,7 +18,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
-const pause = 250 * time.Millisecond
+const pollInterval = 250 * time.Millisecond
 
 // Options say what to wait for and whom to ask.
 type Options struct {
@@ -41,18 +41,18 @@ type Result struct {
 	Live            bool   `json:"live"`
 	// Accepted names the Envoys that hold this version.
 	Accepted []string `json:"accepted"`
-	// Holds says what it is waiting for.
-	Holds    []string          `json:"holds"`
+	// Blockers say what it is waiting for.
+	Blockers []string          `json:"holds"`
 	Problems []problem.Problem `json:"problems"`
 }
 
-// Wait returns once the Ingress is live or ctx ends. It calls progress whenever the holds change.
-// Only the first look can fail; after that, an API server that is away is one more hold.
+// Wait returns once the Ingress is live or ctx ends. It calls progress whenever the blockers change.
+// Only the first poll can fail. After that, an API server that does not answer is one more blocker.
 func Wait(ctx context.Context, o Options, timeout time.Duration, progress func(Result)) (Result, error) {
 	w := &waiter{Options: o}
-	// The first look is not cut short, so that even a timeout of zero gets an answer.
+	// The first poll is not cut short, so that even a timeout of zero gets an answer.
 	deadline := time.Now().Add(timeout)
-	result, err := w.look(ctx)
+	result, err := w.poll(ctx)
 	if err != nil {
 		return result, err
 	}
@@ -63,18 +63,18 @@ func Wait(ctx context.Context, o Options, timeout time.Duration, progress func(R
 		select {
 		case <-ctx.Done():
 			return result, nil
-		case <-time.After(pause):
+		case <-time.After(pollInterval):
 		}
-		next, err := w.look(ctx)
+		next, err := w.poll(ctx)
 		if err != nil {
-			next.Holds = []string{err.Error()}
+			next.Blockers = []string{err.Error()}
 		}
 		if !next.Live && !time.Now().Before(deadline) || errors.Is(ctx.Err(), context.Canceled) {
 			break
 		}
-		// A hold that is gone by the second look is not worth a line.
-		if slices.Equal(next.Holds, result.Holds) && !slices.Equal(next.Holds, told) {
-			told = next.Holds
+		// A blocker is reported only once two polls in a row have seen it.
+		if slices.Equal(next.Blockers, result.Blockers) && !slices.Equal(next.Blockers, told) {
+			told = next.Blockers
 			progress(next)
 		}
 		result = next
@@ -84,7 +84,7 @@ func Wait(ctx context.Context, o Options, timeout time.Duration, progress func(R
 
 type waiter struct {
 	Options
-	// version is the first that was seen, so that later edits do not move the goal.
+	// version is the first resourceVersion seen, so that a later edit of the Ingress does not prolong the wait.
 	version string
 }
 
@@ -94,11 +94,11 @@ func (w *waiter) ask(ctx context.Context, replicas []installation.Replica) answe
 	return installation.Ask[progress.IngressState](ctx, replicas, "/debug/ingress?name="+url.QueryEscape(w.Ingress.Key()))
 }
 
-func (w *waiter) look(ctx context.Context) (Result, error) {
-	result := Result{Ingress: w.Ingress.Key(), Accepted: []string{}, Holds: []string{}, Problems: []problem.Problem{}}
+func (w *waiter) poll(ctx context.Context) (Result, error) {
+	result := Result{Ingress: w.Ingress.Key(), Accepted: []string{}, Blockers: []string{}, Problems: []problem.Problem{}}
 	direct := w.ask(ctx, w.Direct)
 	if len(direct) > 0 && !slices.ContainsFunc(direct, servesCluster) {
-		w.judge(&result, &installation.Installation{}, direct)
+		w.addAnswers(&result, &installation.Installation{}, direct)
 		return result, nil
 	}
 
@@ -109,7 +109,7 @@ func (w *waiter) look(ctx context.Context) (Result, error) {
 	if w.version == "" {
 		ingress, err := cluster.Client.NetworkingV1().Ingresses(w.Ingress.Namespace).Get(ctx, w.Ingress.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			result.hold("%s does not exist", w.Ingress)
+			result.block("%s does not exist", w.Ingress)
 			return result, nil
 		} else if err != nil {
 			return result, fmt.Errorf("read %s: %w", w.Ingress, err)
@@ -121,17 +121,17 @@ func (w *waiter) look(ctx context.Context) (Result, error) {
 	found, err := installation.Find(ctx, cluster.Client, w.Selector)
 	switch {
 	case len(direct) > 0 && (apierrors.IsForbidden(err) || err == nil && len(found) == 0):
-		w.judge(&result, &installation.Installation{}, direct)
+		w.addAnswers(&result, &installation.Installation{}, direct)
 	case err != nil:
 		return result, err
 	case len(direct) > 0 && len(found) > 1:
 		return result, installation.Ambiguous(found)
 	case len(direct) > 0:
-		w.judge(&result, found[0], direct)
+		w.addAnswers(&result, found[0], direct)
 	case len(found) == 0:
-		result.hold("there is no Lintel pod %s", w.Selector)
+		result.block("there is no Lintel pod %s", w.Selector)
 	default:
-		w.judgeAll(ctx, &result, cluster, found)
+		w.addInstallations(ctx, &result, cluster, found)
 	}
 	return result, nil
 }
@@ -140,8 +140,9 @@ func servesCluster(a installation.Answer[progress.IngressState]) bool {
 	return a.Err == nil && !a.Value.FromFiles
 }
 
-// judgeAll counts the installations that serve the Ingress. If none does, each says why.
-func (w *waiter) judgeAll(ctx context.Context, result *Result, cluster *installation.Cluster, found []*installation.Installation) {
+// addInstallations asks every installation, and adds the answers of those that serve the Ingress. If none does,
+// it adds each one's reason.
+func (w *waiter) addInstallations(ctx context.Context, result *Result, cluster *installation.Cluster, found []*installation.Installation) {
 	all := make([]answers, len(found))
 	serves := make([]bool, len(found))
 	for n, i := range found {
@@ -150,7 +151,7 @@ func (w *waiter) judgeAll(ctx context.Context, result *Result, cluster *installa
 	}
 	for n, i := range found {
 		if serves[n] || !slices.Contains(serves, true) {
-			w.judge(result, i, all[n])
+			w.addAnswers(result, i, all[n])
 		}
 	}
 }

@@ -23,7 +23,7 @@ type workload struct {
 }
 
 // workloads starts with the Deployment, which has the settings that pods are moving to.
-func (e *exam) workloads() []workload {
+func (e *checker) workloads() []workload {
 	var all []workload
 	if d := e.Installation.Deployment; d != nil {
 		all = append(all, workload{e.ref("Deployment", d.Name), &d.Spec.Template.Spec, "spec.template.spec"})
@@ -34,8 +34,8 @@ func (e *exam) workloads() []workload {
 	return all
 }
 
-// readArguments reports whether the installation has any.
-func (e *exam) readArguments() bool {
+// readArguments parses the arguments of serve, and reports whether the installation has any.
+func (e *checker) readArguments() bool {
 	e.serve.Flags = e.Flags
 	for _, w := range e.workloads() {
 		args, found := installation.ServeArguments(w.spec, e.Installation.Namespace)
@@ -56,7 +56,7 @@ func (e *exam) readArguments() bool {
 
 // readConfigMaps returns the named ConfigMaps that exist, and forgets the others so that the
 // Ingresses can still be checked.
-func (e *exam) readConfigMaps(ctx context.Context) (map[object.Ref]*corev1.ConfigMap, error) {
+func (e *checker) readConfigMaps(ctx context.Context) (map[object.Ref]*corev1.ConfigMap, error) {
 	found := map[object.Ref]*corev1.ConfigMap{}
 	flags := &e.serve.Flags
 	for _, ref := range []*object.Ref{&flags.ConfigMap, &flags.TCPServices, &flags.UDPServices} {
@@ -80,7 +80,7 @@ func (e *exam) readConfigMaps(ctx context.Context) (map[object.Ref]*corev1.Confi
 	return found, nil
 }
 
-func (e *exam) checkControlPlane() {
+func (e *checker) checkControlPlane() {
 	i := e.Installation
 	for _, pod := range i.Replicas {
 		if trouble := installation.Trouble(&pod); trouble != "" {

@@ -16,7 +16,7 @@ import (
 	"github.com/lintel-ingress/lintel/k8swatch"
 )
 
-// Serve is what the arguments of serve come to.
+// Serve is the parsed arguments of serve.
 type Serve struct {
 	k8swatch.Options
 	Needs        []access.Permission
@@ -58,23 +58,23 @@ func Run(ctx context.Context, o Options) ([]Report, error) {
 	if len(found) == 0 {
 		found = []*installation.Installation{{}}
 	}
-	exams := make([]*exam, len(found))
+	checkers := make([]*checker, len(found))
 	for n, i := range found {
-		exams[n] = &exam{Options: o, Installation: i, report: Report{Namespace: i.Namespace, Release: i.Release, Problems: []problem.Problem{}}}
-		exams[n].run(ctx)
+		checkers[n] = &checker{Options: o, Installation: i, report: Report{Namespace: i.Namespace, Release: i.Release, Problems: []problem.Problem{}}}
+		checkers[n].run(ctx)
 	}
-	reportUnserved(exams)
-	exams[0].try("admission webhooks", exams[0].checkWebhooks(ctx))
+	reportUnserved(checkers)
+	checkers[0].try("admission webhooks", checkers[0].checkWebhooks(ctx))
 
-	reports := make([]Report, len(exams))
-	for n, e := range exams {
+	reports := make([]Report, len(checkers))
+	for n, e := range checkers {
 		reports[n] = e.report
 	}
 	return reports, ctx.Err()
 }
 
-// exam is the examination of one installation.
-type exam struct {
+// checker runs the checks on one installation.
+type checker struct {
 	Options
 	Installation *installation.Installation
 	report       Report
@@ -82,13 +82,14 @@ type exam struct {
 	serve Serve
 	// services are those through which clients reach the Envoys.
 	services []corev1.Service
-	// served are the Ingresses that it serves; unserved has a problem for each that nobody may.
+	// served are the Ingresses that it serves. unserved has a problem for each whose class is missing or
+	// unknown, which is reported unless another installation serves it.
 	served   map[object.Ref]bool
 	unserved []problem.Problem
 }
 
 // run goes from cause to effect, so that the first problem is the one to fix first.
-func (e *exam) run(ctx context.Context) {
+func (e *checker) run(ctx context.Context) {
 	if e.readArguments() {
 		e.try("RBAC", e.checkAccess(ctx))
 	}
@@ -113,12 +114,12 @@ func sameFault(a, b problem.Problem) bool {
 	return a.Code == b.Code && a.Object == b.Object && a.Field == b.Field && (!a.Object.IsZero() || a.Message == b.Message && a.Value == b.Value)
 }
 
-func (e *exam) add(ref object.Ref, p problem.Problem) {
+func (e *checker) add(ref object.Ref, p problem.Problem) {
 	e.report.Problems = append(e.report.Problems, p.On(ref))
 }
 
 // try turns a check that could not run into a problem, so that the others go on.
-func (e *exam) try(what string, err error) bool {
+func (e *checker) try(what string, err error) bool {
 	if err != nil {
 		e.add(object.Ref{}, problem.Problem{
 			Code: problem.CheckSkipped, Message: fmt.Sprintf("could not check %s: %v", what, err),
@@ -128,6 +129,6 @@ func (e *exam) try(what string, err error) bool {
 	return err == nil
 }
 
-func (e *exam) ref(kind object.Kind, name string) object.Ref {
+func (e *checker) ref(kind object.Kind, name string) object.Ref {
 	return object.Ref{Kind: kind, Namespace: e.Installation.Namespace, Name: name}
 }

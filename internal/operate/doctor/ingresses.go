@@ -18,8 +18,9 @@ import (
 	"github.com/lintel-ingress/lintel/k8swatch"
 )
 
-// checkIngresses translates the cluster as the control plane would, and looks at who else claims what.
-func (e *exam) checkIngresses(ctx context.Context) error {
+// checkIngresses translates the cluster as the control plane would, and looks for other controllers
+// that serve the same Ingresses.
+func (e *checker) checkIngresses(ctx context.Context) error {
 	translated, err := oneshot.FromCluster(ctx, e.Cluster.Config, e.serve.Flags)
 	if err != nil {
 		return err
@@ -39,7 +40,7 @@ func (e *exam) checkIngresses(ctx context.Context) error {
 			continue
 		}
 		e.served[ref] = true
-		if e.checkClaims(ref, ingress, served) {
+		if e.checkOtherControllers(ref, ingress, served) {
 			leftToNginx++
 		}
 	}
@@ -54,7 +55,7 @@ func (e *exam) checkIngresses(ctx context.Context) error {
 	return nil
 }
 
-func (e *exam) checkClasses(classes map[string]*networkingv1.IngressClass) {
+func (e *checker) checkClasses(classes map[string]*networkingv1.IngressClass) {
 	for _, name := range e.serve.Flags.IngressClasses {
 		class := classes[name]
 		if class == nil || slices.Contains(e.serve.Flags.NginxClasses, name) ||
@@ -69,7 +70,7 @@ func (e *exam) checkClasses(classes map[string]*networkingv1.IngressClass) {
 	}
 }
 
-func (e *exam) noteUnserved(ref object.Ref, ingress *networkingv1.Ingress, classes map[string]*networkingv1.IngressClass) {
+func (e *checker) noteUnserved(ref object.Ref, ingress *networkingv1.Ingress, classes map[string]*networkingv1.IngressClass) {
 	own := e.serve.Flags.IngressClasses[0]
 	switch class := ingress.Spec.IngressClassName; {
 	case class == nil && ingress.Annotations[object.ClassAnnotation] == "":
@@ -86,12 +87,12 @@ func (e *exam) noteUnserved(ref object.Ref, ingress *networkingv1.Ingress, class
 }
 
 // reportUnserved reports, once, each Ingress that no installation serves.
-func reportUnserved(exams []*exam) {
+func reportUnserved(checkers []*checker) {
 	settled := map[object.Ref]bool{}
-	for _, e := range exams {
+	for _, e := range checkers {
 		maps.Copy(settled, e.served)
 	}
-	for _, e := range exams {
+	for _, e := range checkers {
 		for _, p := range e.unserved {
 			if !settled[p.Object] {
 				settled[p.Object] = true
@@ -101,8 +102,9 @@ func reportUnserved(exams []*exam) {
 	}
 }
 
-// checkClaims looks for signs of a second controller. It returns true where that is by design.
-func (e *exam) checkClaims(ref object.Ref, ingress *networkingv1.Ingress, served *engine.Served) (leftToNginx bool) {
+// checkOtherControllers looks for signs that a second controller serves an Ingress. It returns true if the
+// status is left to ingress-nginx on purpose, as it is during a migration.
+func (e *checker) checkOtherControllers(ref object.Ref, ingress *networkingv1.Ingress, served *engine.Served) (leftToNginx bool) {
 	if legacy := ingress.Annotations[object.ClassAnnotation]; legacy != "" && !slices.Contains(e.serve.Flags.IngressClasses, legacy) {
 		e.add(ref, problem.Problem{
 			Code: problem.ClaimedTwice, Field: "metadata.annotations[" + object.ClassAnnotation + "]", Value: legacy,

@@ -19,15 +19,15 @@ import (
 // catchUp is how long an Envoy gets to make progress before it counts as behind.
 const catchUp = 2 * time.Second
 
-// fleet is one look at the Envoys.
+// fleet is what the replicas report of the Envoys at one moment.
 type fleet struct {
-	connected []xds.Proxy
-	absent    []corev1.Pod
-	silent    []installation.Answer[[]xds.Proxy]
+	connected   []xds.Proxy
+	absent      []corev1.Pod
+	unreachable []installation.Answer[[]xds.Proxy]
 }
 
 // checkProxies returns the problems that the replicas themselves know of.
-func (e *exam) checkProxies(ctx context.Context) []problem.Problem {
+func (e *checker) checkProxies(ctx context.Context) []problem.Problem {
 	replicas := e.Direct
 	if len(replicas) == 0 {
 		replicas = e.Cluster.Forwarded(e.Installation, func(args []string) string {
@@ -35,20 +35,20 @@ func (e *exam) checkProxies(ctx context.Context) []problem.Problem {
 			return serve.DebugAddress
 		})
 	}
-	first := e.look(ctx, replicas)
+	first := e.poll(ctx, replicas)
 	now := first
 	if slices.ContainsFunc(first.connected, func(p xds.Proxy) bool { return progress.StandingOf(p) == progress.Behind }) {
 		select {
 		case <-time.After(catchUp):
 		case <-ctx.Done():
 		}
-		now = e.look(ctx, replicas)
+		now = e.poll(ctx, replicas)
 	}
-	e.report.Replicas = len(replicas) - len(now.silent)
-	e.reportSilent(now)
+	e.report.Replicas = len(replicas) - len(now.unreachable)
+	e.reportUnreachable(now)
 	e.reportAbsent(now)
 	for _, proxy := range now.connected {
-		e.reportStanding(proxy, first.connected)
+		e.reportProgress(proxy, first.connected)
 	}
 
 	var reported []problem.Problem
@@ -61,11 +61,11 @@ func (e *exam) checkProxies(ctx context.Context) []problem.Problem {
 	return reported
 }
 
-func (e *exam) look(ctx context.Context, replicas []installation.Replica) (f fleet) {
+func (e *checker) poll(ctx context.Context, replicas []installation.Replica) (f fleet) {
 	var all []xds.Proxy
 	for _, answer := range installation.Ask[[]xds.Proxy](ctx, replicas, "/debug/proxies") {
 		if all = append(all, answer.Value...); answer.Err != nil {
-			f.silent = append(f.silent, answer)
+			f.unreachable = append(f.unreachable, answer)
 		}
 	}
 	f.connected, f.absent = installation.Fleet(e.Installation, all, func(p xds.Proxy) xds.Proxy { return p })
@@ -73,14 +73,14 @@ func (e *exam) look(ctx context.Context, replicas []installation.Replica) (f fle
 }
 
 // running reports whether a replica that does not answer may have Envoys all the same.
-func (e *exam) running(replica string) bool {
+func (e *checker) running(replica string) bool {
 	return !slices.ContainsFunc(e.Installation.Replicas, func(pod corev1.Pod) bool {
 		return pod.Name == replica && installation.Trouble(&pod) != ""
 	})
 }
 
-func (e *exam) reportSilent(f fleet) {
-	for _, answer := range f.silent {
+func (e *checker) reportUnreachable(f fleet) {
+	for _, answer := range f.unreachable {
 		if e.running(answer.Replica) {
 			e.add(object.Ref{}, problem.Problem{
 				Code: problem.ReplicaUnreachable, Field: "replica", Value: answer.Replica, Message: fmt.Sprintf("it does not answer: %v", answer.Err),
@@ -90,8 +90,8 @@ func (e *exam) reportSilent(f fleet) {
 	}
 }
 
-func (e *exam) reportAbsent(f fleet) {
-	unsure := slices.ContainsFunc(f.silent, func(a installation.Answer[[]xds.Proxy]) bool { return e.running(a.Replica) })
+func (e *checker) reportAbsent(f fleet) {
+	unsure := slices.ContainsFunc(f.unreachable, func(a installation.Answer[[]xds.Proxy]) bool { return e.running(a.Replica) })
 	if len(f.connected)+len(f.absent) == 0 && (e.Installation.Name() != "" || e.report.Replicas > 0 && !unsure) {
 		e.add(object.Ref{}, problem.Problem{
 			Code: problem.ProxyMissing, Message: "there is no Envoy pod, and no other Envoy is connected",
@@ -111,8 +111,9 @@ func (e *exam) reportAbsent(f fleet) {
 	}
 }
 
-// reportStanding leaves a rejecting Envoy to its replica, whose problems have it.
-func (e *exam) reportStanding(proxy xds.Proxy, earlier []xds.Proxy) {
+// reportProgress reports an Envoy that is behind and has accepted nothing since the earlier poll. One that
+// rejects its configuration is skipped, because its replica reports that as a problem.
+func (e *checker) reportProgress(proxy xds.Proxy, earlier []xds.Proxy) {
 	stuck := slices.ContainsFunc(earlier, func(p xds.Proxy) bool {
 		return p.ID == proxy.ID && p.Since.Equal(proxy.Since) && !p.InSync && p.Accepted == proxy.Accepted
 	})

@@ -31,7 +31,7 @@ type binding struct {
 	ours bool
 }
 
-func (e *exam) checkAccess(ctx context.Context) error {
+func (e *checker) checkAccess(ctx context.Context) error {
 	// The reviews below say what is missing even to a user who may not read bindings.
 	bindings, err := e.readBindings(ctx)
 	e.try("role bindings", err)
@@ -56,7 +56,7 @@ func (e *exam) checkAccess(ctx context.Context) error {
 	return nil
 }
 
-func (e *exam) readBindings(ctx context.Context) ([]binding, error) {
+func (e *checker) readBindings(ctx context.Context) ([]binding, error) {
 	var all []binding
 	own := labels.SelectorFromSet(e.Installation.Labels())
 	add := func(kind object.Kind, meta metav1.ObjectMeta, role rbacv1.RoleRef, subjects []rbacv1.Subject) {
@@ -90,7 +90,7 @@ func (e *exam) readBindings(ctx context.Context) ([]binding, error) {
 	return all, nil
 }
 
-func (e *exam) checkRole(ctx context.Context, b binding) (err error) {
+func (e *checker) checkRole(ctx context.Context, b binding) (err error) {
 	if b.role.Kind == "Role" {
 		_, err = e.Cluster.Client.RbacV1().Roles(b.ref.Namespace).Get(ctx, b.role.Name, metav1.GetOptions{})
 	} else {
@@ -107,7 +107,7 @@ func (e *exam) checkRole(ctx context.Context, b binding) (err error) {
 	return nil
 }
 
-func (e *exam) checkAccount(ctx context.Context, a account, user workload, bindings []binding) error {
+func (e *checker) checkAccount(ctx context.Context, a account, user workload, bindings []binding) error {
 	missing, err := e.missing(ctx, a, e.serve.Needs)
 	if err != nil {
 		return err
@@ -165,7 +165,7 @@ func candidates(actual account, bindings []binding) []account {
 	return all
 }
 
-func (e *exam) missing(ctx context.Context, a account, needs []access.Permission) ([]access.Permission, error) {
+func (e *checker) missing(ctx context.Context, a account, needs []access.Permission) ([]access.Permission, error) {
 	return access.Missing(ctx, needs, func(ctx context.Context, attributes *authorizationv1.ResourceAttributes) (bool, error) {
 		review, err := e.Cluster.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{

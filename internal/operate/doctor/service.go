@@ -37,7 +37,7 @@ func serviceRef(s *corev1.Service) object.Ref {
 }
 
 // readServices finds the chart's Envoy Services, any other that selects its pods, and the published one.
-func (e *exam) readServices(ctx context.Context) error {
+func (e *checker) readServices(ctx context.Context) error {
 	i := e.Installation
 	if i.Name() == "" {
 		return nil
@@ -71,7 +71,7 @@ func (e *exam) readServices(ctx context.Context) error {
 	return err
 }
 
-func (e *exam) checkLoadBalancers(ctx context.Context) {
+func (e *checker) checkLoadBalancers(ctx context.Context) {
 	for _, s := range e.services {
 		if s.Spec.Type != corev1.ServiceTypeLoadBalancer {
 			continue
@@ -91,7 +91,7 @@ func (e *exam) checkLoadBalancers(ctx context.Context) {
 	}
 }
 
-func (e *exam) checkAddress(s *corev1.Service, field, asked string, has []string) {
+func (e *checker) checkAddress(s *corev1.Service, field, asked string, has []string) {
 	for text := range strings.SplitSeq(asked, ",") {
 		text = strings.TrimSpace(text)
 		if ip, err := netip.ParseAddr(text); err == nil {
@@ -107,8 +107,8 @@ func (e *exam) checkAddress(s *corev1.Service, field, asked string, has []string
 	}
 }
 
-// lastWarning is the provider's own word on a Service, if it has left any.
-func (e *exam) lastWarning(ctx context.Context, s *corev1.Service) string {
+// lastWarning is the newest Warning Event on a Service, in which a cloud provider says what went wrong.
+func (e *checker) lastWarning(ctx context.Context, s *corev1.Service) string {
 	events, err := e.Cluster.Client.CoreV1().Events(s.Namespace).List(ctx, metav1.ListOptions{
 		FieldSelector: fields.Set{"involvedObject.uid": string(s.UID), "type": corev1.EventTypeWarning}.String(),
 	})
@@ -123,7 +123,7 @@ func (e *exam) lastWarning(ctx context.Context, s *corev1.Service) string {
 }
 
 // checkStreams has nothing to say without a Service, as when Envoy uses host ports.
-func (e *exam) checkStreams(configMaps map[object.Ref]*corev1.ConfigMap) {
+func (e *checker) checkStreams(configMaps map[object.Ref]*corev1.ConfigMap) {
 	if len(e.services) == 0 {
 		return
 	}
@@ -147,7 +147,7 @@ func (e *exam) checkStreams(configMaps map[object.Ref]*corev1.ConfigMap) {
 	check(corev1.ProtocolUDP, e.serve.Flags.UDPServices)
 }
 
-func (e *exam) serviceNames() string {
+func (e *checker) serviceNames() string {
 	names := make([]string, len(e.services))
 	for n, s := range e.services {
 		names[n] = s.Name
@@ -155,7 +155,7 @@ func (e *exam) serviceNames() string {
 	return strings.Join(names, " or ")
 }
 
-func (e *exam) exposed(protocol corev1.Protocol, port int32) bool {
+func (e *checker) exposed(protocol corev1.Protocol, port int32) bool {
 	for _, s := range e.services {
 		for _, p := range s.Spec.Ports {
 			if p.Protocol == protocol && e.target(p) == port {
@@ -167,7 +167,7 @@ func (e *exam) exposed(protocol corev1.Protocol, port int32) bool {
 }
 
 // target is the port on Envoy's pods to which a Service's port leads.
-func (e *exam) target(p corev1.ServicePort) int32 {
+func (e *checker) target(p corev1.ServicePort) int32 {
 	if p.TargetPort.Type == intstr.Int {
 		return p.TargetPort.IntVal
 	}

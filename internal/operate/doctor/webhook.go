@@ -15,9 +15,9 @@ import (
 
 const nginxWebhook = "validate.nginx.ingress.kubernetes.io"
 
-// checkWebhooks finds ingress-nginx's webhook without ingress-nginx. Being cluster-wide, it survives the
-// deletion of the namespace.
-func (e *exam) checkWebhooks(ctx context.Context) error {
+// checkWebhooks finds an admission webhook that ingress-nginx has left behind. It is cluster-wide, so
+// deleting ingress-nginx's namespace does not remove it.
+func (e *checker) checkWebhooks(ctx context.Context) error {
 	list, err := e.Cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (e *exam) checkWebhooks(ctx context.Context) error {
 	return nil
 }
 
-func (e *exam) webhookFault(ctx context.Context, service *admissionv1.ServiceReference) (string, error) {
+func (e *checker) webhookFault(ctx context.Context, service *admissionv1.ServiceReference) (string, error) {
 	if _, err := e.Cluster.Client.CoreV1().Services(service.Namespace).Get(ctx, service.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 		return "does not exist", nil
 	} else if err != nil {

@@ -54,8 +54,8 @@ type Installation struct {
 	Deployment *appsv1.Deployment
 	Replicas   []corev1.Pod
 	Envoys     []corev1.Pod
-	// leaving are the names of the pods left out.
-	leaving []string
+	// terminating are the names of the pods that have ended or are being deleted.
+	terminating []string
 }
 
 // Name is "namespace/release", and empty for replicas that no installation is known for.
@@ -116,7 +116,7 @@ func Find(ctx context.Context, client kubernetes.Interface, selector Selector) (
 func (i *Installation) add(pod corev1.Pod) {
 	switch {
 	case pod.DeletionTimestamp != nil, pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed:
-		i.leaving = append(i.leaving, pod.Name)
+		i.terminating = append(i.terminating, pod.Name)
 	case pod.Labels[ComponentLabel] == Envoy:
 		i.Envoys = append(i.Envoys, pod)
 	default:

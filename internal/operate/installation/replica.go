@@ -145,7 +145,7 @@ func get[T any](ctx context.Context, replica Replica, path string) (value T, err
 	if err != nil {
 		return value, err
 	}
-	// Whatever name the replica was reached by, it answers to this one.
+	// The debug server refuses a Host that it does not know, but always accepts this one.
 	request.Host = "localhost"
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
@@ -163,7 +163,7 @@ func get[T any](ctx context.Context, replica Replica, path string) (value T, err
 }
 
 // Fleet compares the proxies that replicas report with the installation's Envoy pods. It returns the
-// newest connection of each proxy that is not leaving, and the pods that no replica knows.
+// newest connection of each proxy that is not terminating, and the pods that no replica knows.
 func Fleet[P any](i *Installation, reported []P, proxy func(P) xds.Proxy) (connected []P, absent []corev1.Pod) {
 	isPod := map[string]bool{}
 	for _, pod := range i.Envoys {
@@ -177,7 +177,7 @@ func Fleet[P any](i *Installation, reported []P, proxy func(P) xds.Proxy) (conne
 			if proxy(p).Since.After(proxy(connected[n]).Since) {
 				connected[n] = p
 			}
-		} else if !slices.Contains(i.leaving, id) {
+		} else if !slices.Contains(i.terminating, id) {
 			index[id], connected = len(connected), append(connected, p)
 		}
 	}

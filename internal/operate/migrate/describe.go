@@ -132,7 +132,7 @@ func (d *describer) namespaces(ctx context.Context) {
 	}
 }
 
-// configMaps copies their data, because uninstalling ingress-nginx deletes them.
+// configMaps copies the data of the controller's ConfigMaps, because uninstalling ingress-nginx deletes them.
 func (d *describer) configMaps(ctx context.Context) {
 	v := &d.Values
 	named := func(flag string) map[string]string {
@@ -172,8 +172,9 @@ func (d *describer) configMap(ctx context.Context, origin, text string) (data ma
 
 var (
 	bookkeeping = regexp.MustCompile(`^(meta\.helm\.sh|kubectl\.kubernetes\.io|argocd\.argoproj\.io|field\.cattle\.io)/|neg-status|ip-allocated-from-pool`)
-	// claims are annotations that take an address, a name or a load balancer, which two Services cannot share.
-	claims = regexp.MustCompile(`(?i)external-dns|eip-allocations|ipv[46](-addresses)?$|ips$|-ip$|ip-addresses|(balancer|pip)[-.](name|id|hostname)$|dns-label|/name$|/hostname$`)
+	// exclusive matches annotations that ask for a particular address, name or load balancer, which two
+	// Services cannot share.
+	exclusive = regexp.MustCompile(`(?i)external-dns|eip-allocations|ipv[46](-addresses)?$|ips$|-ip$|ip-addresses|(balancer|pip)[-.](name|id|hostname)$|dns-label|/name$|/hostname$`)
 )
 
 // service copies what decides who can reach the load balancer, such as an annotation that makes it internal.
@@ -197,7 +198,7 @@ func (d *describer) service(ctx context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(service.Annotations)) {
 		switch {
 		case bookkeeping.MatchString(name):
-		case claims.MatchString(name):
+		case exclusive.MatchString(name):
 			d.note("the Service's annotation %s is left out, because two Services cannot share what it names", name)
 		default:
 			s.Annotations[name] = service.Annotations[name]
