@@ -62,7 +62,8 @@ func Owner(view View, ing *networkingv1.Ingress) Ownership { return ingress.Owne
 
 // ParseIngress is nil for an Ingress that is gone or not ours.
 func ParseIngress(view View, ref object.Ref) (*Ingress, []problem.Problem) {
-	return ingress.Parse(view, ref)
+	parsed, problems := ingress.Parse(view, ref)
+	return parsed, ingress.Quote(view, problems)
 }
 
 // ClosedIngress stands in for a result of ParseIngress that could not be had or used. It keeps the
@@ -74,12 +75,14 @@ func CompareAge(a, b *Ingress) int { return ingress.CompareAge(a, b) }
 
 // AttachCanary finds the primary of each of a canary's paths.
 func AttachCanary(view View, canary *Ingress) (links []*Link, problems []problem.Problem) {
-	return ingress.AttachCanary(view, canary)
+	links, problems = ingress.AttachCanary(view, canary)
+	return links, ingress.Quote(view, problems)
 }
 
 // BuildHost is nil for a name that nothing serves.
 func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
-	return ingress.BuildHost(view, name)
+	host, problems := ingress.BuildHost(view, name)
+	return host, ingress.Quote(view, problems)
 }
 
 // BuildStreams reads ingress-nginx's tcp-services and udp-services ConfigMaps.

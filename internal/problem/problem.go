@@ -66,6 +66,8 @@ type Problem struct {
 	// Value is what the field holds, unless that is secret.
 	Value   string `json:"value,omitempty"`
 	Message string `json:"message"`
+	// Instead is what applies in place of what was asked for, unless Message says that itself.
+	Instead string `json:"instead,omitempty"`
 	Fix     string `json:"fix"`
 	// Absent is set when the only fault is that this other object does not exist.
 	Absent object.Ref `json:"absent,omitzero"`
@@ -131,14 +133,14 @@ func (p Problem) Setting() string {
 // Within reports whether the problem is with a part of the given field.
 func (p Problem) Within(field string) bool { return strings.HasPrefix(p.Field, field+".") }
 
-// On completes a problem with its object, its field and the catalogue's severity.
+// On completes a problem with its object, its field, what applies instead and the catalogue's severity.
 func (p Problem) On(ref object.Ref) Problem {
 	if p.Annotation != "" {
 		p.Field = AnnotationField(p.Annotation)
 	} else if p.Key != "" {
 		p.Field = DataField(p.Key)
 	}
-	p.Object, p.Severity = ref, catalogue[p.Code].Severity
+	p.Object, p.Severity, p.Instead = ref, catalogue[p.Code].Severity, p.instead()
 	if p.Closed {
 		p.Severity = Error
 	}
@@ -156,8 +158,8 @@ func (p Problem) Text() string {
 		b.WriteString(": ")
 	}
 	b.WriteString(p.Message)
-	if p.Closed {
-		b.WriteString("; the paths it covers answer 503")
+	if instead := p.instead(); instead != "" {
+		b.WriteString("; " + instead)
 	}
 	if p.Waived {
 		b.WriteString(" (waived by the operator)")
@@ -178,5 +180,5 @@ func Without(problems, known []Problem) []Problem {
 func Compare(a, b Problem) int {
 	return cmp.Or(a.Object.Compare(b.Object), cmp.Compare(a.File, b.File), cmp.Compare(a.Field, b.Field),
 		cmp.Compare(a.Code, b.Code), cmp.Compare(a.Value, b.Value), cmp.Compare(a.Message, b.Message),
-		cmp.Compare(a.Fix, b.Fix))
+		cmp.Compare(a.Instead, b.Instead), cmp.Compare(a.Fix, b.Fix))
 }

@@ -1,6 +1,7 @@
 package annotation
 
 import (
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -96,7 +97,7 @@ func (r *Row[T]) judge(target *T, given Values, err error) Finding {
 	value := given[r.Name]
 	f := Finding{Problem: problem.Problem{Annotation: Key(r.Name)}}
 	if !r.Snippet {
-		f.Value = RedactURL(value)
+		f.Value = problem.Quotable(value)
 	}
 	switch {
 	case given[r.AliasOf] == value:
@@ -106,10 +107,11 @@ func (r *Row[T]) judge(target *T, given Values, err error) Finding {
 		f.Code = problem.AnnotationInactive
 		f.Message, f.Fix = "it has no effect without "+r.Needs.Text, "add that, or remove this annotation"
 	case err != nil:
-		f.Closes = r.Guard
+		refusal, _ := errors.AsType[Refusal](err)
+		f.Closes = max(r.Guard, refusal.Closes)
 		f.Code, f.Message, f.Fix = r.Value.Explain(err, problem.AnnotationInvalid, problem.AnnotationRefused)
 		if r.Snippet {
-			f.Code = problem.SnippetRefused
+			f.Code, f.Value = problem.SnippetRefused, refusal.Quote
 		}
 	case r.Outcome() == NotNeeded:
 		f.Code, f.Message, f.Fix = problem.AnnotationNotNeeded, r.Does, "nothing; the annotation can be removed"

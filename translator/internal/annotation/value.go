@@ -32,12 +32,19 @@ func Store[T, V any](kind syntax.Kind[V], field func(*T) *V) Value[T] {
 	})
 }
 
-type refusal struct{ why, fix string }
+// Refusal is the error of a value that is well formed, but cannot or may not be served.
+type Refusal struct {
+	Why, Fix string
+	// Quote is the part of a snippet that is at fault.
+	Quote string
+	// Closes is what answers 503 even if the annotation is no guard.
+	Closes Reach
+}
 
-func (r refusal) Error() string { return r.why }
+func (r Refusal) Error() string { return r.Why }
 
 // Refuse is the error of a value that is well formed, but asks for what Lintel cannot do.
-func Refuse(why, fix string) error { return refusal{why, fix} }
+func Refuse(why, fix string) error { return Refusal{Why: why, Fix: fix} }
 
 // UnlessIdle refuses every value except those that ask for nothing.
 func UnlessIdle[T any](why, fix string, idle ...string) Value[T] {
@@ -45,7 +52,7 @@ func UnlessIdle[T any](why, fix string, idle ...string) Value[T] {
 		if slices.Contains(idle, s) {
 			return nil
 		}
-		return refusal{why, fix}
+		return Refusal{Why: why, Fix: fix}
 	}}
 }
 
@@ -54,8 +61,8 @@ var False = []string{"false", "False", "FALSE", "f", "F", "0"}
 
 // Explain turns the error of Parse into the parts of a problem. Its code is one of the two given.
 func (v Value[T]) Explain(err error, invalid, refused problem.Code) (code problem.Code, message, fix string) {
-	if r, ok := errors.AsType[refusal](err); ok {
-		return refused, r.why, r.fix
+	if r, ok := errors.AsType[Refusal](err); ok {
+		return refused, r.Why, r.Fix
 	}
 	return invalid, err.Error(), "write " + v.Accepts
 }

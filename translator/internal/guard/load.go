@@ -103,8 +103,8 @@ func (l *loader) users(ref object.Ref, settings Basic) *problem.Problem {
 	if len(unusable) > 0 {
 		// Nothing need close: the other users can still sign in, and nobody else can.
 		why := fmt.Sprintf("%d of its entries let nobody in, the first being %s", len(unusable), unusable[0])
-		l.note(annotation.Nothing, "auth-secret", settings.Secret,
-			resolve.InvalidSecret(ref, why, "make those entries again with htpasswd -B"))
+		fault := resolve.InvalidSecret(ref, why, "make those entries again with htpasswd -B")
+		l.note(annotation.Nothing, "auth-secret", settings.Secret, new(fault.Applying("the other users can sign in")))
 	}
 	// As in nginx, the first entry for a name decides.
 	byName := func(a, b model.User) int { return cmp.Compare(a.Name, b.Name) }

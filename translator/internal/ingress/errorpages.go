@@ -17,7 +17,8 @@ func ownDefaultBackend(l *location) (model.BackendID, bool) {
 	}
 	id, fault := resolve.FirstPort(l.server.view, resolve.ServiceRef(l.ing.Ref.Namespace, name))
 	if fault != nil {
-		l.server.report.Add(l.ing.Ref, fault.AtAnnotation(annotation.Key("default-backend"), name))
+		l.server.report.Add(l.ing.Ref, fault.AtAnnotation(annotation.Key("default-backend"), name).
+			Applying("the Ingress is served as if it had no default backend"))
 	}
 	return id, fault == nil
 }
@@ -29,7 +30,7 @@ func globalDefaultBackend(l *location) (model.BackendID, bool) {
 	}
 	id, fault := resolve.FirstPort(l.server.view, ref)
 	if fault != nil && l.server.name == model.CatchAll {
-		l.server.report.Add(ref, fault.At("--default-backend-service", ref.Key()))
+		l.server.report.Add(ref, fault.At("--default-backend-service", ref.Key()).Applying("the proxy answers 404 itself"))
 	}
 	return id, fault == nil
 }

@@ -24,7 +24,8 @@ func ownCertificate(h *host) (chosen *model.Certificate) {
 		switch i := ing.tlsEntry(h.view, h.name); {
 		case i < 0 && ing.unsearched:
 			h.report.Add(ing.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: "spec.tls", Value: h.name, Fix: "list the host in its entry",
-				Message: fmt.Sprintf("no entry lists this host, and only the first %d Secrets are searched for a certificate that covers it", limits.MaxSearched)})
+				Message: fmt.Sprintf("no entry lists this host, and only the first %d Secrets are searched for a certificate that covers it", limits.MaxSearched),
+				Instead: "the host gets none of them"})
 		case i < 0:
 		case owner == nil:
 			owner, secret, chosen = ing, ing.tlsSecret(i), certificateOf(h, ing, i)
@@ -63,7 +64,11 @@ func certificateOf(h *host, ing *Ingress, entry int) *model.Certificate {
 				ref, strings.Join(pair.Names[:min(len(pair.Names), 50)], ", "), h.name)}
 	}
 	if fault != nil {
-		h.report.Add(ing.Ref, fault.At(fmt.Sprintf("spec.tls[%d].secretName", entry), ref.Name))
+		told := fault.At(fmt.Sprintf("spec.tls[%d].secretName", entry), ref.Name)
+		if pair == nil {
+			told = told.Applying(resolve.DefaultCertificateInstead)
+		}
+		h.report.Add(ing.Ref, told)
 	}
 	if !usable {
 		return h.view.DefaultCertificate()

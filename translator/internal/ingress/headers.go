@@ -55,6 +55,7 @@ func reportOldPath(l *location) {
 		for _, h := range slices.Concat(e.Request.Set, e.Response.Set, e.Response.Add) {
 			if slices.Contains(h.Value, model.Part{Variable: model.VarPath}) {
 				l.server.report.Add(ing.Ref, problem.Problem{Code: problem.AnnotationDiffers, Annotation: annotation.Key(name),
+					Value:   "$uri",
 					Message: "$uri in the header " + h.Name + " is the client's path, not the rewritten one",
 					Fix:     "use $request_uri for the client's path; the backend has the new one in its request"})
 			}

@@ -14,8 +14,9 @@ func mirrorOf(l *location) *model.Mirror {
 	}
 	origin, ok := resolve.ParseOrigin(o.Origin)
 	if !ok || resolve.Local(origin.Host) && !l.server.view.Flags().Loopback {
-		l.server.report.Add(l.ing.Ref, problem.Problem{Code: problem.AnnotationInvalid, Annotation: annotation.Key("mirror-target"), Value: o.Origin,
-			Message: "its host is malformed or the proxy's own machine, so nothing is mirrored", Fix: "name another host"})
+		l.server.report.Add(l.ing.Ref, problem.Problem{Code: problem.AnnotationInvalid, Annotation: annotation.Key("mirror-target"),
+			Message: "its host is malformed or the proxy's own machine", Instead: "nothing is mirrored",
+			Fix: "name another host"})
 		return nil
 	}
 	id, inCluster := origin.Service(l.server.view)

@@ -34,6 +34,5 @@ func passThrough(s *server, host *model.Host) {
 		host.Passthrough, host.Certificate, host.TLS = &id.BackendID, nil, nil
 		return
 	}
-	fault.Message += ", so TLS ends at the proxy"
-	s.report.Add(s.ingresses[at].Ref, fault)
+	s.report.Add(s.ingresses[at].Ref, fault.Applying("TLS ends at the proxy"))
 }

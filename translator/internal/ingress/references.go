@@ -78,12 +78,20 @@ func (r *references) readCustomHeaders(view View, ref object.Ref, allowed []stri
 			r.customHeaders = append(r.customHeaders, h)
 		} else {
 			faults = append(faults, problem.Problem{Code: problem.AnnotationInvalid,
-				Message: "the header " + h.Name + " is not allowed, and is left out",
+				Message: "the header " + h.Name + " is not allowed",
 				Fix:     "ask the operator to list it in the ConfigMap's global-allowed-response-headers"})
 		}
 	}
 	if len(faults) > 0 {
-		return &faults[0]
+		return new(faults[0].Applying(headersInstead(faults[0])))
 	}
 	return nil
+}
+
+// headersInstead says what comes of a fault in a ConfigMap of headers.
+func headersInstead(fault problem.Problem) string {
+	if fault.Code == problem.ConfigMapNotFound {
+		return "its headers are not set"
+	}
+	return "that header is not set"
 }

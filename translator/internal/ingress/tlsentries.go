@@ -91,10 +91,11 @@ func checkTLSHosts(view View, ing *Ingress, report *resolve.Report) {
 			usefulSecrets[entry.SecretName] = slices.ContainsFunc(pair.Names, func(name string) bool { return useful[name] })
 		}
 		if fault != nil {
-			report.Add(ing.Ref, fault.At(field+".secretName", entry.SecretName))
+			report.Add(ing.Ref, fault.At(field+".secretName", entry.SecretName).Applying(resolve.DefaultCertificateInstead))
 		} else if !usefulSecrets[entry.SecretName] {
 			report.Add(ing.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: field + ".secretName", Value: entry.SecretName,
-				Message: "the certificate covers no host of this Ingress's rules", Fix: "add a rule for one of its hosts; rules without a host get --default-certificate"})
+				Message: "the certificate covers no host of this Ingress's rules", Instead: "it is not served",
+				Fix: "add a rule for one of its hosts; rules without a host get --default-certificate"})
 		}
 	}
 }

@@ -78,6 +78,9 @@ func (c Certificate) Validity(view View) *problem.Problem {
 	return nil
 }
 
+// DefaultCertificateInstead is what applies to a host whose Secret is unusable.
+const DefaultCertificateInstead = "the host gets the default certificate"
+
 // ChooseDefaultCertificate takes --default-certificate if it is usable, and else the generated one.
 func ChooseDefaultCertificate(view View) (*model.Certificate, []problem.Problem) {
 	chosen, r := *view.GeneratedCertificate(), &Report{}
@@ -86,6 +89,8 @@ func ChooseDefaultCertificate(view View) (*model.Certificate, []problem.Problem)
 		fault := c.fault
 		if fault == nil {
 			chosen, fault = *c.pair, c.Validity(view)
+		} else {
+			fault = new(fault.Applying("a generated certificate is served"))
 		}
 		if fault != nil {
 			r.Add(ref, fault.At("--default-certificate", ref.Key()))

@@ -78,7 +78,7 @@ export function problem(p, actions) {
   return el(
     "article.item",
     el("div.head", tag(tones[p.severity], p.code), p.object && button("button.link", key(p.object), () => actions.search(key(p.object)))),
-    el("p", p.message, p.closed && "; the paths it covers answer 503", p.waived && " (waived)"),
+    el("p", p.message, p.instead && `; ${p.instead}`, p.waived && " (waived)"),
     (p.field || p.file) && el("small.code", [p.field, p.value && ` = ${JSON.stringify(p.value.slice(0, 200))}`], p.file && el("br"), p.file && place(p)),
     p.fix && el("p.fix", el("b", "Fix "), p.fix),
   );

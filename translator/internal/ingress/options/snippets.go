@@ -13,7 +13,8 @@ func snippetOf(context snippet.Context, field func(*Options) **snippet.Snippet) 
 		parsed, err := snippet.Parse(s, context)
 		*field(o) = &parsed
 		if err != nil {
-			return annotation.Refuse(err.Error(), "use an annotation or a supported idiom in its place, "+waive)
+			return annotation.Refusal{Why: err.Error(), Quote: parsed.Offending,
+				Fix: "use an annotation or a supported idiom in its place, " + waive}
 		}
 		return nil
 	})

@@ -35,6 +35,8 @@ type Rewrite struct {
 	// Query, unless empty, has its question mark.
 	Query string
 	Flag  Flag
+	// Written is the directive, for a problem to show.
+	Written string
 }
 
 // Flag says what follows a rewrite.

@@ -15,10 +15,18 @@ type directive struct {
 	args    []string
 	block   []directive
 	isBlock bool
+	// source is the name and the arguments as they were written.
+	source string
 }
 
 // scanner follows nginx's own rules: quotes and comments start only at the start of a word.
-type scanner struct{ rest string }
+type scanner struct {
+	rest string
+	// token is the text from the start of the last token on, and first that from the start of its directive.
+	token, first string
+	// source is as much of the last directive as has been read.
+	source string
+}
 
 type token struct {
 	text string
@@ -36,7 +44,7 @@ func (s *scanner) next() (token, error) {
 		}
 		_, s.rest, _ = strings.Cut(s.rest, "\n")
 	}
-	if s.rest == "" {
+	if s.token = s.rest; s.rest == "" {
 		return token{}, errEnd
 	}
 	switch first := s.rest[0]; first {
@@ -97,14 +105,17 @@ func (s *scanner) block(depth int) ([]directive, error) {
 			}
 			return list, nil
 		case t.mark == 0:
-			words = append(words, t.text)
+			if words = append(words, t.text); len(words) == 1 {
+				s.first = s.token
+			}
+			s.source = s.first[:len(s.first)-len(s.rest)]
 			continue
 		case len(words) == 0:
 			return list, fmt.Errorf("it has a stray %q", t.mark)
 		}
-		d := directive{name: words[0], args: words[1:], isBlock: t.mark == '{'}
+		d := directive{name: words[0], args: words[1:], isBlock: t.mark == '{', source: s.source}
 		if m := s.splitCookieScript(d); m != nil {
-			d, s.rest = directive{name: luaBlock, args: m[1:2]}, s.rest[len(m[0]):]
+			d, s.rest = directive{name: luaBlock, args: m[1:2], source: d.source}, s.rest[len(m[0]):]
 		}
 		if d.isBlock {
 			// A script's braces follow other rules, so nothing after it can be trusted.

@@ -129,6 +129,9 @@ func (r *runner) simple(d directive, b *branch) (ended bool) {
 		return false
 	}
 	for _, step := range steps {
+		if step.Rewrite != nil {
+			step.Rewrite.Written = quoted(d.source)
+		}
 		r.emit(step, *b)
 	}
 	return d.name == "return"

@@ -41,6 +41,10 @@ type Snippet struct {
 	Growth    int
 	// Annotations are what the tuning directives amount to.
 	Annotations []Annotation
+	// Offending is the directive that Parse's error is about, and Idle the first one behind each of
+	// Ignored, Uncached and Global. All are fit to be shown.
+	Offending string
+	Idle      struct{ Ignored, Uncached, Global string }
 	// Ignored names the directives that tune something Envoy does not have.
 	Ignored []string
 	// Uncached is set when the snippet asks for a cache.
@@ -99,8 +103,12 @@ type parser struct {
 
 // Parse translates what it understands. With an error, that is not the whole snippet.
 func Parse(text string, context Context) (Snippet, error) {
-	directives, err := (&scanner{rest: text}).block(0)
+	s := &scanner{rest: text}
+	directives, err := s.block(0)
 	p := &parser{context: context, authVariables: map[string]string{}, err: err}
+	if err != nil {
+		p.Offending = quoted(s.source)
+	}
 	// As in nginx, only the order of the script matters: settings hold wherever they stand.
 	for _, d := range directives {
 		if d.name == "auth_request_set" && context == Location {
@@ -160,12 +168,12 @@ var errShape = errors.New("not understood")
 
 // fail keeps the first error.
 func (p *parser) fail(d directive, err error) {
-	switch {
-	case err == nil || p.err != nil:
-	case errors.Is(err, errShape):
+	if err == nil || p.err != nil {
+		return
+	}
+	p.Offending, p.err = quoted(d.source), fmt.Errorf("in %s, %w", d.name, err)
+	if errors.Is(err, errShape) {
 		p.err = notUnderstood(d)
-	default:
-		p.err = fmt.Errorf("in %s, %w", d.name, err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package snippet
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -39,21 +40,22 @@ var globalKeys = map[string]string{"underscores_in_headers": "enable-underscores
 // needless notes a directive without which every request is answered the same.
 func (p *parser) needless(d directive) bool {
 	whole := d.name + " " + strings.Join(d.args, " ")
-	note := func(list *[]string, name string) {
+	note := func(list *[]string, first *string, name string) {
+		*first = cmp.Or(*first, quoted(d.source))
 		if !slices.Contains(*list, name) {
 			*list = append(*list, name)
 		}
 	}
 	switch {
 	case globalKeys[d.name] != "":
-		note(&p.Global, globalKeys[d.name])
+		note(&p.Global, &p.Idle.Global, globalKeys[d.name])
 	case slices.Contains(tuning, d.name) || slices.Contains(idle, whole) || d.name == "access_log" && whole != "access_log off":
-		note(&p.Ignored, d.name)
+		note(&p.Ignored, &p.Idle.Ignored, d.name)
 	// In an auth snippet, nginx never runs auth_request_set.
 	case p.context == Auth && (d.name == "auth_request_set" || whole == "proxy_pass_request_body off" || whole == "proxy_ssl_server_name on"):
-		note(&p.Ignored, d.name)
+		note(&p.Ignored, &p.Idle.Ignored, d.name)
 	case strings.HasPrefix(d.name, "proxy_cache"):
-		p.Uncached = true
+		p.Uncached, p.Idle.Uncached = true, cmp.Or(p.Idle.Uncached, quoted(d.source))
 	default:
 		return false
 	}
