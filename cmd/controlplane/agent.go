@@ -24,6 +24,7 @@ up to --drain-timeout for Envoy's connections to end. Stop Envoy after the agent
 	}
 	set := cmd.Flags()
 	set.StringVar((*string)(&opts.Dir), "run-dir", "", "folder of the sockets shared with Envoy, as given to bootstrap")
+	set.StringVar(&opts.SpoolDir, "spool-dir", "", "folder on disk for request bodies (default $TMPDIR, or /tmp)")
 	set.DurationVar(&opts.ShutdownDelay, "shutdown-delay", 5*time.Second, "how long load balancers are given to stop sending new connections")
 	set.DurationVar(&opts.DrainTimeout, "drain-timeout", 30*time.Second, "how long open connections are waited for after that")
 	logs := bindLogFlags(cmd)

@@ -529,6 +529,8 @@ spec:
           volumeMounts:
             - name: run
               mountPath: /run/lintel
+            - name: spool
+              mountPath: /tmp
           resources:
             requests:
               cpu: 50m
@@ -605,6 +607,8 @@ spec:
         - name: run
           emptyDir:
             medium: Memory
+        - name: spool
+          emptyDir: {}
         - name: xds
           secret:
             secretName: lintel-xds

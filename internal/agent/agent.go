@@ -1,5 +1,5 @@
 // Package agent runs beside one Envoy. It answers what Envoy cannot decide alone (passwords,
-// external auth and rate limits) and drains Envoy on shutdown. Every call carries its policy, so
+// external auth, rate limits and large bodies) and drains Envoy on shutdown. Every call carries its policy, so
 // the agent needs neither Kubernetes nor the control plane.
 package agent
 
@@ -27,6 +27,8 @@ const maxCallBytes = 16 << 20
 // Options are the agent's flags.
 type Options struct {
 	Dir rundir.Dir
+	// SpoolDir holds request bodies. Empty means the folder for temporary files.
+	SpoolDir string
 	// ShutdownDelay is how long Envoy serves on, and stays ready, after its health check fails.
 	ShutdownDelay time.Duration
 	// DrainTimeout is how long its connections are then waited for.
@@ -35,14 +37,17 @@ type Options struct {
 
 // Run serves until ctx ends, and then for as long as it takes to drain Envoy.
 func Run(ctx context.Context, opts Options, log *zap.Logger) error {
-	listener, err := listen(ctx, opts.Dir)
-	if err != nil {
-		return err
-	}
 	// Clients can cause a line with each request.
 	sampled := log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Second, 5, 0)
 	}))
+	// The spool comes first, so that an agent which answers is whole.
+	stopSpool := startSpool(ctx, opts, sampled)
+	defer stopSpool()
+	listener, err := listen(ctx, opts.Dir, opts.Dir.Agent())
+	if err != nil {
+		return err
+	}
 	auth := newAuthorizer(opts.Dir, sampled)
 	defer auth.external.close()
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxCallBytes))
@@ -65,8 +70,7 @@ func Run(ctx context.Context, opts Options, log *zap.Logger) error {
 }
 
 // listen takes over the socket of an agent that was killed, but not of one that still answers.
-func listen(ctx context.Context, dir rundir.Dir) (net.Listener, error) {
-	path := dir.Agent()
+func listen(ctx context.Context, dir rundir.Dir, path string) (net.Listener, error) {
 	if err := os.MkdirAll(string(dir), 0o750); err != nil {
 		return nil, fmt.Errorf("--run-dir: %w", err)
 	}

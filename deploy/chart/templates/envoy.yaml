@@ -88,6 +88,9 @@ spec:
           volumeMounts:
             - name: run
               mountPath: /run/lintel
+            {{- /* The default of --spool-dir. Without the flag, an agent of an older release starts too. */}}
+            - name: spool
+              mountPath: /tmp
           resources:
             {{- toYaml $pod.agentResources | nindent 12 }}
           {{- include "lintel.containerSecurity" . | nindent 10 }}
@@ -175,6 +178,8 @@ spec:
         - name: run
           emptyDir:
             medium: Memory
+        - name: spool
+          emptyDir: {}
         {{- /*
         The control plane creates this Secret. The kubelet retries a required one within seconds,
         but would take a minute or more to fill an optional one.

@@ -1,0 +1,25 @@
+package rundir
+
+import "path/filepath"
+
+// Spool is the socket on which the agent takes request bodies. It is apart from Agent so that
+// uploads delay no guard, and so that an agent without a spool is simply not reached.
+func (d Dir) Spool() string { return filepath.Join(string(d), "spool.sock") }
+
+const (
+	// SpoolCluster is the bootstrap's HTTP/2 cluster for the Spool socket.
+	SpoolCluster = "lintel-spool"
+	// BodyHeader tells Envoy's filters what to do with a request's body. No backend sees it.
+	BodyHeader = "x-lintel-body"
+	// SpoolBody is the value of BodyHeader with which the agent asks for the body.
+	SpoolBody = "spool"
+	// HeldBytes is how much of a body Envoy holds before it asks the agent. It must not be above a
+	// connection's buffer limit, or Envoy answers 413.
+	HeldBytes = 32 << 10
+)
+
+// The gRPC metadata of a call to the spool. A route that has no backend has no namespace.
+const (
+	NamespaceKey = "x-lintel-namespace"
+	IngressKey   = "x-lintel-ingress"
+)
