@@ -82,3 +82,36 @@ func TestAccessLogHasWhatTheClientSent(t *testing.T) {
 		}
 	})
 }
+
+func TestAccessLogHasTheProblemOfAClosedPath(t *testing.T) {
+	h.EachLayout(t, func(t *testing.T, layout settings.Layout) {
+		stack := h.New(t, h.Options{Layout: layout, Files: true})
+		app := stack.App(t)
+		app.Service("web")
+		app.Service("pages")
+		var wanted []loggedRequest
+		for i, test := range []struct {
+			code          problem.Code
+			path, service string
+			annotations   []string
+		}{
+			{problem.AnnotationInvalid, "/", "web", []string{"allowlist-source-range", "office", "proxy-body-size", "big"}},
+			{problem.AnnotationRefused, "/", "web", []string{"backend-protocol", "FCGI"}},
+			{problem.SecretNotFound, "/", "web", []string{"auth-type", "basic", "auth-secret", "absent"}},
+			{problem.SecretNotFound, "/", "web", []string{"auth-tls-secret", "absent"}},
+			{problem.SnippetRefused, "/", "web", []string{"configuration-snippet", "access_by_lua_block { return }"}},
+			{problem.RegexInvalid, "/(a)\\1", "web", []string{"use-regex", "true"}},
+			{problem.ServiceNotFound, "/", "absent", nil},
+			{problem.PortNotFound, "/", "web:81", nil},
+		} {
+			name := fmt.Sprint("closed", i)
+			app.Ingress(name).Specific(app.Host(name), test.path, test.service).Annotate(test.annotations...).Apply()
+			wanted = append(wanted, loggedRequest{frontingOther, app.Host(name), "/aa", 503, test.code})
+		}
+		stack.Start()
+		for _, r := range wanted {
+			app.Check(h.Request{URL: "http://" + r.Host + r.Path, Source: r.Client}, h.Want{Status: r.Status})
+		}
+		awaitLogged(t, stack, wanted)
+	})
+}

@@ -146,3 +146,37 @@ func TestClientBehindForwardingProxies(t *testing.T) {
 		}
 	})
 }
+
+func TestClientFromAnotherHeader(t *testing.T) {
+	h.EachLayout(t, func(t *testing.T, layout settings.Layout) {
+		config := map[string]string{
+			"enable-real-ip": "true", "proxy-real-ip-cidr": proxyRange,
+			"forwarded-for-header": "CF-Connecting-IP", "forwarded-host-header": "X-Original-Host",
+		}
+		f := behindProxies(t, layout, config)
+		named := func(peer, client string) h.Request {
+			return forwardedBy(peer, "203.0.113.9").With("CF-Connecting-IP", client)
+		}
+		f.wantClient(named(frontingProxy, visitor), visitor)
+		f.wantClient(named(frontingProxy, visitor+":1"), visitor)
+		f.wantClient(named(frontingProxy, "unknown"), model.UnknownClient)
+		f.wantClient(named(frontingOther, visitor), frontingOther)
+		f.wantClient(forwardedBy(frontingProxy, visitor).With("X-Original-Forwarded-For", visitor), frontingProxy)
+		f.wantDialled(named(frontingProxy, visitor).With("X-Forwarded-Proto", "https"), "http", "http", "80")
+
+		config["use-forwarded-headers"], config["compute-full-forwarded-for"] = "true", "true"
+		f.ConfigMap("config", config)
+		for _, scheme := range []string{"http", "https"} {
+			for peer, client := range map[string]string{frontingProxy: visitor, frontingOther: frontingOther} {
+				r := named(peer, visitor).With("X-Original-Host", "shop.example")
+				r.URL = scheme + "://" + f.Host("open") + "/"
+				f.Await(r, h.Want{Service: "web", RequestHeader: h.Header{
+					"X-Real-IP": client, "X-Forwarded-For": "203.0.113.9, " + peer, "X-Lintel-Hops": "",
+					"X-Original-Forwarded-For": visitor, "X-Original-Forwarded-Host": "shop.example",
+				}})
+				r.Header = h.Header{"X-Lintel-Hops": visitor}
+				f.Check(r, h.Want{Service: "web", RequestHeader: h.Header{"X-Forwarded-For": peer}})
+			}
+		}
+	})
+}

@@ -48,11 +48,11 @@ func overlappingHosts(app *h.App) {
 		app.TLSSecret(name, testenv.SelfSigned(name, app.Host(host)))
 		app.Ingress(name).Nginx().Annotate("ssl-redirect", "false").Prefix(app.Host(host), "/", name).TLS(name, app.Host(host)).Apply()
 	}
-	app.Ingress("listed").Prefix(app.Host("listed"), "/", "exact").Annotate(
+	app.Ingress("listed").Prefix(app.Host("listed"), "/", "exact").Annotate("ssl-redirect", "false",
 		"allowlist-source-range", "192.0.2.0/24,192.0.2.0/24,192.0.2.0/25,192.0.2.7,2001:db8::/32",
 		"denylist-source-range", "192.0.2.0/28,192.0.2.7,2001:db8::/64").Apply()
-	app.Ingress("four").Prefix(app.Host("four"), "/", "exact").Annotate("allowlist-source-range", "0.0.0.0/0").Apply()
-	app.Ingress("six").Prefix(app.Host("six"), "/", "exact").Annotate("allowlist-source-range", "::/0").Apply()
+	app.Ingress("four").Prefix(app.Host("four"), "/", "exact").Annotate("ssl-redirect", "false", "allowlist-source-range", "0.0.0.0/0").Apply()
+	app.Ingress("six").Prefix(app.Host("six"), "/", "exact").Annotate("ssl-redirect", "false", "allowlist-source-range", "::/0").Apply()
 }
 
 func wantOverlapsSettled(t *testing.T, app *h.App, client h.Client, peer string) {

@@ -3,6 +3,8 @@ package model
 import (
 	"net/http"
 	"slices"
+
+	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
 // These make one route from another. None changes what the first one points to.
@@ -26,7 +28,8 @@ func (r Route) Redirecting(status uint32, location Text, why string) Route {
 }
 
 // Closed is the route with the 503 of a path that fails closed.
-func (r Route) Closed() Route {
+func (r Route) Closed(cause problem.Code) Route {
+	r.Problem = cause
 	return r.Answering(http.StatusServiceUnavailable, "the path is closed by a problem with its Ingress")
 }
 

@@ -139,7 +139,8 @@ func (e *Engine) buildHost(n *node, name string) built[*model.Host] {
 		host, again = try(closing{View: e.view(n)})
 	}
 	if again != nil {
-		host.value = &model.Host{Name: name, Routes: []model.Route{{Why: fault.Message, Respond: &model.Respond{Status: http.StatusServiceUnavailable}}}}
+		closed := model.Route{Problem: fault.Code}.Answering(http.StatusServiceUnavailable, fault.Message)
+		host.value = &model.Host{Name: name, Routes: []model.Route{closed}}
 	}
 	fault.Closed = true
 	claims := e.claims.get(n, blamed)

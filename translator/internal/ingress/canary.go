@@ -29,9 +29,9 @@ func canaryOf(l *location) *canary {
 		return nil
 	}
 	link := links[i]
-	port, resolved := l.server.service(link.canary, link.path)
+	port, unusable := l.server.service(link.canary, link.path)
 	id := backendOf(l, port, link.canary)
-	if !resolved || !l.server.reachable(link.canary, link.path.backendField()+".service.name", id) {
+	if unusable != "" || !l.server.reachable(link.canary, link.path.backendField()+".service.name", id) {
 		return nil
 	}
 	return &canary{Ingress: link.canary, backend: id}

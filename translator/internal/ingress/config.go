@@ -2,8 +2,6 @@ package ingress
 
 import (
 	"net"
-	"net/netip"
-	"slices"
 	"strconv"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -21,8 +19,8 @@ type Config struct {
 	global *options.Global
 	// traceRatio is the share of requests that a traced Ingress records.
 	traceRatio float64
-	// clientUnknown is set when a proxy in front may be taken for the client.
-	clientUnknown bool
+	// brokenClientKey, unless empty, is the malformed key without which the client may be mistaken.
+	brokenClientKey string
 }
 
 // ParseConfig reads the flags and the ConfigMap.
@@ -57,37 +55,6 @@ func ParseConfig(view View) (*Config, []problem.Problem) {
 	config.trustProxies(flags, r)
 	config.trace(flags, r)
 	return config, r.Problems
-}
-
-// noPeer is a range that no connection comes from, where an empty list would stand for all.
-var noPeer = netip.PrefixFrom(netip.IPv4Unspecified(), 32)
-
-func (c *Config) trustProxies(flags *settings.Flags, r *resolve.Report) {
-	edge, global := c.Edge, c.global
-	from, broken := global.TrustedProxies, global.TrustBroken
-	if len(flags.TrustedProxies) > 0 {
-		from, broken = flags.TrustedProxies, false
-	}
-	edge.ProxyProtocol = resolve.Or(flags.ProxyProtocol, global.ProxyProtocol)
-	scheme := resolve.Or(flags.ForwardedHeaders, global.ForwardedHeaders || len(flags.TrustedProxies) > 0 && !edge.ProxyProtocol)
-	forwarded := scheme || global.RealIP && !edge.ProxyProtocol
-	if edge.ProxyProtocol {
-		if edge.ProxyProtocolFrom = from; broken && len(from) == 0 {
-			edge.ProxyProtocolFrom = []netip.Prefix{noPeer}
-		}
-	}
-	if len(from) == 0 && !broken && forwarded {
-		from = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
-		r.Add(flags.ConfigMap, problem.Problem{Code: problem.TrustTooWide,
-			Message: "forwarded headers are believed from every peer, so a client can choose its own address",
-			Fix:     "list the proxies in front in --trusted-proxies, or in the ConfigMap's proxy-real-ip-cidr"})
-	}
-	c.clientUnknown = forwarded && broken
-	if forwarded && len(from) > 0 {
-		// A listener refuses a range that it is given twice.
-		from = slices.Compact(slices.SortedFunc(slices.Values(from), netip.Prefix.Compare))
-		edge.Forwarded = &model.Forwarded{From: from, Scheme: scheme, Append: scheme && global.FullForwardedFor}
-	}
 }
 
 func (c *Config) trace(flags *settings.Flags, r *resolve.Report) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 )
 
@@ -18,19 +19,21 @@ func forwardRoutes(l *location, route model.Route) []model.Route {
 	if l.fallback && l.path.service == nil && l.path != l.ing.fallback {
 		return []model.Route{withNewPath(l, unmatched(l, route))}
 	}
-	port, resolved := l.server.service(l.ing, l.path)
+	port, unusable := l.server.service(l.ing, l.path)
 	primary, canary := backendOf(l, port, l.ing), canaryOf(l)
 	if !speaksHTTP2(protocolOf(l, port)) {
 		route.MaxBody = l.options.MaxBody // The limit would cut a gRPC stream.
 	}
 	route = forward(l, route, primary)
 
-	reachable := resolved && l.server.reachable(l.ing, l.path.backendField()+".service.name", primary)
+	reachable := unusable == "" && l.server.reachable(l.ing, l.path.backendField()+".service.name", primary)
 	if standIn, ok := ownDefaultBackend(l); ok && !reachable {
 		route = withStandIn(l, route, standIn)
-	} else if !resolved && canary == nil {
-		route.Forward, route.Guards, route.MaxBody = nil, model.Guards{}, 0
+	} else if unusable != "" && canary == nil {
+		route.Forward, route.Guards, route.MaxBody, route.Problem = nil, model.Guards{}, 0, unusable
 		return []model.Route{route.Answering(http.StatusServiceUnavailable, "the backend is unusable")}
+	} else if tls := primary.Variant.TLS; tls.VerifyName != "" && tls.Secret.IsZero() && canary == nil {
+		route.Problem = problem.SettingConflict // See backendTLS.
 	}
 	routes := withCanary(l, withNewPath(l, route), canary)
 	routes = expand(routes, func(r model.Route) []model.Route { return withOldBrowsers(l, r) })

@@ -14,12 +14,12 @@ import (
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
 
-// guardsOf is false when one of the rule's guards cannot be built, and the rule must be closed.
-func guardsOf(l *location, follower *rewrite.Follower) (model.Guards, bool) {
+// guardsOf returns a problem's code when one of the rule's guards cannot be built, and the rule must be closed.
+func guardsOf(l *location, follower *rewrite.Follower) (model.Guards, problem.Code) {
 	global := l.server.config.global
 	route := guard.Route{Owner: l.ing.Ref, Blocked: global.BlockedRanges, MoreAddresses: snippetAddresses(l)}
 	if l.challenge || l.under(global.NoAuth) {
-		return l.options.Build(route), true
+		return l.options.Build(route), ""
 	}
 	route.Basic = basicAuthOf(l)
 	if l.options.External.Enabled() {
@@ -27,11 +27,11 @@ func guardsOf(l *location, follower *rewrite.Follower) (model.Guards, bool) {
 		if route.External, fault = externalAuthOf(l, follower); fault != nil {
 			verdict := resolve.FailClosed(l.server.view.Flags(), l.ing.Ref, *fault)
 			if l.server.report.Add(l.ing.Ref, verdict); verdict.Closed {
-				return model.Guards{}, false
+				return model.Guards{}, cmp.Or(verdict.Code, problem.InternalError)
 			}
 		}
 	}
-	return l.options.Build(route), true
+	return l.options.Build(route), ""
 }
 
 // snippetAddresses are the allow and deny directives that apply. As in nginx, a location's own
@@ -120,6 +120,6 @@ func locate(from *location, follower *rewrite.Follower, path string) (model.Back
 func answersItself(l *location) bool {
 	_, redirects := fixedRedirect(l, model.Route{})
 	asks := l.options.Asks() && !l.under(l.server.config.global.NoAuth)
-	closed := l.broken || l.ing.closed.paths || slices.Contains(l.server.unguarded, l.ing)
+	closed := l.broken != "" || l.ing.closed.paths || l.server.unguarded[l.ing] != ""
 	return l.path.service != nil && !closed && !asks && !redirects && !slices.ContainsFunc(l.steps(), leavesRule)
 }

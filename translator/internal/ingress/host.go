@@ -99,22 +99,23 @@ func (h *host) lose(ing *Ingress, where problem.Problem, what string, winner *In
 }
 
 // service resolves a path's backend, and reports on its Ingress what is wrong with it.
-func (h *host) service(ing *Ingress, p *path) (resolve.Port, bool) {
+func (h *host) service(ing *Ingress, p *path) (_ resolve.Port, unusable problem.Code) {
 	field := p.backendField()
 	if p.service == nil {
 		h.report.Add(ing.Ref, problem.Problem{Code: problem.BackendUnsupported, Field: field,
 			Message: "it names no Service", Fix: "give it service.name and service.port"})
-		return resolve.Port{BackendID: model.BackendID{Namespace: ing.Ref.Namespace}}, false
+		return resolve.Port{BackendID: model.BackendID{Namespace: ing.Ref.Namespace}}, problem.BackendUnsupported
 	}
 	port, fault := resolve.ServicePort(h.view, resolve.ServiceRef(ing.Ref.Namespace, p.service.Name), p.port(), false)
 	switch {
 	case fault == nil:
+		return port, ""
 	case fault.Code == problem.PortNotFound:
 		h.report.Add(ing.Ref, fault.At(field+".service.port", p.port().String()))
 	default:
 		h.report.Add(ing.Ref, fault.At(field+".service.name", p.service.Name))
 	}
-	return port, fault == nil
+	return port, fault.Code
 }
 
 // reachable reports whether a backend has pods, and says so on the Ingress if it has none.

@@ -57,6 +57,8 @@ type Ingress struct {
 // closure is what an Ingress's broken guards have closed.
 type closure struct {
 	paths, challenges bool
+	// cause is the code of a problem that closes all of those.
+	cause problem.Code
 	// hosts is the problem that closes the Ingress's whole hosts.
 	hosts *problem.Problem
 }

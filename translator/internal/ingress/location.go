@@ -1,6 +1,7 @@
 package ingress
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -53,12 +54,22 @@ func (l *location) target() rewrite.Target {
 	return rewrite.Target{Text: l.variables.Bind(text), Captures: l.captures, URL: isURL(text)}
 }
 
-// closed reports whether a problem makes the rule answer 503.
-func (l *location) closed() bool {
-	if l.broken || l.ing.closed.challenges {
-		return true
+// closedBy is the code of a problem that makes the rule answer 503, and empty if there is none.
+func (l *location) closedBy() problem.Code {
+	switch closed := l.ing.closed; {
+	case l.broken != "":
+		return l.broken
+	case closed.challenges, closed.paths && !l.challenge:
+		return cmp.Or(closed.cause, problem.InternalError) // No lack of a code may open it.
+	case l.challenge:
+		return ""
+	case l.server.unguarded[l.ing] != "":
+		return l.server.unguarded[l.ing]
+	case l.closedByVariable():
+		return problem.SnippetRefused
+	default:
+		return ""
 	}
-	return !l.challenge && (l.ing.closed.paths || slices.Contains(l.server.unguarded, l.ing) || l.closedByVariable())
 }
 
 // closedByVariable refuses a variable that two snippets on the rule both set. nginx would carry its

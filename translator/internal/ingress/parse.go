@@ -99,7 +99,9 @@ func (p *parser) annotations(annotations map[string]string, oversized string) {
 	}
 	asksForGuard := guardsPaths(p.options) || restricts(p.options.ServerSnippet)
 	p.hasGuard = !p.Canary() && (p.closed.paths || oversized != "" || asksForGuard)
-	p.closed.paths = p.closed.paths || fastCGI
+	if fastCGI {
+		p.closed.paths, p.closed.cause = true, cmp.Or(p.closed.cause, problem.AnnotationRefused)
+	}
 }
 
 func (p *parser) followReferences() {
@@ -140,6 +142,9 @@ func (p *parser) fail(reach annotation.Reach, fault problem.Problem) {
 	// A canary's traffic has its primary's guards, so its own close nothing.
 	if reach != annotation.Nothing && !p.Canary() {
 		if fault = resolve.FailClosed(p.view.Flags(), p.Ref, fault); fault.Closed {
+			if !p.closed.paths || reach == annotation.AllPaths && !p.closed.challenges {
+				p.closed.cause = fault.Code
+			}
 			p.closed.paths = true
 			p.closed.challenges = p.closed.challenges || reach == annotation.AllPaths
 			if reach == annotation.Hosts && p.closed.hosts == nil {
@@ -153,7 +158,7 @@ func (p *parser) fail(reach annotation.Reach, fault problem.Problem) {
 // refuse closes the whole Ingress, and the hosts on which others rely on its guards. No waiver applies.
 func (p *parser) refuse(fault problem.Problem) {
 	fault.Closed, p.unsafe = true, true
-	p.closed.paths, p.closed.challenges = true, true
+	p.closed.paths, p.closed.challenges, p.closed.cause = true, true, fault.Code
 	if p.closed.hosts == nil && (p.options.Client.Enabled() || restricts(p.options.ServerSnippet)) {
 		p.closed.hosts = &fault
 	}
@@ -274,11 +279,12 @@ func (p *parser) otherNames() {
 
 // checkClientKnown closes the address lists that might judge a proxy in front in the client's place.
 func (p *parser) checkClientKnown() {
-	if !p.config.clientUnknown {
+	key := p.config.brokenClientKey
+	if key == "" {
 		return
 	}
 	fault := problem.Problem{Code: problem.SettingInvalid, Fix: "ask the operator to correct that key",
-		Message: "its address list needs the client's address, and proxy-real-ip-cidr in the controller's ConfigMap is malformed"}
+		Message: "its address list needs the client's address, and " + key + " in the controller's ConfigMap is malformed"}
 	o := p.options
 	if o.ServerSnippet.TestsAddress() {
 		p.fail(annotation.Hosts, fault)

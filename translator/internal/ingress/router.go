@@ -46,7 +46,7 @@ func (r *router) hostRoutes() []model.Route {
 		routes = append(routes, r.Routes(next, rewrite.Requests{Match: r.places[next].match()})...)
 	}
 	if r.closedBy != nil {
-		closed := model.Route{Source: r.closedBy.source(r.closedBy.rulesFor(r.primary).field)}
+		closed := model.Route{Source: r.closedBy.source(r.closedBy.rulesFor(r.primary).field), Problem: r.closedFor}
 		return append(routes, closed.Answering(http.StatusServiceUnavailable, "a guard for the whole host is unusable"))
 	}
 	routes = append(append(routes, r.serverSteps(r.snippet.Steps, rewrite.Requests{})...), r.appRoot()...)

@@ -2,6 +2,7 @@ package ingress
 
 import (
 	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/rewrite"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
@@ -16,8 +17,8 @@ type ruleBlock struct {
 
 // routes are the rule's answers, in nginx's order: whatever redirects comes before every guard.
 func (b ruleBlock) routes() []model.Route {
-	if b.closed() {
-		return []model.Route{b.base().Closed()}
+	if cause := b.closedBy(); cause != "" {
+		return []model.Route{b.base().Closed(cause)}
 	}
 	routes := append(slashRedirect(b.location), preflight(b.location)...)
 	steps, ended := b.follower.Run(b.source("configuration-snippet"), b.steps(), b.requests)
@@ -62,8 +63,9 @@ func (b ruleBlock) Serve(r rewrite.Requests, edits *snippet.Edits) (routes []mod
 		location := secureLocation(l.server, l.ing)
 		routes = append(routes, plain.Redirecting(l.options.Redirects.Status, location, "HTTP is redirected to HTTPS"))
 	}
-	if open.Guards, ok = guardsOf(l, b.follower); !ok {
-		return []model.Route{l.base().Closed()}
+	var cause problem.Code
+	if open.Guards, cause = guardsOf(l, b.follower); cause != "" {
+		return []model.Route{l.base().Closed(cause)}
 	}
 	if r.Path == nil && l.rewrites() {
 		rewritten := rewrite.Requests{Match: open.Match, Path: l.target().Text, Captures: l.captures}

@@ -26,8 +26,8 @@ type rule struct {
 	order string
 
 	isRegex bool
-	// broken is a regex that cannot be used, and that holds its literal prefix closed.
-	broken bool
+	// broken, unless empty, is why a regex cannot be used. It holds its literal prefix closed.
+	broken problem.Code
 	// challenge is a path for ACME challenges.
 	challenge bool
 	// fallback takes what no rule matches.
@@ -158,7 +158,10 @@ func (r *rule) compile(regexHost bool, report *resolve.Report) {
 	text := r.path.text
 	if prefix := r.path.closedUnder; prefix != "" {
 		// Its order is that of no declared path, so it loses no conflict.
-		r.isRegex, r.broken, r.match.Regex, r.order = true, true, pattern.StartsWith(prefix), text+"\x00"
+		r.isRegex, r.match.Regex, r.order = true, pattern.StartsWith(prefix), text+"\x00"
+		if r.broken = problem.PathInvalid; r.ing.unsafe {
+			r.broken = r.ing.closed.cause
+		}
 		return
 	}
 	r.isRegex = !r.challenge && (r.wantsRegex() || r.eitherWay() || regexHost && r.ing.options.Quirks.RegexSpreads)
@@ -197,8 +200,9 @@ func (r *rule) compileRegex(report *resolve.Report) bool {
 	case text == "/":
 		r.captures, r.order = compiled, ""
 	case err != nil || r.ing.unsafe:
-		r.broken, r.match.Regex = true, pattern.Covering(text)
+		r.broken, r.match.Regex = r.ing.closed.cause, pattern.Covering(text)
 		if err != nil {
+			r.broken = problem.RegexInvalid
 			fault.Code, fault.Fix = problem.RegexInvalid, "write it in RE2 syntax, with no lookaround or backreference"
 			fault.Message = "the regex is unusable (" + err.Error() + "), so requests under " + pattern.LiteralPrefix(text) + " answer 503"
 		}

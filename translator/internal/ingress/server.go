@@ -2,7 +2,6 @@ package ingress
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -29,9 +28,10 @@ type server struct {
 	// clientAuth, unless nil, is the Ingress whose settings for client certificates are in force.
 	clientAuth *Ingress
 	// unguarded have lost a guard to an older Ingress's setting, so their own paths are closed.
-	unguarded []*Ingress
-	// closedBy, unless nil, has an unusable guard that covers the whole host.
-	closedBy *Ingress
+	unguarded map[*Ingress]problem.Code
+	// closedBy, unless nil, has an unusable guard that covers the whole host, and closedFor is its problem.
+	closedBy  *Ingress
+	closedFor problem.Code
 	// guarded is set when anything on the host keeps some requests out.
 	guarded bool
 
@@ -63,9 +63,9 @@ func newServer(h *host, secure bool) *server {
 // closeIfUnguarded closes the whole host if a guard that covers it is unusable, and tells the others.
 func (s *server) closeIfUnguarded() {
 	if i := slices.IndexFunc(s.ingresses, func(ing *Ingress) bool { return ing.closed.hosts != nil }); i >= 0 {
-		s.closedBy = s.ingresses[i]
+		s.closeHost(s.ingresses[i], s.ingresses[i].closed.hosts.Code)
 	} else if ing := s.clientAuth; ing != nil && !s.hasSNI() {
-		s.closedBy = ing
+		s.closeHost(ing, problem.AnnotationRefused)
 		s.report.Add(ing.Ref, problem.Problem{
 			Code: problem.AnnotationRefused, Annotation: annotation.Key("auth-tls-secret"), Closed: true,
 			Message: "a client certificate can be asked for only on a named host", Fix: "give every rule a host"})
@@ -80,13 +80,27 @@ func (s *server) closeIfUnguarded() {
 	}
 }
 
+// closeHost keeps the first cause.
+func (s *server) closeHost(by *Ingress, cause problem.Code) {
+	if s.closedBy == nil {
+		s.closedBy, s.closedFor = by, cause
+	}
+}
+
+func (s *server) closePaths(of *Ingress, cause problem.Code) {
+	if s.unguarded == nil {
+		s.unguarded = map[*Ingress]problem.Code{}
+	}
+	s.unguarded[of] = cause
+}
+
 // loseGuard closes the paths of an Ingress whose guard for the host is not in force.
 func (s *server) loseGuard(ing *Ingress, name string, winner *Ingress) {
 	fault := resolve.FailClosed(s.view.Flags(), ing.Ref, problem.Problem{
 		Code: problem.SettingConflict, Annotation: annotation.Key(name),
 		Message: "this guard is not in force on " + s.name, Fix: "move it to " + winner.Ref.String()})
 	if fault.Closed {
-		s.unguarded = append(s.unguarded, ing)
+		s.closePaths(ing, fault.Code)
 	}
 	s.report.Add(ing.Ref, fault)
 }
@@ -125,7 +139,7 @@ func (s *server) orderedPlaces() []place {
 // hasGuard reports whether anything on the host keeps some requests out.
 func (s *server) hasGuard() bool {
 	return len(s.config.global.BlockedRanges) > 0 || slices.ContainsFunc(s.rules, func(r *rule) bool {
-		return r.ing.closed.paths || r.broken || guardsPaths(r.ing.options)
+		return r.ing.closed.paths || r.broken != "" || guardsPaths(r.ing.options)
 	}) || restricts(s.snippet) || s.closedBy != nil || s.clientAuth != nil
 }
 
@@ -165,13 +179,14 @@ func (s *server) limitSpread() {
 		return
 	}
 	if ing := s.clientAuth; ing != nil && s.spreadsTooFar(ing, "auth-tls-match-cn", limits.Cost{Instructions: pattern.Size(ing.options.Client.Subject)}) {
-		s.closedBy = cmp.Or(s.closedBy, ing)
+		s.closeHost(ing, problem.LimitExceeded)
 	}
 	if ing := s.snippetOwner; ing != nil && s.spreadsTooFar(ing, "server-snippet", limits.Cost{Bytes: ing.serverSize}) {
 		if restricts(s.snippet) {
-			s.closedBy = cmp.Or(s.closedBy, ing)
+			s.closeHost(ing, problem.LimitExceeded)
 		}
-		s.snippet, s.snippetOwner, s.unguarded = &snippet.Snippet{}, nil, append(s.unguarded, ing)
+		s.snippet, s.snippetOwner = &snippet.Snippet{}, nil
+		s.closePaths(ing, problem.LimitExceeded)
 	}
 }
 

@@ -23,10 +23,7 @@ type Global struct {
 	// Edge lacks what only flags say, and what the fields below decide together with flags.
 	Edge model.Edge
 
-	ProxyProtocol, ForwardedHeaders, RealIP, FullForwardedFor bool
-	// TrustedProxies are the well-formed ranges, and TrustBroken is set if there were others.
-	TrustedProxies []netip.Prefix
-	TrustBroken    bool
+	Forwarding
 
 	Tracing       bool
 	CollectorHost string

@@ -1,7 +1,6 @@
 package options
 
 import (
-	"fmt"
 	"maps"
 	"net/http"
 	"net/netip"
@@ -77,20 +76,6 @@ var (
 	}}
 )
 
-// parseTrusted keeps the good ranges beside a bad one, which can only narrow the trust.
-func parseTrusted(g *Global, s string) error {
-	for _, entry := range syntax.Words(s) {
-		if prefix, err := syntax.Range.Parse(entry); err == nil {
-			g.TrustedProxies = append(g.TrustedProxies, prefix)
-		}
-	}
-	_, err := syntax.Entries(syntax.Range).Parse(s)
-	if g.TrustBroken = err != nil; g.TrustBroken {
-		return fmt.Errorf("%w, so only proxies in the other ranges are trusted", err)
-	}
-	return nil
-}
-
 func parseProtocols(g *Global, s string) error {
 	versions, err := syntax.Protocols.Parse(s)
 	if err == nil {
@@ -127,14 +112,6 @@ const (
 )
 
 var ownKeys = map[string]key{
-	"use-forwarded-headers":      flag(func(g *Global) *bool { return &g.ForwardedHeaders }),
-	"enable-real-ip":             flag(func(g *Global) *bool { return &g.RealIP }),
-	"compute-full-forwarded-for": flag(func(g *Global) *bool { return &g.FullForwardedFor }),
-	"use-proxy-protocol":         flag(func(g *Global) *bool { return &g.ProxyProtocol }),
-	"proxy-real-ip-cidr":         {value: annotation.Parsed(syntax.Ranges.Accepts, parseTrusted)},
-	"forwarded-for-header": cannot("the client's address is read from X-Forwarded-For alone",
-		"have the proxy in front send X-Forwarded-For", "X-Forwarded-For", "x-forwarded-for"),
-
 	"allow-snippet-annotations":       flag(func(g *Global) *bool { return &g.allowSnippets }),
 	"allow-cross-namespace-resources": flag(func(g *Global) *bool { return &g.CrossNamespace }),
 	"global-allowed-response-headers": setting(syntax.Entries(syntax.Header), func(g *Global) *[]string { return &g.AllowedHeaders }),
@@ -223,7 +200,7 @@ var notNeededKeys = strings.Fields(`
 	max-worker-connections max-worker-open-files nginx-status-ipv4-whitelist nginx-status-ipv6-whitelist
 	opentelemetry-config opentelemetry-operation-name opentelemetry-trust-incoming-span otel-max-export-batch-size
 	otel-max-queuesize otel-sampler otel-sampler-parent-based otel-schedule-delay-millis proxy-add-original-uri-header
-	proxy-headers-hash-bucket-size proxy-headers-hash-max-size proxy-protocol-header-timeout proxy-stream-next-upstream
+	proxy-headers-hash-bucket-size proxy-headers-hash-max-size proxy-stream-next-upstream
 	proxy-stream-next-upstream-timeout proxy-stream-next-upstream-tries proxy-stream-responses reuse-port
 	server-name-hash-bucket-size server-name-hash-max-size ssl-buffer-size ssl-dh-param ssl-session-cache
 	ssl-session-cache-size ssl-session-ticket-key ssl-session-tickets ssl-session-timeout stream-access-log-path
@@ -233,6 +210,7 @@ var notNeededKeys = strings.Fields(`
 // keys adds to those the annotations that have a global default.
 var keys = func() map[string]key {
 	all := maps.Clone(ownKeys)
+	maps.Copy(all, forwardingKeys)
 	for _, name := range notNeededKeys {
 		all[name] = key{}
 	}

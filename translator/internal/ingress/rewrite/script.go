@@ -260,7 +260,7 @@ func (s script) refuse(report *resolve.Report, r Requests, fault problem.Problem
 	if fault.Waived {
 		return nil
 	}
-	return []model.Route{s.route(r).Closed()}
+	return []model.Route{s.route(r).Closed(fault.Code)}
 }
 
 func (s script) route(r Requests) model.Route {
