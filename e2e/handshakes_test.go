@@ -85,3 +85,17 @@ func TestClientsMayUseAnyCurveAndKeyType(t *testing.T) {
 		}
 	})
 }
+
+func TestTheConfigMapChoosesTheCurves(t *testing.T) {
+	t.Parallel()
+	stack := h.New(t, h.Options{Files: true})
+	s := newSite(t, stack)
+	s.ConfigMap("settings", map[string]string{"ssl-ecdh-curve": "X448:secp384r1:prime256v1"})
+	stack.Start("--configmap", s.Namespace+"/settings")
+	for _, curve := range everyCurve {
+		_, err := s.handshake(&tls.Config{CurvePreferences: []tls.CurveID{curve}})
+		if want := curve == tls.CurveP256 || curve == tls.CurveP384; want != (err == nil) {
+			t.Errorf("a client with only %s: %v", curve, err)
+		}
+	}
+}

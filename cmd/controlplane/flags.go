@@ -68,6 +68,8 @@ func (t *translationFlags) bindObjects(set *pflag.FlagSet) {
 	set.Var(refValue(&f.TCPServices, object.ConfigMap), "tcp-services-configmap", "TCP ports, in ingress-nginx's format")
 	set.Var(refValue(&f.UDPServices, object.ConfigMap), "udp-services-configmap", "UDP ports, in ingress-nginx's format")
 	set.BoolVar(&f.ExternalNames, "enable-external-names", false, "allow ExternalName Services as backends")
+	set.BoolVar(&f.EjectOn5xx, "eject-on-5xx", false,
+		"leave out a pod that keeps answering 5xx, as one that keeps refusing or resetting connections is")
 	set.BoolVar(&f.SSLPassthrough, "enable-ssl-passthrough", f.SSLPassthrough, "honour the ssl-passthrough annotation")
 	set.Var(scalar(&f.ClusterDomain, "domain", f.ClusterDomain, parseName), "cluster-domain", "the cluster's DNS domain")
 }

@@ -41,6 +41,8 @@ type Flags struct {
 	ExternalNames  bool
 	SSLPassthrough bool
 	ClusterDomain  string
+	// EjectOn5xx also leaves out pods that keep answering 5xx.
+	EjectOn5xx bool
 	// Loopback allows endpoints and auth servers on the proxy's own machine. It is set when the
 	// objects come from files.
 	Loopback bool

@@ -51,6 +51,15 @@ func withOldBrowsers(l *location, route model.Route) []model.Route {
 // trackCookie names the cookie that keeps a session on the primary or on the canary.
 func trackCookie(a *model.Affinity) string { return a.Name + "_track" }
 
+// tracked has a route with affinity and one target set that cookie.
+func tracked(route model.Route, side string) model.Route {
+	return route.Forwarding(func(f *model.Forward) {
+		target := f.Targets[0]
+		target.Cookie = setTrackCookie(f.Affinity, side)
+		f.Targets = []model.Target{target}
+	})
+}
+
 func setTrackCookie(a *model.Affinity, value string) string {
 	parts := []string{trackCookie(a) + "=" + value, "Path=" + a.Path, "HttpOnly"}
 	if a.MaxAge > 0 {

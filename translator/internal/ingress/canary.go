@@ -52,16 +52,18 @@ func withCanary(l *location, primary model.Route, c *canary) (routes []model.Rou
 		match.Name, route.Why = o.Header, "the header "+o.Header+verdict+name
 		routes = append(routes, route.When(match))
 	}
-	byCookie := func(cookie, yes, no string) {
-		chosen, spared := alternative, primary
-		chosen.Match.Cookie, chosen.Why = &model.CookieMatch{Name: cookie, Value: yes}, "the cookie "+cookie+" chooses "+name
-		spared.Match.Cookie, spared.Why = &model.CookieMatch{Name: cookie, Value: no}, "the cookie "+cookie+" rules out "+name
-		routes = append(routes, chosen, spared)
+	byCookie := func(route model.Route, cookie, value, verdict string) {
+		route.Match.Cookie, route.Why = &model.CookieMatch{Name: cookie, Value: value}, "the cookie "+cookie+verdict+name
+		routes = append(routes, route)
 	}
-	session := alternative.Forward.Affinity
-	weight := min(o.Weight, o.Total)
-	if session != nil {
-		byCookie(trackCookie(session), "canary", "primary")
+	// However a session began, it stays on that side.
+	if session := alternative.Forward.Affinity; session != nil {
+		byCookie(alternative, trackCookie(session), "canary", " chooses ")
+		alternative = tracked(alternative, "canary")
+	}
+	if session := primary.Forward.Affinity; session != nil {
+		byCookie(primary, trackCookie(session), "primary", " rules out ")
+		primary = tracked(primary, "primary")
 	}
 	switch {
 	case o.Header == "":
@@ -74,16 +76,16 @@ func withCanary(l *location, primary model.Route, c *canary) (routes []model.Rou
 		byHeader(primary, model.HeaderMatch{Exact: "never"}, " rules out ")
 	}
 	if o.Cookie != "" {
-		byCookie(o.Cookie, "always", "never")
+		byCookie(alternative, o.Cookie, "always", " chooses ")
+		byCookie(primary, o.Cookie, "never", " rules out ")
 	}
+	weight := min(o.Weight, o.Total)
 	if weight == 0 {
 		return append(routes, primary)
 	}
 	shared := primary.Forwarding(func(f *model.Forward) {
-		f.Targets = []model.Target{{Backend: f.Targets[0].Backend, Weight: o.Total - weight}, {Backend: c.backend, Weight: weight, Canary: true}}
-		if session != nil {
-			f.Targets[0].Cookie, f.Targets[1].Cookie = setTrackCookie(session, "primary"), setTrackCookie(session, "canary")
-		}
+		f.Targets = slices.Concat(f.Targets, alternative.Forward.Targets)
+		f.Targets[0].Weight, f.Targets[1].Weight = o.Total-weight, weight
 		if f.HashBy == nil {
 			f.HashBy = alternative.Forward.HashBy
 		}

@@ -58,7 +58,8 @@ func ParseConfig(view View) (*Config, []problem.Problem) {
 }
 
 func (c *Config) trace(flags *settings.Flags, r *resolve.Report) {
-	collector := model.BackendID{Host: c.global.CollectorHost, Port: uint16(c.global.CollectorPort), Variant: model.Variant{Protocol: model.HTTP2}}
+	collector := model.BackendID{Host: c.global.CollectorHost, Port: uint16(c.global.CollectorPort)}
+	collector.Variant = model.Variant{Protocol: model.HTTP2, SideCall: model.CollectorCall}
 	if host, port, err := net.SplitHostPort(flags.OTLPEndpoint); err == nil {
 		number, _ := strconv.ParseUint(port, 10, 16)
 		collector.Host, collector.Port = host, uint16(number)

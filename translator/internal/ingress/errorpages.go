@@ -82,6 +82,7 @@ func errorPagesOf(l *location) *model.ErrorPages {
 		}
 		return nil
 	}
+	id.Variant.SideCall = model.ErrorPageCall
 	pages := &model.ErrorPages{Backend: id, LocalOnly: o.LocalOnly, Headers: defaultBackendHeaders(l)}
 	for _, status := range slices.Compact(slices.Sorted(slices.Values(o.Statuses))) {
 		pages.Statuses = append(pages.Statuses, int(status))

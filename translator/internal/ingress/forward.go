@@ -77,7 +77,8 @@ func forward(l *location, route model.Route, primary model.BackendID) model.Rout
 		f.Host = l.variables.Bind(l.edits.Host)
 	}
 	if on := upstream.RetryOn; on.Connect || len(on.Statuses) > 0 {
-		f.Retry = model.Retry{Retries: min(cmp.Or(upstream.Tries, maxTries), maxTries) - 1, Reset: on.Reset, Statuses: on.Statuses, AnyMethod: on.AnyMethod}
+		f.Retry = model.Retry{Retries: min(cmp.Or(upstream.Tries, maxTries), maxTries) - 1,
+			Reset: on.Reset, InvalidHeader: on.InvalidHeader, Statuses: on.Statuses, AnyMethod: on.AnyMethod}
 	}
 	if l.rewrites() {
 		route.Captures, f.Rewrite = l.captures.Regex, rooted(l.variables.Bind(o.Rewriting.Target))

@@ -23,6 +23,10 @@ func mirrorOf(l *location) *model.Mirror {
 	if !inCluster {
 		id = model.BackendID{Host: origin.Host, Port: origin.Port, Variant: origin.Variant()}
 	}
+	id.Variant.SideCall = model.MirrorCall
+	if timeout := l.options.Upstream.ReadTimeout; timeout < model.MaxSideCallTime {
+		id.Variant.ReadTimeout = timeout
+	}
 	mirror := &model.Mirror{Backend: id, Host: origin.Host}
 	if host, ok := l.constant(o.Host, "mirror-host"); ok && host != "" {
 		mirror.Host = host

@@ -37,13 +37,23 @@ func readReferences(view View, scope resolve.Scope, o *options.Options, global *
 			findings = append(findings, annotation.Finding{Closes: closes, Problem: fault.AtAnnotation(annotation.Key(name), value)})
 		}
 	}
+	note := func(name, value string, faults []problem.Problem) {
+		for _, fault := range faults {
+			findings = append(findings, annotation.Finding{Problem: fault.AtAnnotation(annotation.Key(name), value)})
+		}
+	}
 	if o.Client.Enabled() {
 		follow("auth-tls-secret", object.Secret, o.Client.Secret, annotation.Hosts, func(ref object.Ref) *problem.Problem {
 			return refs.readClientTrust(view, ref, o.Client)
 		})
+		if refs.clientTrust != nil {
+			note("auth-tls-secret", o.Client.Secret, resolve.TrustExpiry(view, refs.clientTrust, "client"))
+		}
 	}
 	follow("proxy-ssl-secret", object.Secret, o.Upstream.TLS.Secret, annotation.Paths, func(ref object.Ref) *problem.Problem {
-		return refs.readUpstreamSecret(view, ref, o.Upstream.TLS)
+		expiring, fault := refs.readUpstreamSecret(view, ref, o.Upstream.TLS)
+		note("proxy-ssl-secret", o.Upstream.TLS.Secret, expiring)
+		return fault
 	})
 	follow("custom-headers", object.ConfigMap, o.CustomHeaders, annotation.Nothing, func(ref object.Ref) *problem.Problem {
 		return refs.readCustomHeaders(view, ref, global.AllowedHeaders)
@@ -58,15 +68,24 @@ func (r *references) readClientTrust(view View, ref object.Ref, client options.C
 	return fault
 }
 
-func (r *references) readUpstreamSecret(view View, ref object.Ref, tls options.UpstreamTLS) *problem.Problem {
-	trust, _, fault := resolve.UpstreamSecret(view, ref, tls.Verify)
+// readUpstreamSecret also returns the problems that the Secret's content has with time.
+func (r *references) readUpstreamSecret(
+	view View, ref object.Ref, tls options.UpstreamTLS,
+) (expiring []problem.Problem, fault *problem.Problem) {
+	trust, client, fault := resolve.UpstreamSecret(view, ref, tls.Verify)
+	if fault != nil {
+		return nil, fault
+	}
+	r.upstreamSecret = ref
 	if trust != nil {
-		r.upstreamTrustSize = len(trust.CA) + len(trust.CRL)
+		r.upstreamTrustSize, expiring = len(trust.CA)+len(trust.CRL), resolve.TrustExpiry(view, trust, "backend")
 	}
-	if fault == nil {
-		r.upstreamSecret = ref
+	if client != nil {
+		if late := view.Certificate(ref).Validity(view); late != nil {
+			expiring = append(expiring, *late)
+		}
 	}
-	return fault
+	return expiring, nil
 }
 
 func (r *references) readCustomHeaders(view View, ref object.Ref, allowed []string) *problem.Problem {

@@ -6,14 +6,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 // BuildBackend finds where a backend's traffic goes. Whoever uses it reports what is wrong.
 func BuildBackend(view View, id model.BackendID) *model.Backend {
-	backend := &model.Backend{ID: id}
+	backend := &model.Backend{ID: id, EjectOn5xx: view.Flags().EjectOn5xx}
 	if id.Host != "" {
 		backend.DNS = &model.DNSTarget{Name: id.Host, Port: id.Port}
 		return backend
@@ -46,36 +45,7 @@ func BuildBackend(view View, id model.BackendID) *model.Backend {
 	case id.Variant.ClusterIP && headless == nil:
 		backend.Endpoints = []model.Endpoint{{Address: netip.AddrPortFrom(clusterIP.WithZone(""), id.Port)}}
 	default:
-		for _, slice := range view.EndpointSlices(ref) {
-			backend.Endpoints = append(backend.Endpoints, readyEndpoints(slice, port.Name, view.Flags().Loopback)...)
-		}
-		slices.SortFunc(backend.Endpoints, func(a, b model.Endpoint) int { return cmp.Or(a.Address.Compare(b.Address), cmp.Compare(a.Pod, b.Pod)) })
-		backend.Endpoints = slices.CompactFunc(backend.Endpoints, func(a, b model.Endpoint) bool { return a.Address == b.Address })
+		choosePods(view, backend, service, port.Name)
 	}
 	return backend
-}
-
-func readyEndpoints(slice *discoveryv1.EndpointSlice, portName string, allowLocal bool) (endpoints []model.Endpoint) {
-	i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool {
-		return Or(p.Name, "") == portName && validPort(Or(p.Port, 0))
-	})
-	if i < 0 {
-		return nil
-	}
-	for _, e := range slice.Endpoints {
-		if len(e.Addresses) == 0 || !Or(e.Conditions.Ready, true) {
-			continue
-		}
-		// Kubernetes gives no meaning to any address but the first.
-		address, err := netip.ParseAddr(e.Addresses[0])
-		if err != nil || address.Zone() != "" || localAddress(address) && !allowLocal {
-			continue
-		}
-		endpoint := model.Endpoint{Address: netip.AddrPortFrom(address.Unmap(), uint16(*slice.Ports[i].Port))}
-		if e.TargetRef != nil {
-			endpoint.Pod = e.TargetRef.Name
-		}
-		endpoints = append(endpoints, endpoint)
-	}
-	return endpoints
 }

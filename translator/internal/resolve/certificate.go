@@ -62,20 +62,8 @@ func (c Certificate) Covers(host string) bool {
 
 // Validity is the certificate's problem with time, if it has one. It is served regardless.
 func (c Certificate) Validity(view View) *problem.Problem {
-	const layout, renew = "2006-01-02 15:04 UTC", "renew the certificate"
-	owner, notAfter := "the certificate in "+c.pair.Source.Object.String(), c.pair.NotAfter
-	// A short-lived certificate is always near its end, and is renewed before its last quarter.
-	warning := min(14*24*time.Hour, notAfter.Sub(c.notBefore)/4)
-	switch {
-	case view.Reached(notAfter):
-		return &problem.Problem{Code: problem.CertificateExpired, Message: owner + " expired on " + notAfter.UTC().Format(layout), Fix: renew}
-	case view.Reached(notAfter.Add(-warning)):
-		return &problem.Problem{Code: problem.CertificateExpiring, Message: owner + " expires on " + notAfter.UTC().Format(layout), Fix: renew}
-	case !view.Reached(c.notBefore.Add(-10 * time.Minute)): // Our clock moves only once a minute.
-		return &problem.Problem{Code: problem.CertificateExpired, Message: owner + " is not valid before " + c.notBefore.UTC().Format(layout),
-			Fix: "check the issuer's clock"}
-	}
-	return nil
+	life := certs.Lifetime{NotBefore: c.notBefore, NotAfter: c.pair.NotAfter}
+	return expiry(view, "the certificate in "+c.pair.Source.Object.String(), life, "renew the certificate")
 }
 
 // DefaultCertificateInstead is what applies to a host whose Secret is unusable.

@@ -8,15 +8,6 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// suites are what BoringSSL has up to TLS 1.2, best first. A name that it lacks rejects a listener.
-var suites = []string{
-	"ECDHE-ECDSA-AES128-GCM-SHA256", "ECDHE-RSA-AES128-GCM-SHA256",
-	"ECDHE-ECDSA-AES256-GCM-SHA384", "ECDHE-RSA-AES256-GCM-SHA384",
-	"ECDHE-ECDSA-CHACHA20-POLY1305", "ECDHE-RSA-CHACHA20-POLY1305",
-	"ECDHE-ECDSA-AES128-SHA", "ECDHE-RSA-AES128-SHA", "ECDHE-ECDSA-AES256-SHA", "ECDHE-RSA-AES256-SHA",
-	"AES128-GCM-SHA256", "AES256-GCM-SHA384", "AES128-SHA", "AES256-SHA",
-}
-
 // inFamily reports whether an OpenSSL keyword covers a suite.
 func inFamily(suite, keyword string) bool {
 	ephemeral := strings.HasPrefix(suite, "ECDHE-")
@@ -37,6 +28,8 @@ func inFamily(suite, keyword string) bool {
 		return strings.Contains(suite, keyword)
 	case "SHA", "SHA1":
 		return strings.HasSuffix(suite, "-SHA")
+	case "SHA256":
+		return strings.HasSuffix(suite, "AES128-SHA256")
 	default:
 		return suite == keyword
 	}
@@ -48,7 +41,7 @@ var Ciphers = Kind[string]{"an OpenSSL cipher list", func(s string) (string, err
 	for _, word := range strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(":, ", r) }) {
 		bare := strings.TrimLeft(word, "!-+")
 		keywords, marked := strings.Split(bare, "+"), bare != word
-		for _, suite := range suites {
+		for _, suite := range model.CipherSuites() {
 			if slices.ContainsFunc(keywords, func(k string) bool { return !inFamily(suite, k) }) {
 				continue
 			}
@@ -67,6 +60,31 @@ var Ciphers = Kind[string]{"an OpenSSL cipher list", func(s string) (string, err
 	}
 	if len(chosen) == 0 {
 		return "", errors.New("it names no cipher that Envoy has")
+	}
+	return strings.Join(chosen, ":"), nil
+}}
+
+// curveNames has Envoy's name for each curve, by OpenSSL's names in lower case.
+var curveNames = map[string]string{
+	"x25519mlkem768": "X25519MLKEM768", "x25519": "X25519",
+	"prime256v1": "P-256", "secp256r1": "P-256", "p-256": "P-256",
+	"secp384r1": "P-384", "p-384": "P-384", "secp521r1": "P-521", "p-521": "P-521",
+}
+
+// Curves reads an OpenSSL list of groups into the names that Envoy knows. It is empty for auto.
+var Curves = Kind[string]{"auto, or a colon-separated list of curves", func(s string) (string, error) {
+	if s == "auto" {
+		return "", nil
+	}
+	var chosen []string
+	// OpenSSL marks an optional group with ?, a key share with * and a tuple with /.
+	for _, word := range strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(":/?* ", r) }) {
+		if name := curveNames[strings.ToLower(word)]; name != "" && !slices.Contains(chosen, name) {
+			chosen = append(chosen, name)
+		}
+	}
+	if len(chosen) == 0 {
+		return "", errors.New("it names none of Envoy's curves, " + model.DefaultCurves)
 	}
 	return strings.Join(chosen, ":"), nil
 }}

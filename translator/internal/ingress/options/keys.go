@@ -171,7 +171,7 @@ var ownKeys = map[string]key{
 	"log-format-upstream":     cannot("the access log is always JSON with fixed fields", "adapt the log's readers, and remove the key"),
 	"skip-access-log-urls":    cannot("requests cannot be left out of the log by URL", "use the annotation enable-access-log"),
 	"client-body-timeout":     cannot("a stalled upload ends after proxy-send-timeout", "use that key", "60"),
-	"ssl-ecdh-curve":          cannot("Envoy's own curves are used", remove, "auto"),
+	"ssl-ecdh-curve":          setting(syntax.Curves, func(g *Global) *string { return &g.Edge.TLS.Curves }),
 	"ssl-reject-handshake":    cannot("an unknown SNI always gets the default certificate", remove, annotation.False...),
 	"ssl-early-data":          cannot("early data is not accepted", remove, annotation.False...),
 	"enable-ocsp":             cannot("OCSP responses are not stapled", remove, annotation.False...),

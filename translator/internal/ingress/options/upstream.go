@@ -49,8 +49,8 @@ type Upstream struct {
 
 // RetryOn is what makes another attempt.
 type RetryOn struct {
-	Connect, Reset, AnyMethod bool
-	Statuses                  []uint32
+	Connect, Reset, InvalidHeader, AnyMethod bool
+	Statuses                                 []uint32
 }
 
 var retryCause = syntax.OneOf("error", "timeout", "invalid_header", "http_403", "http_404", "http_429",
@@ -66,7 +66,7 @@ var retryOn = syntax.Kind[RetryOn]{Accepts: "a space-separated list, each entry 
 		case cause == "non_idempotent":
 			on.AnyMethod = true
 		case status == 0:
-			on.Connect, on.Reset = true, true
+			on.Connect, on.Reset, on.InvalidHeader = true, true, on.InvalidHeader || cause == "invalid_header"
 		case !slices.Contains(on.Statuses, uint32(status)):
 			on.Statuses = append(on.Statuses, uint32(status))
 		}
@@ -106,7 +106,7 @@ var upstream = []Annotation{
 		Difference: "the larger of this and proxy-read-timeout applies",
 		Value:      annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.SendTimeout })},
 	{Name: "proxy-next-upstream", Does: "What makes another pod be tried.", Global: true,
-		Difference: "error, timeout and invalid_header each stand for all three, and a body over 32 KiB is not sent twice",
+		Difference: "error and timeout each stand for both, invalid_header includes them, a status implies invalid_header, and a body over 32 KiB is not sent twice",
 		Value:      annotation.Store(retryOn, func(o *Options) *RetryOn { return &o.Upstream.RetryOn })},
 	{Name: "proxy-next-upstream-tries", Does: "Attempts in all, up to 10; 0 means 10.", Global: true,
 		Value: annotation.Store(syntax.Count, func(o *Options) *uint32 { return &o.Upstream.Tries })},
