@@ -16,5 +16,6 @@ func Quotable(value string) string {
 // Confidential reports whether the whole value of an annotation or a ConfigMap key must not be
 // quoted. A snippet can hold a token, and a session ticket key is one.
 func Confidential(name string) bool {
-	return strings.HasSuffix(name, "-snippet") || strings.HasSuffix(name, "ticket-key")
+	// A part of each word is enough, as the name may be misspelt.
+	return strings.Contains(name, "snip") || strings.Contains(name, "ticket-k")
 }

@@ -3,7 +3,6 @@ package annotation
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
@@ -65,15 +64,4 @@ func (v Value[T]) Explain(err error, invalid, refused problem.Code) (code proble
 		return refused, r.Why, r.Fix
 	}
 	return invalid, err.Error(), "write " + v.Accepts
-}
-
-// RedactURL hides the password, if the value is a URL that has one.
-func RedactURL(value string) string {
-	if scheme, rest, ok := strings.Cut(value, "://"); ok {
-		authority, _, _ := strings.Cut(rest, "/")
-		if at := strings.LastIndex(authority, "@"); at >= 0 {
-			return scheme + "://..." + rest[at:]
-		}
-	}
-	return value
 }

@@ -3,6 +3,7 @@ package guard
 import (
 	"net/netip"
 
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
@@ -19,6 +20,8 @@ type Limits struct {
 	PerSecond, PerMinute, BurstMultiplier uint32
 	Exempt                                []netip.Prefix
 	KiBPerSecond                          uint32
+	// Key, unless empty, tells clients apart in place of their address.
+	Key model.Text
 }
 
 var (

@@ -7,12 +7,15 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
 
 // Route is what an input knows of the guards of one route, beyond its object's Settings.
 type Route struct {
 	// Owner is the object that has the annotations.
 	Owner object.Ref
+	// Variables fill in the key of a rate limit.
+	Variables syntax.Route
 	// Blocked are the ranges that the operator refuses everywhere. Passing another guard does not admit them.
 	Blocked []netip.Prefix
 	// MoreAddresses are tried after the deny list. An allow list leaves no address for them to judge.
@@ -24,7 +27,7 @@ type Route struct {
 
 // Build puts a route's guards together.
 func (s *Settings) Build(r Route) model.Guards {
-	g := model.Guards{RateLimit: s.rateLimit(r.Owner), Addresses: s.addresses(r)}
+	g := model.Guards{RateLimit: s.rateLimit(r), Addresses: s.addresses(r)}
 	if r.Basic == nil && r.External == nil {
 		return g
 	}
@@ -62,7 +65,7 @@ func addressList(rules []model.AddressRule, otherwise bool) *model.AddressList {
 	return &model.AddressList{Rules: rules, Otherwise: otherwise}
 }
 
-func (s *Settings) rateLimit(owner object.Ref) *model.RateLimit {
+func (s *Settings) rateLimit(r Route) *model.RateLimit {
 	l := s.Limits
 	var rates []model.Rate
 	for _, rate := range []model.Rate{{Requests: l.PerSecond, Per: time.Second}, {Requests: l.PerMinute, Per: time.Minute}} {
@@ -74,5 +77,5 @@ func (s *Settings) rateLimit(owner object.Ref) *model.RateLimit {
 	if rates == nil {
 		return nil
 	}
-	return &model.RateLimit{Owner: owner.Key(), Rates: rates, Exempt: l.Exempt}
+	return &model.RateLimit{Owner: r.Owner.Key(), Rates: rates, Exempt: l.Exempt, Key: r.Variables.Bind(l.Key)}
 }

@@ -1,13 +1,9 @@
 package ingress
 
 import (
-	"net"
-	"strconv"
-
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
@@ -43,7 +39,7 @@ func ParseConfig(view View) (*Config, []problem.Problem) {
 		list, faults := resolve.Headers(view, resolve.Name(object.ConfigMap, flags.ConfigMap.Namespace, name),
 			func(value string) (model.Text, error) { return syntax.Text(value, syntax.ProxyOnly...) }, problem.SettingInvalid)
 		for _, fault := range faults {
-			r.Add(flags.ConfigMap, fault.AtKey(key, name))
+			r.Add(flags.ConfigMap, fault.AtKey(key, name).Applying(headersInstead(fault)))
 		}
 		return list
 	}
@@ -51,29 +47,14 @@ func ParseConfig(view View) (*Config, []problem.Problem) {
 
 	edge := global.Edge
 	edge.Address, edge.HTTPPort, edge.HTTPSPort = flags.ListenAddress, flags.HTTPPort, flags.HTTPSPort
-	config := &Config{Edge: &edge, global: global, traceRatio: resolve.Or(flags.TraceSampleRatio, global.TraceRatio)}
+	config := &Config{Edge: &edge, global: global}
 	config.trustProxies(flags, r)
 	config.trace(flags, r)
+	if global.NoIPv6 && edge.Address.Is6() {
+		const key = "disable-ipv6"
+		r.Add(flags.ConfigMap, problem.Problem{Code: problem.SettingRefused, Key: key, Value: global.Written(key),
+			Message: "the address is set by a flag", Instead: "Envoy listens on " + edge.Address.String(),
+			Fix: "give --listen-address an IPv4 address"})
+	}
 	return config, r.Problems
-}
-
-func (c *Config) trace(flags *settings.Flags, r *resolve.Report) {
-	collector := model.BackendID{Host: c.global.CollectorHost, Port: uint16(c.global.CollectorPort)}
-	collector.Variant = model.Variant{Protocol: model.HTTP2, SideCall: model.CollectorCall}
-	if host, port, err := net.SplitHostPort(flags.OTLPEndpoint); err == nil {
-		number, _ := strconv.ParseUint(port, 10, 16)
-		collector.Host, collector.Port = host, uint16(number)
-	}
-	on := c.global.Tracing || flags.OTLPEndpoint != ""
-	if collector.Host == "" {
-		if on {
-			r.Add(flags.ConfigMap, problem.Problem{Code: problem.SettingInvalid, Key: "enable-opentelemetry",
-				Message: "there is no collector to send spans to", Fix: "set otlp-collector-host"})
-		}
-		return
-	}
-	c.Edge.Tracing = &model.Tracing{Collector: collector, Service: c.global.TraceService}
-	if on {
-		c.Edge.Tracing.Ratio = c.traceRatio
-	}
 }

@@ -17,7 +17,8 @@ import (
 // guardsOf returns a problem's code when one of the rule's guards cannot be built, and the rule must be closed.
 func guardsOf(l *location, follower *rewrite.Follower) (model.Guards, problem.Code) {
 	global := l.server.config.global
-	route := guard.Route{Owner: l.ing.Ref, Blocked: global.BlockedRanges, MoreAddresses: snippetAddresses(l)}
+	route := guard.Route{Owner: l.ing.Ref, Variables: l.variables,
+		Blocked: global.BlockedRanges, MoreAddresses: snippetAddresses(l)}
 	if l.challenge || l.under(global.NoAuth) {
 		return l.options.Build(route), ""
 	}

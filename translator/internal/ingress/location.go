@@ -86,6 +86,7 @@ func (l *location) closedByVariable() bool {
 		}
 		fault := resolve.FailClosed(l.server.view.Flags(), l.ing.Ref, problem.Problem{
 			Code: problem.SnippetRefused, Annotation: annotation.Key(source),
+			Value:   "$" + name,
 			Message: "another snippet for the same paths also sets $" + name, Fix: "give each snippet variables of its own"})
 		l.server.report.Add(l.ing.Ref, fault)
 		return fault.Closed
@@ -125,15 +126,8 @@ func (l *location) route() model.Route {
 	if !slices.ContainsFunc(route.Response.Set, ownHSTS) {
 		route.HSTS = o.HSTS
 	}
-	route.NoAccessLog = !o.Telemetry.AccessLog || l.edits.Quiet
-	if t := o.Telemetry; l.server.config.Edge.Tracing != nil && (t.Trace != nil || t.Operation != "") {
-		route.Trace = &model.Trace{Operation: t.Operation}
-		if t.Trace != nil && *t.Trace {
-			route.Trace.Ratio = &l.server.config.traceRatio
-		} else if t.Trace != nil {
-			route.Trace.Ratio = new(0.0)
-		}
-	}
+	route.NoAccessLog = !o.Telemetry.AccessLog || l.edits.Quiet || l.ing.Ref.IsZero() && l.server.config.global.QuietUnclaimed
+	route.Trace = traceOf(l)
 	return route
 }
 
@@ -149,7 +143,7 @@ func (l *location) constant(text model.Text, name string) (string, bool) {
 	value, ok := l.variables.Bind(text).Constant()
 	if !ok {
 		l.server.report.Add(l.ing.Ref, problem.Problem{Code: problem.AnnotationInvalid, Annotation: annotation.Key(name), Value: text.String(),
-			Message: "it depends on the request, so it is left out", Fix: "write it without such variables"})
+			Message: "it depends on the request", Fix: "write it without such variables"})
 	}
 	return value, ok
 }

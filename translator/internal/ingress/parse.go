@@ -115,11 +115,8 @@ func (p *parser) followReferences() {
 	for _, f := range findings {
 		p.fail(f.Closes, f.Problem)
 	}
-	if o.Telemetry.Trace != nil && *o.Telemetry.Trace && p.config.Edge.Tracing == nil {
-		p.report.Add(p.Ref, problem.Problem{
-			Code: problem.AnnotationInactive, Annotation: annotation.Key("enable-opentelemetry"),
-			Message: "there is no collector to send spans to",
-			Fix:     "ask the operator to set --otlp-endpoint, or otlp-collector-host in the ConfigMap"})
+	if fault, found := p.config.tracingFault(o.Telemetry); found {
+		p.report.Add(p.Ref, fault)
 	}
 }
 
@@ -245,6 +242,11 @@ func (p *parser) path(declared networkingv1.HTTPIngressPath, field string) (path
 		fault.Message, fault.Fix = "it does not start with a slash", "start it with /"
 	case len(parsed.text) > pattern.MaxLength:
 		fault.Message, fault.Fix = fmt.Sprintf("it is longer than %d characters", pattern.MaxLength), "shorten it"
+	case pathType != networkingv1.PathTypeImplementationSpecific && !p.config.global.SuitsPlainType(parsed.text):
+		fault.Code, fault.Fix = problem.PathTypeMismatch, "use the pathType ImplementationSpecific"
+		fault.Message = "strict-validate-path-type allows only letters, digits and -_./ in a path of this type"
+		p.report.Add(p.Ref, fault)
+		return parsed, true
 	default:
 		return parsed, true
 	}

@@ -34,6 +34,7 @@ func backendOf(l *location, port resolve.Port, owner *Ingress) model.BackendID {
 	if upstream.ConnectTimeout != model.DefaultConnectTimeout {
 		v.ConnectTimeout = upstream.ConnectTimeout
 	}
+	v.MaxAge = upstream.PoolAge
 	if upstream.PoolIdle != model.DefaultPoolIdleTimeout {
 		v.IdleTimeout = upstream.PoolIdle
 	}

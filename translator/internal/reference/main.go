@@ -48,9 +48,9 @@ func (f facts) Count(outcome annotation.Outcome) (n int) {
 }
 
 // Keys lists the ConfigMap's keys that have an outcome.
-func (facts) Keys(outcome annotation.Outcome) string {
-	return "`" + strings.Join(options.Keys(outcome), "`, `") + "`"
-}
+func (facts) Keys(outcome annotation.Outcome) []options.KeyGroup { return options.Keys(outcome) }
+
+func names(list []string) string { return "`" + strings.Join(list, "`, `") + "`" }
 
 var markdown = strings.NewReplacer("|", `\|`, "*", `\*`, "$", `\$`, "<", `\<`, `\`, `\\`)
 
@@ -59,7 +59,7 @@ func sentence(text string) string {
 }
 
 func write(folder string) error {
-	templates := template.Must(template.New("").Funcs(template.FuncMap{"cell": markdown.Replace, "sentence": sentence}).ParseFS(pages, "*.tmpl"))
+	templates := template.Must(template.New("").Funcs(template.FuncMap{"cell": markdown.Replace, "sentence": sentence, "names": names}).ParseFS(pages, "*.tmpl"))
 	data := facts{
 		Families: options.Families, Problems: problem.Catalogue(),
 		MaxPaths: limits.MaxPaths, MaxRegex: pattern.MaxLength, MaxInstructions: pattern.MaxInstructions,

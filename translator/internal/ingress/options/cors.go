@@ -43,7 +43,7 @@ func parseOrigins(o *Options, s string) (err error) {
 		case corsOrigin.MatchString(entry):
 			patterns = append(patterns, strings.Replace(regexp.QuoteMeta(entry), `\*`, `[-a-z0-9]+`, 1))
 		default:
-			err = fmt.Errorf("the origin %.80q is malformed, and is not admitted", entry)
+			err = fmt.Errorf("the origin %.80q is malformed", entry)
 		}
 	}
 	if len(patterns) > 0 {

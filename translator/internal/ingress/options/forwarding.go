@@ -1,7 +1,6 @@
 package options
 
 import (
-	"fmt"
 	"net/netip"
 	"strings"
 	"time"
@@ -43,16 +42,14 @@ func parseTrusted(g *Global, s string) error {
 		}
 	}
 	_, err := syntax.Entries(syntax.Range).Parse(s)
-	if g.TrustBroken = err != nil; g.TrustBroken {
-		return fmt.Errorf("%w, so only proxies in the other ranges are trusted", err)
-	}
-	return nil
+	g.TrustBroken = err != nil
+	return err
 }
 
 func parseForwardedFor(g *Global, s string) error {
 	name, err := forwardingHeader.Parse(s)
 	if g.HeaderBroken = err != nil; g.HeaderBroken {
-		return fmt.Errorf("%w, so the client is read from X-Forwarded-For, and no address list relies on that", err)
+		return err
 	}
 	if name != "x-forwarded-for" {
 		g.Edge.ForwardedForHeader = name

@@ -1,10 +1,13 @@
 package options
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,11 +28,10 @@ type Global struct {
 
 	Forwarding
 
-	Tracing       bool
-	CollectorHost string
-	CollectorPort uint32
-	TraceService  string
-	TraceRatio    float64
+	Tracing Tracing
+	// QuietUnclaimed leaves out of the log the requests for hosts that no Ingress has.
+	QuietUnclaimed bool
+	NoIPv6         bool
 
 	CrossNamespace bool
 	AllowedHeaders []string
@@ -41,15 +43,20 @@ type Global struct {
 	AddHeaders, SetHeaders string
 
 	native, nginx *Options
-	allowSnippets bool
-	brokenGuards  []brokenGuard
+	policy        policy
+	// accepted has the value of each key that was well formed.
+	accepted     map[string]string
+	brokenGuards []brokenGuard
 
-	hsts                        *bool
-	hstsAge                     uint32
-	hstsSubdomains, hstsPreload bool
-	hidden                      []string
-	serverHeader, retryAll      bool
-	gzip, brotli                compression
+	hsts                              *bool
+	hstsAge                           uint32
+	hstsSubdomains, hstsPreload       bool
+	hidden                            []string
+	serverTokens, backendServerHeader bool
+	originalURI, retryAll             bool
+	connections                       connections
+	logging                           logging
+	gzip, brotli                      compression
 }
 
 type compression struct {
@@ -66,13 +73,13 @@ type brokenGuard struct {
 func newGlobal() *Global {
 	return &Global{
 		Edge: model.Edge{
-			TLS: model.TLSOptions{Min: model.TLS12, Max: model.TLS13}, HTTP2: true, MaxConcurrentStreams: 100,
+			TLS: model.TLSOptions{Min: model.TLS12, Max: model.TLS13}, HTTP2: true, MaxConcurrentStreams: 128,
 			IdleTimeout: 75 * time.Second, HeadersTimeout: time.Minute, MaxHeadersKB: 60, RequestID: true, AccessLog: true,
 			RateLimitStatus: http.StatusServiceUnavailable, StreamIdleTimeout: 10 * time.Minute,
 		},
-		CollectorPort: 4317, TraceService: "lintel", TraceRatio: 0.01,
+		Tracing: defaultTracing(), accepted: map[string]string{},
 		NoRedirect: []string{ACMEPath}, NoAuth: []string{ACMEPath},
-		native: new(native()), nginx: new(nginx()), allowSnippets: true,
+		native: new(native()), nginx: new(nginx()),
 		hstsAge: 31536000, hstsSubdomains: true,
 		gzip:   compression{Compression: model.Compression{Level: 1, MinLength: 256}},
 		brotli: compression{Compression: model.Compression{Level: 4, MinLength: 20}},
@@ -83,36 +90,69 @@ func newGlobal() *Global {
 func ParseGlobal(data map[string]string) (*Global, []problem.Problem) {
 	g := newGlobal()
 	var problems []problem.Problem
-	for _, name := range slices.Sorted(maps.Keys(data)) {
-		value := strings.TrimSpace(data[name])
-		p := problem.Problem{Key: name, Value: annotation.RedactURL(value)}
-		k, known := keys[name]
-		// What we do not read may be secret, as a session ticket key is.
-		if k.value.Parse == nil || strings.HasSuffix(name, "-snippet") {
-			p.Value = ""
-		}
-		switch {
-		case !known:
-			nearest, _ := suggest.Nearest(name, slices.Sorted(maps.Keys(keys)))
-			p.Code, p.Message, p.Fix = problem.SettingUnknown, "there is no such key", "remove it, or correct it; the nearest key is "+nearest
-		case value == "" && k.guard != annotation.Nothing:
-			p.Code, p.Message, p.Fix = problem.AnnotationEmpty, "it is empty, so it guards nothing", "give it a value, or remove it"
-		case value == "":
-		case k.value.Parse == nil:
-			p.Code, p.Message, p.Fix = problem.SettingNotNeeded, "it tunes something that Envoy does not have", "nothing; the key can be removed"
-		default:
-			if err := k.value.Parse(g, value); err != nil {
-				p.Code, p.Message, p.Fix = k.value.Explain(err, problem.SettingInvalid, problem.SettingRefused)
-				p.Closed = g.failClosed(name, k, p)
-			}
-		}
-		if p.Code != "" {
+	names := slices.Sorted(maps.Keys(data))
+	for _, name := range names {
+		if p := g.read(name, strings.TrimSpace(data[name])); p.Code != "" {
 			problems = append(problems, p)
 		}
 	}
 	g.resolve()
+	for _, name := range names {
+		if value, ok := g.accepted[name]; ok && keys[name].differsAt != nil && keys[name].differsAt(g, value) {
+			p := about(name, value)
+			p.Code, p.Message, p.Fix = problem.SettingDiffers, keys[name].note, "nothing, unless something depends on it"
+			problems = append(problems, p)
+		}
+	}
 	return g, problems
 }
+
+// about begins a problem with a key.
+func about(name, value string) problem.Problem {
+	if _, known := keys[name]; problem.Confidential(name) || !known && looksSecret.MatchString(name) {
+		return problem.Problem{Key: name}
+	}
+	return problem.Problem{Key: name, Value: problem.Quotable(value)}
+}
+
+var looksSecret = regexp.MustCompile(`(?i)key|secret|token|passw`)
+
+// read stores the value of one key. Its problem has no code if there is nothing to say.
+func (g *Global) read(name, value string) problem.Problem {
+	p := about(name, value)
+	switch k, known := keys[name]; {
+	case !known && table.Row(name) != nil:
+		p.Code, p.Message = problem.SettingUnknown, "ingress-nginx has this only as an annotation"
+		p.Fix = "remove it, and put " + annotation.Key(name) + " on each Ingress that needs it"
+	case !known:
+		nearest, _ := suggest.Nearest(name, keyNames)
+		p.Code, p.Message = problem.SettingUnknown, "there is no such key"
+		p.Fix = "remove it, or correct it; the nearest key is " + nearest
+	case value == "" && k.guard != annotation.Nothing:
+		p.Code, p.Message = problem.AnnotationEmpty, "it is empty, so it guards nothing"
+		p.Fix = "give it a value, or remove it"
+	case value == "" && !k.readsEmpty:
+	case k.value.Parse == nil:
+		p.Code, p.Message, p.Fix = problem.SettingNotNeeded, k.note, "nothing; the key can be removed"
+	default:
+		err := k.value.Parse(g, value)
+		if err == nil {
+			g.accepted[name] = value
+			break
+		}
+		p.Code, p.Message, p.Fix = k.value.Explain(err, problem.SettingInvalid, problem.SettingRefused)
+		if refusal, refused := errors.AsType[annotation.Refusal](err); refused {
+			p.Value = cmp.Or(p.Value, refusal.Quote)
+		} else {
+			p.Instead = insteadOfKey(name)
+		}
+		p.Closed = g.failClosed(name, k, p)
+	}
+	return p
+}
+
+// Written is the value of a key that is well formed.
+func (g *Global) Written(name string) string { return g.accepted[name] }
 
 func (g *Global) failClosed(name string, k key, cause problem.Problem) bool {
 	if k.guard == annotation.Nothing {
@@ -138,10 +178,12 @@ func (g *Global) resolve() {
 			o.HSTS = hsts
 		}
 		o.Response.Remove = slices.Clone(g.hidden)
-		o.External.Global = true
+		o.External.Global, o.Telemetry.TrustIncoming = true, g.Tracing.TrustIncoming
 		o.Upstream.RetryOn.AnyMethod = o.Upstream.RetryOn.AnyMethod || g.retryAll
 	}
-	if !g.serverHeader {
+	g.resolveConnections()
+	g.Edge.AccessLog = g.logging.enabled(g.accepted["http-access-log-path"] != "")
+	if !g.serverTokens && !g.backendServerHeader {
 		g.nginx.Response.Remove = append(g.nginx.Response.Remove, "Server")
 	}
 	if g.gzip.on {
@@ -153,13 +195,6 @@ func (g *Global) resolve() {
 }
 
 func (g *Global) classes() []*Options { return []*Options{g.native, g.nginx} }
-
-// SetHeaderEdits gives every Ingress the headers of the ConfigMaps that AddHeaders and SetHeaders name.
-func (g *Global) SetHeaderEdits(request, response []model.Header) {
-	for _, o := range g.classes() {
-		o.Request.Set, o.Response.Set = request, response
-	}
-}
 
 // Defaults are the options of an Ingress without annotations.
 func (g *Global) Defaults(nginxClass bool) *Options {

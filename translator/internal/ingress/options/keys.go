@@ -16,37 +16,7 @@ import (
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
 
-// key is a row of the ConfigMap's table. One with no parser is not needed on Envoy.
-type key struct {
-	value annotation.Value[Global]
-	guard annotation.Reach
-	// unless lists the annotations that take the guard's place.
-	unless  []string
-	refused bool
-}
-
-func flag(field func(*Global) *bool) key { return key{value: annotation.Store(syntax.Bool, field)} }
-
-func setting[V any](kind syntax.Kind[V], field func(*Global) *V) key {
-	return key{value: annotation.Store(kind, field)}
-}
-
-// everyClass stores a value in the defaults of both classes.
-func everyClass(p annotation.Value[Options]) key {
-	return key{value: annotation.Parsed(p.Accepts, func(g *Global, s string) (err error) {
-		for _, o := range g.classes() {
-			err = p.Parse(o, s)
-		}
-		return err
-	})}
-}
-
-func cannot(why, fix string, idle ...string) key {
-	return key{value: annotation.UnlessIdle[Global](why, fix, idle...), refused: true}
-}
-
 var (
-	prefixes  = syntax.Entries(syntax.Matching("a path", `/[!-~]*`))
 	mimeTypes = syntax.Kind[[]string]{Accepts: "a space-separated list of media types", Parse: func(s string) ([]string, error) {
 		// nginx always compresses HTML; Envoy's own list stands in for "*".
 		if s == "*" {
@@ -112,11 +82,8 @@ const (
 )
 
 var ownKeys = map[string]key{
-	"allow-snippet-annotations":       flag(func(g *Global) *bool { return &g.allowSnippets }),
 	"allow-cross-namespace-resources": flag(func(g *Global) *bool { return &g.CrossNamespace }),
 	"global-allowed-response-headers": setting(syntax.Entries(syntax.Header), func(g *Global) *[]string { return &g.AllowedHeaders }),
-	"no-tls-redirect-locations":       setting(prefixes, func(g *Global) *[]string { return &g.NoRedirect }),
-	"no-auth-locations":               setting(prefixes, func(g *Global) *[]string { return &g.NoAuth }),
 	"block-cidrs":                     {guard: annotation.AllPaths, value: annotation.Store(syntax.Entries(syntax.Range), func(g *Global) *[]netip.Prefix { return &g.BlockedRanges })},
 	"block-user-agents":               blocked("user-agent"),
 	"block-referers":                  blocked("referer"),
@@ -132,26 +99,18 @@ var ownKeys = map[string]key{
 
 	"use-http2":                     flag(func(g *Global) *bool { return &g.Edge.HTTP2 }),
 	"http2-max-concurrent-streams":  setting(syntax.Int(1, 1<<20), func(g *Global) *uint32 { return &g.Edge.MaxConcurrentStreams }),
-	"keep-alive":                    setting(syntax.Seconds(1), func(g *Global) *time.Duration { return &g.Edge.IdleTimeout }),
 	"keep-alive-requests":           setting(syntax.Count, func(g *Global) *uint32 { return &g.Edge.MaxRequests }),
 	"client-header-timeout":         setting(syntax.Seconds(1), func(g *Global) *time.Duration { return &g.Edge.HeadersTimeout }),
 	"large-client-header-buffers":   setting(headerBuffers, func(g *Global) *uint32 { return &g.Edge.MaxHeadersKB }),
 	"enable-underscores-in-headers": flag(func(g *Global) *bool { return &g.Edge.KeepUnderscores }),
 	"generate-request-id":           flag(func(g *Global) *bool { return &g.Edge.RequestID }),
 	"retry-non-idempotent":          flag(func(g *Global) *bool { return &g.retryAll }),
-	"upstream-keepalive-timeout":    everyClass(annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.PoolIdle })),
 	"upstream-keepalive-requests":   everyClass(annotation.Store(syntax.Count, func(o *Options) *uint32 { return &o.Upstream.PoolRequests })),
 	"proxy-stream-timeout":          setting(syntax.Time, func(g *Global) *time.Duration { return &g.Edge.StreamIdleTimeout }),
 
-	"add-headers":                 setting(syntax.Reference, func(g *Global) *string { return &g.AddHeaders }),
-	"proxy-set-headers":           setting(syntax.Reference, func(g *Global) *string { return &g.SetHeaders }),
-	"hide-headers":                setting(syntax.Entries(syntax.Header), func(g *Global) *[]string { return &g.hidden }),
-	"allow-backend-server-header": flag(func(g *Global) *bool { return &g.serverHeader }),
-	"server-tokens": {value: annotation.Parsed(syntax.Bool.Accepts, func(g *Global, s string) error {
-		on, err := syntax.Bool.Parse(s)
-		g.serverHeader = g.serverHeader || on
-		return err
-	})},
+	"add-headers":       setting(syntax.Reference, func(g *Global) *string { return &g.AddHeaders }),
+	"proxy-set-headers": setting(syntax.Reference, func(g *Global) *string { return &g.SetHeaders }),
+	"hide-headers":      setting(syntax.Entries(syntax.Header), func(g *Global) *[]string { return &g.hidden }),
 
 	"use-gzip":          flag(func(g *Global) *bool { return &g.gzip.on }),
 	"gzip-level":        setting(syntax.Int(1, 9), func(g *Global) *uint32 { return &g.gzip.Level }),
@@ -162,14 +121,7 @@ var ownKeys = map[string]key{
 	"brotli-min-length": setting(syntax.Count, func(g *Global) *uint32 { return &g.brotli.MinLength }),
 	"brotli-types":      setting(mimeTypes, func(g *Global) *[]string { return &g.brotli.Types }),
 
-	"disable-access-log":      setting(syntax.Map(syntax.Bool, func(off bool) bool { return !off }), func(g *Global) *bool { return &g.Edge.AccessLog }),
-	"enable-opentelemetry":    flag(func(g *Global) *bool { return &g.Tracing }),
-	"otlp-collector-host":     setting(syntax.Hostname, func(g *Global) *string { return &g.CollectorHost }),
-	"otlp-collector-port":     setting(syntax.Int(1, 65535), func(g *Global) *uint32 { return &g.CollectorPort }),
-	"otel-service-name":       setting(syntax.Printable, func(g *Global) *string { return &g.TraceService }),
-	"otel-sampler-ratio":      setting(syntax.Ratio, func(g *Global) *float64 { return &g.TraceRatio }),
 	"log-format-upstream":     cannot("the access log is always JSON with fixed fields", "adapt the log's readers, and remove the key"),
-	"skip-access-log-urls":    cannot("requests cannot be left out of the log by URL", "use the annotation enable-access-log"),
 	"client-body-timeout":     cannot("a stalled upload ends after proxy-send-timeout", "use that key", "60"),
 	"ssl-ecdh-curve":          setting(syntax.Curves, func(g *Global) *string { return &g.Edge.TLS.Curves }),
 	"ssl-reject-handshake":    cannot("an unknown SNI always gets the default certificate", remove, annotation.False...),
@@ -179,7 +131,6 @@ var ownKeys = map[string]key{
 	"use-geoip2":              cannot("there is no GeoIP database", remove, annotation.False...),
 	"enable-modsecurity":      cannot(noWAF+", so no request is filtered", "filter the traffic in front of Envoy", annotation.False...),
 	"modsecurity-snippet":     cannot(noWAF, remove),
-	"bind-address":            cannot("the address is set by a flag", "use --listen-address"),
 	"plugins":                 cannot("Lua plugins cannot run here", remove),
 	"proxy-ssl-location-only": cannot("proxy-ssl-secret is always the default for its host", "give each Ingress its own", annotation.False...),
 	"http-snippet":            cannot(noSnippet, noSnippetFix),
@@ -191,28 +142,14 @@ var ownKeys = map[string]key{
 	"enable-owasp-modsecurity-crs": cannot(noWAF, remove, annotation.False...),
 }
 
-var notNeededKeys = strings.Fields(`
-	access-log-params access-log-path annotation-value-word-blocklist annotations-risk-level client-header-buffer-size
-	disable-ipv6 disable-ipv6-dns enable-access-log-for-default-backend enable-multi-accept enable-serial-reloads
-	error-log-level error-log-path grpc-buffer-size-kb gzip-disable http-access-log-path http2-max-field-size
-	http2-max-header-size http2-max-requests ignore-invalid-headers limit-conn-status-code limit-conn-zone-variable
-	log-format-escape-json log-format-escape-none log-format-stream lua-shared-dicts map-hash-bucket-size
-	max-worker-connections max-worker-open-files nginx-status-ipv4-whitelist nginx-status-ipv6-whitelist
-	opentelemetry-config opentelemetry-operation-name opentelemetry-trust-incoming-span otel-max-export-batch-size
-	otel-max-queuesize otel-sampler otel-sampler-parent-based otel-schedule-delay-millis proxy-add-original-uri-header
-	proxy-headers-hash-bucket-size proxy-headers-hash-max-size proxy-stream-next-upstream
-	proxy-stream-next-upstream-timeout proxy-stream-next-upstream-tries proxy-stream-responses reuse-port
-	server-name-hash-bucket-size server-name-hash-max-size ssl-buffer-size ssl-dh-param ssl-session-cache
-	ssl-session-cache-size ssl-session-ticket-key ssl-session-tickets ssl-session-timeout stream-access-log-path
-	strict-validate-path-type upstream-keepalive-connections upstream-keepalive-time variables-hash-bucket-size
-	variables-hash-max-size worker-cpu-affinity worker-processes worker-shutdown-timeout`)
-
-// keys adds to those the annotations that have a global default.
+// keys is the whole table, which includes the annotations that have a global default.
 var keys = func() map[string]key {
-	all := maps.Clone(ownKeys)
-	maps.Copy(all, forwardingKeys)
-	for _, name := range notNeededKeys {
-		all[name] = key{}
+	all := maps.Clone(unsupportedKeys)
+	addUnusedKeys(all)
+	for _, family := range []map[string]key{
+		ownKeys, forwardingKeys, policyKeys, requestKeys, connectionKeys, tracingKeys, logKeys,
+	} {
+		maps.Copy(all, family)
 	}
 	for a := range table.Rows() {
 		if !a.Global {
@@ -224,7 +161,9 @@ var keys = func() map[string]key {
 			k.unless = []string{"allowlist-source-range", "whitelist-source-range"}
 		}
 		if a.Outcome() == annotation.NotNeeded {
-			k = key{}
+			k = unneeded(a.Does)
+		} else if k.refused {
+			k.note = a.Does
 		}
 		all[a.Name] = k
 	}
@@ -237,25 +176,4 @@ var keys = func() map[string]key {
 	return all
 }()
 
-// Keys lists the ConfigMap's keys that have an outcome, sorted.
-func Keys(outcome annotation.Outcome) []string {
-	var listed []string
-	for name, k := range keys {
-		if k.outcome() == outcome {
-			listed = append(listed, name)
-		}
-	}
-	slices.Sort(listed)
-	return listed
-}
-
-func (k key) outcome() annotation.Outcome {
-	switch {
-	case k.refused:
-		return annotation.Refused
-	case k.value.Parse == nil:
-		return annotation.NotNeeded
-	default:
-		return annotation.Honoured
-	}
-}
+var keyNames = slices.Sorted(maps.Keys(keys))

@@ -24,7 +24,7 @@ func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options
 		// An Ingress's own auth server takes nothing from the global one.
 		o.External, o.AuthSnippet = guard.DefaultExternal(), &snippet.Snippet{}
 	}
-	errs := g.forbidden(given)
+	errs := g.policy.forbidden(given)
 	table.Read(&o, given, errs)
 	o.Rewriting.Unclear = errs["rewrite-target"] != nil || errs["use-regex"] != nil
 	if o.External.Global {
@@ -33,9 +33,18 @@ func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options
 		o.External, o.AuthSnippet = defaults.External, defaults.AuthSnippet
 		o.External.Skip = skip
 	}
-	findings = append(findings, o.applyTuning(given)...)
+	instead := func(name string) string { return g.insteadOfAnnotation(name, nginxClass) }
+	findings = append(findings, o.applyTuning(given, instead)...)
 	o.Guards = table.Guards(given, errs)
-	return &o, append(findings, table.Judge(&o, given, errs)...)
+	for _, f := range table.Judge(&o, given, errs) {
+		if f.Code == problem.AnnotationInvalid {
+			f.Instead = instead(f.Setting())
+		} else if f.Code == problem.AnnotationRefused {
+			f.Instead = malformedEffects[f.Setting()]
+		}
+		findings = append(findings, f)
+	}
+	return &o, findings
 }
 
 // inheritedFaults are the ConfigMap's unusable guards that the Ingress has no annotation in place of.
@@ -51,20 +60,8 @@ func (g *Global) inheritedFaults(given annotation.Values) (findings []annotation
 	return findings
 }
 
-// forbidden has an error for each annotation that the ConfigMap does not let tenants use.
-func (g *Global) forbidden(given annotation.Values) annotation.Errors {
-	errs := annotation.Errors{}
-	for name := range given {
-		if table.Row(name).Snippet && !g.allowSnippets {
-			errs[name] = annotation.Refuse("the ConfigMap's allow-snippet-annotations is false",
-				"remove the snippet, or ask the operator to allow snippets")
-		}
-	}
-	return errs
-}
-
 // applyTuning lets a snippet's tuning directives stand for annotations that are not given.
-func (o *Options) applyTuning(given annotation.Values) (findings []annotation.Finding) {
+func (o *Options) applyTuning(given annotation.Values, instead func(name string) string) (findings []annotation.Finding) {
 	for _, source := range []struct {
 		name string
 		*snippet.Snippet
@@ -78,18 +75,19 @@ func (o *Options) applyTuning(given annotation.Values) (findings []annotation.Fi
 			if row := table.Row(tuning.Name); given[row.Name] == "" && row.Value.Parse(o, tuning.Value) != nil {
 				report(problem.AnnotationInvalid, tuning.Value,
 					"the directive that stands for "+row.Name+" is malformed", "write "+row.Value.Accepts)
+				findings[len(findings)-1].Instead = instead(row.Name)
 			}
 		}
 		for _, key := range source.Global {
-			report(problem.AnnotationInactive, "", "a directive sets for one host what Envoy sets for all",
+			report(problem.AnnotationInactive, source.Idle.Global, "a directive sets for one host what Envoy sets for all",
 				"ask the operator to set "+key+" in the ConfigMap")
 		}
 		if source.Uncached {
-			report(problem.AnnotationInactive, "", "nothing is cached, so every request is passed on",
+			report(problem.AnnotationInactive, source.Idle.Uncached, "nothing is cached, so every request is passed on",
 				"remove the proxy_cache directives, and cache elsewhere if the load needs it")
 		}
 		if len(source.Ignored) > 0 {
-			report(problem.AnnotationNotNeeded, "", "Envoy has no use for "+strings.Join(source.Ignored, ", "),
+			report(problem.AnnotationNotNeeded, source.Idle.Ignored, "Envoy has no use for "+strings.Join(source.Ignored, ", "),
 				"nothing; these directives can be removed")
 		}
 	}

@@ -35,9 +35,9 @@ func parseAliases(o *Options, s string) (err error) {
 		if _, bad := alias.Parse(name); bad == nil && len(name) <= 253 {
 			o.Redirects.Aliases = append(o.Redirects.Aliases, name)
 		} else if strings.HasPrefix(name, "~") {
-			err = annotation.Refuse(fmt.Sprintf("the alias %.80q is a regex, and is left out", name), "list the names, or use *.suffix or prefix.*")
+			err = annotation.Refuse(fmt.Sprintf("the alias %.80q is a regex", name), "list the names, or use *.suffix or prefix.*")
 		} else {
-			err = fmt.Errorf("the alias %.80q is malformed, and is left out", name)
+			err = fmt.Errorf("the alias %.80q is malformed", name)
 		}
 	}
 	return err

@@ -41,10 +41,11 @@ type Upstream struct {
 	RetryOn                                  RetryOn
 	Tries                                    uint32
 
-	// Close ends a connection after each request; PoolIdle and PoolRequests are otherwise in force.
+	// Close ends a connection after each request; the pool's limits are otherwise in force.
 	Close        bool
 	PoolIdle     time.Duration
 	PoolRequests uint32
+	PoolAge      time.Duration
 }
 
 // RetryOn is what makes another attempt.

@@ -31,6 +31,8 @@ type Requests struct {
 	Final bool
 
 	rewrites int
+	// written is the last rewrite as its snippet has it.
+	written string
 	// visited are the paths for which a location has been chosen again, so that a loop is noticed.
 	visited []string
 	// budget is that of the Ingress whose rewrite came first.

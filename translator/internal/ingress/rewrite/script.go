@@ -137,7 +137,7 @@ func (s script) rewritten(r Requests, step *snippet.Step, path model.Text, captu
 	if s.rule == nil && r.Match.Regex == "" {
 		r.Match.Regex = step.Captures.Regex // The tools list a host's paths by this.
 	}
-	r.Path, r.Captures, r.rewrites = path, captures, r.rewrites+1
+	r.Path, r.Captures, r.rewrites, r.written = path, captures, r.rewrites+1, step.Rewrite.Written
 	if _, constant := path.Constant(); constant {
 		r.Captures = pattern.Pattern{}
 	}
@@ -170,7 +170,7 @@ func (s script) followWithinBudget(steps []snippet.Step, r Requests) []model.Rou
 		report = nil
 	}
 	return s.refuse(report, r, problem.Problem{Code: problem.SnippetRefused,
-		Message: cannotServe(r, "following the Ingress's rewrites takes too many routes or too much work"),
+		Message: cannotServe("following the Ingress's rewrites takes too many routes or too much work"),
 		Fix:     "end rewrites with break in a configuration-snippet, or " + limits.Split})
 }
 
@@ -227,7 +227,7 @@ func (s script) refuseTraversal(r Requests) (routes []model.Route, ended bool) {
 	found := s.follower.matcher.traversal(r)
 	if !found.ok {
 		fault := problem.Problem{Code: problem.SnippetRefused,
-			Message: "on a host with a guard, " + r.Path.String() + " cannot be served, as a request could make a dot segment of it",
+			Message: "on a host with a guard its target cannot be served, as a request could make a dot segment of it",
 			Fix:     "put a name between the target's dots, or use fewer variables"}
 		if s.Annotation == "rewrite-target" {
 			fault.Code = problem.AnnotationRefused
@@ -244,17 +244,17 @@ func (s script) refuseTraversal(r Requests) (routes []model.Route, ended bool) {
 
 // unknowable refuses the requests whose way cannot be told from the configuration alone.
 func (s script) unknowable(r Requests, why string) []model.Route {
-	return s.refuse(s.follower.Report, r, problem.Problem{Code: problem.SnippetRefused, Message: cannotServe(r, why),
+	return s.refuse(s.follower.Report, r, problem.Problem{Code: problem.SnippetRefused, Message: cannotServe(why),
 		Fix: "end the rewrite with break in a configuration-snippet, or start its target with the whole path of one rule"})
 }
 
-func cannotServe(r Requests, why string) string {
-	return "the requests that are rewritten to " + r.Path.String() + " cannot be served, as " + why
+func cannotServe(why string) string {
+	return "the requests that it rewrites cannot be served, as " + why
 }
 
 // refuse reports a fault, and closes the requests unless the operator has waived it.
 func (s script) refuse(report *resolve.Report, r Requests, fault problem.Problem) []model.Route {
-	fault.Annotation = annotation.Key(s.Annotation)
+	fault = fault.AtAnnotation(annotation.Key(s.Annotation), r.written)
 	fault = resolve.FailClosed(s.follower.Flags, s.Owner.Ref, fault)
 	report.Add(s.Owner.Ref, fault)
 	if fault.Waived {
