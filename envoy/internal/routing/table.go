@@ -25,7 +25,8 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 		IgnorePortInHostMatching:        true,
 		MostSpecificHeaderMutationsWins: true,
 		VirtualHosts:                    []*routev3.VirtualHost{errorPagesHost()},
-		RequestHeadersToRemove:          []string{"x-envoy-external-address"},
+		// Like nginx, Envoy meets 100-continue itself. A backend would refuse any other expectation.
+		RequestHeadersToRemove: []string{"x-envoy-external-address", "expect"},
 		RequestHeadersToAdd: []*corev3.HeaderValueOption{
 			pack.SetHeader("X-Real-IP", clientAddress),
 			pack.SetHeader("X-Forwarded-Scheme", scheme),

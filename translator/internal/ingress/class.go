@@ -11,6 +11,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 )
 
 // ReadsAnnotation reports whether an annotation of an Ingress can change its translation.
@@ -49,9 +50,21 @@ func Owner(view View, ing *networkingv1.Ingress) Ownership {
 	case !slices.Contains(flags.IngressClasses, class):
 		return Ownership{Class: class, Reason: fmt.Sprintf("its class %q is not in --ingress-class (%s)", class, served)}
 	}
+	return Ownership{Ours: true, Class: class, Nginx: isNginxClass(view, class)}
+}
+
+func isNginxClass(view View, class string) bool {
 	found := view.IngressClass(class)
-	nginx := slices.Contains(flags.NginxClasses, class) || found != nil && found.Spec.Controller == object.NginxController
-	return Ownership{Ours: true, Class: class, Nginx: nginx}
+	return slices.Contains(view.Flags().NginxClasses, class) ||
+		found != nil && found.Spec.Controller == object.NginxController
+}
+
+// unclaimedOptions are those of a request that no Ingress claims: the defaults of the first class that is served.
+func unclaimedOptions(h *host) *options.Options {
+	classes := h.view.Flags().IngressClasses
+	// Other hosts do not read the class, so that a change to it does not rebuild them all.
+	nginx := h.primary == model.CatchAll && len(classes) > 0 && isNginxClass(h.view, classes[0])
+	return h.config.global.Defaults(nginx)
 }
 
 func defaultClass(view View) string {

@@ -114,6 +114,7 @@ func (r *router) probe(report *resolve.Report) model.Route {
 		}
 	}
 	route := model.Route{Match: model.Match{Regex: pattern.Exact(healthPath)}, NoAccessLog: true}
+	route.Response.Remove = unclaimedOptions(r.host).Response.Remove
 	return route.Answering(http.StatusOK, "unclaimed hosts answer load balancers' probes")
 }
 

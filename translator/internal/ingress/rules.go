@@ -133,7 +133,7 @@ func compareRules(x, y *rule) int {
 // fallbackRule is the rule for what no other matches. It has the annotations of the Ingress that gives
 // it a backend or, as in ingress-nginx, of the oldest one.
 func fallbackRule(h *host) *rule {
-	chosen := &rule{fallback: true, path: &path{text: "/"}, ing: &Ingress{options: h.config.global.Defaults(false)}}
+	chosen := &rule{fallback: true, path: &path{text: "/"}, ing: &Ingress{options: unclaimedOptions(h)}}
 	if len(h.ingresses) > 0 && h.primary != model.CatchAll {
 		chosen.ing = h.ingresses[0]
 		chosen.path.field = chosen.ing.rulesFor(h.primary).field
