@@ -175,6 +175,18 @@ var canaryScenarios = []scenario{
 		s.wantService(s.http("/"), "canary")
 		s.wantSticky(s.http("/"), 4)
 	}},
+	{"canary keeps the sessions that a header or cookie began", notes{"canary": "true", "canary-by-header": "X-C", "canary-by-cookie": "c"}, func(s *site) {
+		s.serveCanary(notes{"affinity": "cookie"})
+		for _, first := range []h.Request{s.http("/").With("X-C", "always"), s.http("/").With("Cookie", "c=always")} {
+			session := withCookiesOf(s.http("/"), s.wantService(first, "canary"))
+			s.wantAlways(session, podService, "canary")
+			s.wantAlways(session.With("X-C", "never"), podService, "canary")
+		}
+		for _, first := range []h.Request{s.http("/"), s.http("/").With("X-C", "never")} {
+			session := withCookiesOf(s.http("/"), s.wantService(first, "web"))
+			s.wantAlways(session.With("X-C", "always"), podService, "web")
+		}
+	}},
 	{"canary keeps persistent sessions", notes{"canary": "true", "canary-weight": "50"}, func(s *site) {
 		s.service("web", h.Backend{Pods: 2})
 		s.service("canary", h.Backend{Pods: 2})

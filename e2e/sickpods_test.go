@@ -3,14 +3,19 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"os/exec"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	core "k8s.io/api/core/v1"
 	discovery "k8s.io/api/discovery/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 	"github.com/lintel-ingress/lintel/internal/testenv"
+	"github.com/lintel-ingress/lintel/internal/testenv/apiserver"
 )
 
 // serveFailing serves a host from two pods. Those that the request's X-Sick header names, by
@@ -159,4 +164,19 @@ func TestAnEnvoyWithoutAZoneUsesEveryPod(t *testing.T) {
 		app.Ingress("site").Prefix(app.Host("www"), "/", "web").Apply()
 		awaitPods(t, app, h.Get("http://"+app.Host("www")+"/"), web.Pods...)
 	})
+}
+
+func TestBootstrapReadsTheZoneOfANode(t *testing.T) {
+	t.Parallel()
+	cluster := apiserver.Shared(t)
+	node := &core.Node{ObjectMeta: meta.ObjectMeta{Name: "zoned", Labels: map[string]string{core.LabelTopologyZone: "east"}}}
+	_, err := cluster.CoreV1().Nodes().Create(t.Context(), node, meta.CreateOptions{})
+	testenv.Must(t, err)
+	for name, want := range map[string]string{"zoned": `"zone": "east"`, "gone": "will use the pods of every zone"} {
+		cmd := exec.Command(h.Binary(), "bootstrap", "--run-dir", "/run/lintel", "--zone=", "--zone-of-node", name)
+		cmd.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig)
+		if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
+			t.Errorf("the Node %s: %v, and no %s in %.300s", name, err, want, out)
+		}
+	}
 }

@@ -31,8 +31,8 @@ var (
 var (
 	SecretNotFound      = define("SecretNotFound", Error, "The Secret does not exist. A TLS host gets the default certificate; a guard fails closed.")
 	SecretInvalid       = define("SecretInvalid", Error, "The Secret lacks a key or holds something unusable. A TLS host gets the default certificate; a guard fails closed.")
-	CertificateExpired  = define("CertificateExpired", Error, "The certificate has expired or is not valid yet. It is served all the same.")
-	CertificateExpiring = define("CertificateExpiring", Warning, "The certificate is in the last 14 days and the last quarter of its life.")
+	CertificateExpired  = define("CertificateExpired", Error, "A certificate, CA or revocation list has expired or is not valid yet. A certificate is presented all the same; the peers that a CA or list is for are refused.")
+	CertificateExpiring = define("CertificateExpiring", Warning, "A certificate, CA or revocation list is in the last 14 days and the last quarter of its life, or one of several CAs has expired.")
 	CertificateMismatch = define("CertificateMismatch", Error, "The certificate does not cover the host. The host gets the default certificate.")
 	TLSHostUnused       = define("TLSHostUnused", Warning, "A tls entry names a host that no rule has, or a rule's host is in no tls entry.")
 	ConfigMapNotFound   = define("ConfigMapNotFound", Error, "The ConfigMap does not exist.")

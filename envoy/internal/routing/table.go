@@ -2,6 +2,7 @@ package routing
 
 import (
 	"net/http"
+	"slices"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
@@ -13,6 +14,12 @@ import (
 )
 
 const clientAddress = "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
+
+// hiddenHeaders are those of a backend that nginx does not pass on. Envoy adds a Date of its own,
+// and a route can still set any of them.
+var hiddenHeaders = []string{
+	"date", "x-pad", "x-accel-buffering", "x-accel-charset", "x-accel-expires", "x-accel-limit-rate", "x-accel-redirect",
+}
 
 // Table is what all hosts of a route table share.
 func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfiguration {
@@ -32,7 +39,8 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 			pack.SetHeader("X-Forwarded-Scheme", scheme),
 			pack.SetHeader("X-Scheme", scheme),
 		},
-		ResponseHeadersToAdd: []*corev3.HeaderValueOption{pack.Header("Server", "envoy", corev3.HeaderValueOption_ADD_IF_ABSENT)},
+		ResponseHeadersToRemove: slices.Clone(hiddenHeaders),
+		ResponseHeadersToAdd:    []*corev3.HeaderValueOption{pack.Header("Server", "envoy", corev3.HeaderValueOption_ADD_IF_ABSENT)},
 	}
 	if edge.Forwarded != nil || edge.ProxyProtocol {
 		table.RequestHeadersToRemove = append(table.RequestHeadersToRemove, ClientHeader)
@@ -43,9 +51,9 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 	return table
 }
 
-// VirtualHost is a host as the table of one port has it.
+// VirtualHost is a host as the table of one port has it. It marks retries for AnsweredFilter.
 func VirtualHost(host string, routes []model.Route, port model.Scheme, edge *model.Edge) *routev3.VirtualHost {
-	vhost := &routev3.VirtualHost{Name: host, Domains: []string{host}}
+	vhost := &routev3.VirtualHost{Name: host, Domains: []string{host}, IncludeIsTimeoutRetryHeader: true}
 	askScheme := port == model.HTTP && edge.SchemeForwarded()
 	for i := range routes {
 		r := &routes[i]

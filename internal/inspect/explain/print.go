@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lintel-ingress/lintel/internal/inspect/describe"
 	"github.com/lintel-ingress/lintel/internal/lib/terminal"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
@@ -85,7 +86,7 @@ func (a *Answer) printSteps(p *terminal.Printer) {
 	for _, b := range a.Backends {
 		row(p, "Backend", "%s", b.summary())
 		for _, pod := range b.Pods[:min(len(b.Pods), maxPodsShown)] {
-			row(p, "", "%s", strings.TrimSpace(pod.Address.String()+" "+pod.Pod))
+			row(p, "", "%s", strings.TrimSpace(pod.Address.String()+" "+pod.Pod)+describe.PodRole(pod))
 		}
 		if more := len(b.Pods) - maxPodsShown; more > 0 {
 			row(p, "", "and %d more", more)
