@@ -18,7 +18,10 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/source"
+	"github.com/lintel-ingress/lintel/k8swatch/internal/status"
 )
+
+const statusPerSecond = 250
 
 const checkAPIServer = "check that the API server is reachable and that Lintel's RBAC is intact (controlplane doctor)"
 
@@ -33,7 +36,7 @@ type Cluster struct {
 	// These are set by Run, before it marks the queue synced.
 	demand    *demand
 	followers []*follower
-	status    *statusWriter
+	status    *status.Writer
 	events    *eventWriter
 }
 
@@ -96,7 +99,7 @@ func (c *Cluster) startWriters(ctx context.Context, group *sync.WaitGroup, queue
 	if err != nil {
 		return err
 	}
-	statusClient, err := newClient(c.config, statusPerSecond)
+	statusClient, err := newKindClients(c.config, statusPerSecond)
 	if err != nil {
 		return err
 	}
@@ -104,19 +107,33 @@ func (c *Cluster) startWriters(ctx context.Context, group *sync.WaitGroup, queue
 	if err != nil {
 		return err
 	}
-	c.status = newStatusWriter(c, statusClient.NetworkingV1(), queue, leader.leading.Load)
+	c.status = status.NewWriter(status.Options{
+		Trackers: c.statusTrackers(queue), Patch: statusClient.patchStatus, Leading: leader.leading.Load,
+		Log: c.log, Metrics: c.metrics,
+	})
 	c.events = newEventWriter(c, eventClient.CoreV1(), leader.leading.Load)
-	group.Go(func() { c.status.run(ctx) })
+	group.Go(func() { c.status.Run(ctx) })
 	group.Go(func() { c.events.run(ctx) })
-	group.Go(func() { leader.run(ctx, func() { c.status.reviewAll(); c.events.reviewAll() }) })
+	group.Go(func() { leader.run(ctx, func() { c.status.Resync(); c.events.resync() }) })
 	return nil
 }
 
+// statusTrackers has one for each kind whose status this installation writes.
+func (c *Cluster) statusTrackers(queue *source.Queue) map[object.Kind]status.Tracker {
+	trackers := map[object.Kind]status.Tracker{}
+	if o := c.options; o.publishes() {
+		options := status.IngressOptions{Service: o.PublishService, Addresses: o.PublishAddresses, TakeOver: o.TakeOverStatus}
+		trackers[object.Ingress] = status.NewIngressTracker(options, queue)
+	}
+	return trackers
+}
+
+// receiver is where a feed's changes go.
 func (c *Cluster) receiver(f feed, queue *source.Queue) func(...object.Change) {
 	switch {
 	case f.bare:
 		return c.demand.sawBare
-	case f.kind == object.Secret:
+	case f.kind.OnDemand != nil:
 		return c.demand.sawWhole
 	default:
 		return queue.Put
@@ -168,7 +185,7 @@ func (c *Cluster) Fetch(ctx context.Context, wanted, released []object.Ref) []ob
 
 // Report queues the status and Events that follow from a batch. It does not wait for them.
 func (c *Cluster) Report(outcome source.Outcome) {
-	c.status.observe(outcome)
+	c.status.Observe(outcome)
 	c.events.observe(outcome)
 }
 

@@ -17,9 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/source"
+	"github.com/lintel-ingress/lintel/k8swatch/internal/workers"
 )
 
 const (
@@ -40,7 +42,7 @@ type eventWriter struct {
 	cluster    *Cluster
 	client     corev1client.EventsGetter
 	leading    func() bool
-	work       workQueue
+	work       workers.Queue
 	namespaces []string
 	renewal    time.Duration
 
@@ -62,12 +64,12 @@ type writtenEvent struct {
 
 func newEventWriter(c *Cluster, client corev1client.EventsGetter, leading func() bool) *eventWriter {
 	return &eventWriter{
-		cluster: c, client: client, leading: leading, work: newWorkQueue(),
+		cluster: c, client: client, leading: leading, work: workers.NewQueue(),
 		namespaces: c.options.eventNamespaces(), renewal: eventRenewal, objects: map[object.Ref]*objectEvents{},
 	}
 }
 
-func (w *eventWriter) run(ctx context.Context) { work(ctx, w.work, eventWorkers, w.sync) }
+func (w *eventWriter) run(ctx context.Context) { workers.Run(ctx, w.work, eventWorkers, w.sync) }
 
 func (w *eventWriter) observe(outcome source.Outcome) {
 	w.mu.Lock()
@@ -93,7 +95,8 @@ func (w *eventWriter) observe(outcome source.Outcome) {
 	}
 }
 
-func (w *eventWriter) reviewAll() {
+// resync queues every object, for a replica that has just become the leader.
+func (w *eventWriter) resync() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for ref := range w.objects {
@@ -101,7 +104,8 @@ func (w *eventWriter) reviewAll() {
 	}
 }
 
-// sync writes an object's Events that are new or due, and comes back for the next.
+// sync writes those of an object's Events that are new or due for renewal, and queues the object again
+// for when the next is due.
 func (w *eventWriter) sync(ctx context.Context, ref object.Ref) error {
 	o, problems := w.take(ref)
 	if o == nil {
@@ -141,8 +145,8 @@ func (w *eventWriter) sync(ctx context.Context, ref object.Ref) error {
 	return failed
 }
 
-// take forgets an object without problems only once its limit has refilled, or one whose problem
-// comes and goes would never meet the limit.
+// take returns an object's state and problems. It forgets an object that has no problems, but only once
+// its rate limit has refilled. Otherwise a problem that comes and goes would get a new limit each time.
 func (w *eventWriter) take(ref object.Ref) (*objectEvents, []problem.Problem) {
 	gone := w.cluster.uid(ref) == ""
 	w.mu.Lock()
@@ -155,20 +159,19 @@ func (w *eventWriter) take(ref object.Ref) (*objectEvents, []problem.Problem) {
 	return o, o.problems
 }
 
-// event is named by its content, so that another replica or a later process renews it.
+// event names an Event by its content, so that another replica or a later process renews the same one.
 func (w *eventWriter) event(p problem.Problem, uid types.UID) *corev1.Event {
 	ref, text, now := p.Object, p.Text(), metav1.Now()
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", w.cluster.options.Name, ref, uid, p.Code, text))
-	apiVersion := "v1"
-	if ref.Kind == object.Ingress {
-		apiVersion = "networking.k8s.io/v1"
-	}
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: ref.Namespace,
 			Name:      fmt.Sprintf("%s.%x", strings.TrimRight(fmt.Sprintf("%.200s", ref.Name), ".-"), sum[:8]),
 		},
-		InvolvedObject:      corev1.ObjectReference{APIVersion: apiVersion, Kind: string(ref.Kind), Namespace: ref.Namespace, Name: ref.Name, UID: uid},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: kinds.Of(ref.Kind).API.String(), Kind: string(ref.Kind),
+			Namespace: ref.Namespace, Name: ref.Name, UID: uid,
+		},
 		Type:                corev1.EventTypeWarning,
 		Reason:              string(p.Code),
 		Message:             fmt.Sprintf("%.2000s", text),

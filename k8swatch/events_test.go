@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/lib/metrics"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -44,7 +45,7 @@ func shopIngress(name string) object.Ref {
 
 func newEventLog(t *testing.T, leading bool) *eventLog {
 	cluster := &Cluster{log: zap.NewNop(), metrics: metrics.New("test"), followers: []*follower{{
-		feed: feed{kind: object.Ingress}, seen: map[object.Ref]identity{shopIngress("a"): {uid: "1"}, shopIngress("b"): {uid: "2"}},
+		feed: feed{kind: kinds.Of(object.Ingress)}, seen: map[object.Ref]identity{shopIngress("a"): {uid: "1"}, shopIngress("b"): {uid: "2"}},
 	}}}
 	l := &eventLog{writes: map[string][]time.Time{}}
 	l.writer = newEventWriter(cluster, l, func() bool { return leading })

@@ -28,7 +28,7 @@ type election struct {
 	log     *zap.Logger
 	gauge   prometheus.Gauge
 	leading atomic.Bool
-	// term is held for as long as leading is set.
+	// term is locked while this replica leads, so the end of one term cannot clear the next one's flag.
 	term sync.Mutex
 }
 

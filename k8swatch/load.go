@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/settings"
 )
@@ -40,7 +41,7 @@ func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Load
 				return fmt.Errorf("list %s: %w", f, err)
 			}
 			return meta.EachListItem(list, func(item runtime.Object) error {
-				o := item.(kubeObject)
+				o := item.(kinds.Object)
 				lists[i] = append(lists[i], object.Change{Ref: f.ref(o), Object: o})
 				return nil
 			})

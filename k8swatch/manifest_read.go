@@ -3,6 +3,7 @@ package k8swatch
 import (
 	"io"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/k8swatch/internal/manifest"
@@ -29,13 +30,19 @@ func ReadManifests(paths []string, stdin io.Reader, namespace string) (*Files, e
 	}
 	files := &Files{Problems: set.Problems, set: set}
 	for ref, entry := range set.Entries {
-		if change := (object.Change{Ref: ref, Object: entry.Object}); entry.Refused {
+		if change := trimmed(ref, entry); entry.Refused {
 			files.Refused = append(files.Refused, change)
 		} else {
 			files.Changes = append(files.Changes, change)
 		}
 	}
 	return files, nil
+}
+
+// trimmed leaves an object from a file with the fields that it would have from a cluster, so that nothing
+// can work with files and fail there.
+func trimmed(ref object.Ref, entry *manifest.Entry) object.Change {
+	return object.Change{Ref: ref, Object: kinds.Of(ref.Kind).Trimmed(entry.Object)}
 }
 
 // Position gives the file and line of an object's field, or nothing if the files lack the object.

@@ -3,6 +3,7 @@ package k8swatch
 import (
 	"slices"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/lib/access"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/settings"
@@ -28,18 +29,19 @@ func (o Options) publishes() bool { return !o.PublishService.IsZero() || len(o.P
 
 // namespaces lists where a kind is read: the watched namespaces, and those of the objects that flags
 // name. The empty string stands for the whole cluster.
-func (o Options) namespaces(kind object.Kind) []string {
-	if kind == object.IngressClass || len(o.Flags.WatchNamespaces) == 0 {
+func (o Options) namespaces(k kinds.Kind) []string {
+	if k.ClusterWide || len(o.Flags.WatchNamespaces) == 0 {
 		return []string{""}
 	}
-	named := map[object.Kind][]object.Ref{
-		object.Service:       {o.Flags.DefaultBackendService, o.PublishService},
-		object.EndpointSlice: {o.Flags.DefaultBackendService},
-		object.Secret:        {o.Flags.DefaultCertificate},
-		object.ConfigMap:     o.Flags.ConfigMaps(),
+	var named []object.Ref
+	if k.NamedByFlags != nil {
+		named = k.NamedByFlags(o.Flags)
+	}
+	if k.Name == object.Service {
+		named = append(named, o.PublishService)
 	}
 	namespaces := slices.Clone(o.Flags.WatchNamespaces)
-	for _, ref := range named[kind] {
+	for _, ref := range named {
 		if !ref.IsZero() {
 			namespaces = append(namespaces, ref.Namespace)
 		}
@@ -49,7 +51,7 @@ func (o Options) namespaces(kind object.Kind) []string {
 }
 
 // eventNamespaces are where Events go: beside the Ingresses, and beside the named ConfigMaps.
-func (o Options) eventNamespaces() []string { return o.namespaces(object.ConfigMap) }
+func (o Options) eventNamespaces() []string { return o.namespaces(kinds.Of(object.ConfigMap)) }
 
 // Permissions lists all that the installation's account needs.
 func (o Options) Permissions() []access.Permission {
@@ -59,19 +61,20 @@ func (o Options) Permissions() []access.Permission {
 			all = append(all, access.Permission{Group: group, Resource: resource, Name: name, Namespace: namespace}.To(verbs...)...)
 		}
 	}
-	const networking, coordination = "networking.k8s.io", "coordination.k8s.io"
-	need(o.namespaces(object.IngressClass), networking, "ingressclasses", "", "list", "watch")
-	need(o.namespaces(object.Ingress), networking, "ingresses", "", "list", "watch")
-	if o.publishes() {
-		need(o.namespaces(object.Ingress), networking, "ingresses/status", "", "patch")
+	for _, k := range kinds.All() {
+		verbs := []string{"list", "watch"}
+		if k.OnDemand != nil {
+			verbs = []string{"get", "list", "watch"}
+		}
+		need(o.namespaces(k), k.API.Group, k.Resource, "", verbs...)
+		if k.WritesStatus && o.publishes() {
+			need(o.namespaces(k), k.API.Group, k.Resource+"/status", "", "patch")
+		}
 	}
-	need(o.namespaces(object.Service), "", "services", "", "list", "watch")
-	need(o.namespaces(object.EndpointSlice), "discovery.k8s.io", "endpointslices", "", "list", "watch")
-	need(o.namespaces(object.Secret), "", "secrets", "", "get", "list", "watch")
-	need(o.namespaces(object.ConfigMap), "", "configmaps", "", "get", "list", "watch")
 	need(o.eventNamespaces(), "", "events", "", "create", "patch")
 
 	// RBAC cannot narrow create to a name.
+	const coordination = "coordination.k8s.io"
 	own := []string{o.Namespace}
 	need(own, "", "secrets", "", "create")
 	need(own, "", "secrets", o.certificateName(), "get")

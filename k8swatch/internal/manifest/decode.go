@@ -47,7 +47,7 @@ func (d *decoder) reportValue(code problem.Code, at *yaml.Node, path, message, f
 }
 
 func (d *decoder) add(p problem.Problem) {
-	// One that refuses the object always gets through.
+	// The first problem that refuses the object is kept even past the limit.
 	if len(d.problems) < maxObjectProblems || isRefusal(p) && !slices.ContainsFunc(d.problems, isRefusal) {
 		d.problems = append(d.problems, p)
 	}
@@ -93,8 +93,12 @@ func (d *decoder) value(n *yaml.Node, out reflect.Value, path string) {
 		out.SetString(d.text(n, path))
 	case reflect.Bool:
 		d.boolean(n, out, path)
-	case reflect.Int32, reflect.Int64:
+	case reflect.Int, reflect.Int32, reflect.Int64:
 		d.number(n, out, path)
+	default:
+		// Passing over the field would make files and a cluster differ in silence.
+		d.report(problem.ObjectInvalid, n, path, "Lintel cannot read a field of the Go type "+out.Type().String(),
+			"remove the field, and report this as a bug")
 	}
 }
 
@@ -140,7 +144,7 @@ func (d *decoder) unknown(p pair, s *schema, path string) (meant string) {
 	at := child(path, d.shown(name))
 	message := fmt.Sprintf("%s has no such field", d.kind)
 	nearest, slip := suggest.Nearest(name, s.names)
-	place, misplaced := home(d.root, name)
+	place, misplaced := findField(d.root, name)
 	switch {
 	case d.kind == object.Ingress && (name == "serviceName" || name == "servicePort" || at == "spec.backend"):
 		d.report(problem.FieldUnknown, p.key, at, "this field is from v1beta1", "write "+v1Field[name])
@@ -156,7 +160,7 @@ func (d *decoder) unknown(p pair, s *schema, path string) (meant string) {
 	case path == "" && (p.value.Anchor != "" || strings.HasPrefix(name, "x-") || strings.HasPrefix(name, ".")):
 		d.report(problem.FieldIgnored, p.key, at, message+", so kubectl refuses it", "define each anchor where it is first used")
 	case d.kind == object.Ingress:
-		// It may be a guard's annotation that has slipped out of its place, and the API is frozen.
+		// The Ingress API gains no fields, so this is a mistake. It may be a guard's annotation, wrongly indented.
 		d.report(problem.FieldUnknown, p.key, at, message, fmt.Sprintf("check the indentation, or remove it; the nearest field is %q", nearest))
 	default:
 		d.report(problem.FieldIgnored, p.key, at, message, fmt.Sprintf("remove it unless a newer Kubernetes has it; the nearest field is %q", nearest))
@@ -164,7 +168,7 @@ func (d *decoder) unknown(p pair, s *schema, path string) (meant string) {
 	return ""
 }
 
-// shown hides a key of a Secret that is not a name: "password:hunter2" is all key to YAML.
+// shown hides a key of a Secret that is not a name: YAML reads "password:hunter2" as one key.
 func (d *decoder) shown(key string) string {
 	odd := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./", r)

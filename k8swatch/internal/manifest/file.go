@@ -212,7 +212,7 @@ func (r *reader) object(n *yaml.Node, top []pair, k *kind, mistake *problem.Prob
 	value := k.new()
 	d := decoder{kind: object.Kind(k.name), root: reflect.TypeOf(value).Elem()}
 	d.fields(n, reflect.ValueOf(value).Elem(), "")
-	if k.name == string(object.IngressClass) {
+	if k.clusterWide {
 		value.SetNamespace("")
 	} else if value.GetNamespace() == "" {
 		value.SetNamespace(r.namespace)

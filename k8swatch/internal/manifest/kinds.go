@@ -9,29 +9,30 @@ import (
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/lib/suggest"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
+// kind is one that files may hold.
 type kind struct {
 	name, apiVersion string
-	new              func() metav1.Object
+	clusterWide      bool
+	new              func() kinds.Object
 }
 
-var kinds = []kind{
-	{"Ingress", "networking.k8s.io/v1", func() metav1.Object { return &networkingv1.Ingress{} }},
-	{"IngressClass", "networking.k8s.io/v1", func() metav1.Object { return &networkingv1.IngressClass{} }},
-	{"EndpointSlice", "discovery.k8s.io/v1", func() metav1.Object { return &discoveryv1.EndpointSlice{} }},
-	{"Service", "v1", func() metav1.Object { return &corev1.Service{} }},
-	{"Secret", "v1", func() metav1.Object { return &corev1.Secret{} }},
-	{"ConfigMap", "v1", func() metav1.Object { return &corev1.ConfigMap{} }},
-	{"Endpoints", "v1", func() metav1.Object { return &corev1.Endpoints{} }}, //nolint:staticcheck // People still write them by hand.
-}
+// readable are the kinds of the table, and Endpoints, which a cluster would turn into EndpointSlices.
+var readable = func() (all []kind) {
+	for _, k := range kinds.All() {
+		all = append(all, kind{string(k.Name), k.API.String(), k.ClusterWide, k.New})
+	}
+	endpoints := func() kinds.Object { return &corev1.Endpoints{} } //nolint:staticcheck // People still write them by hand.
+	return append(all, kind{name: "Endpoints", apiVersion: "v1", new: endpoints})
+}()
 
 var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 
@@ -43,13 +44,13 @@ func validName(name string) bool {
 // classify finds which of our kinds a document is or was meant to be. It returns nil for the rest,
 // among them other projects' kinds that share a name with ours, such as Knative's Service.
 func classify(meta metav1.TypeMeta) (*kind, *problem.Problem) {
-	for i := range kinds {
-		if k := &kinds[i]; k.name == meta.Kind {
+	for i := range readable {
+		if k := &readable[i]; k.name == meta.Kind {
 			return k.checkVersion(meta.APIVersion)
 		}
 	}
 	var names []string
-	for _, k := range kinds {
+	for _, k := range readable {
 		if k.apiVersion == meta.APIVersion {
 			names = append(names, k.name)
 		}
@@ -58,7 +59,7 @@ func classify(meta metav1.TypeMeta) (*kind, *problem.Problem) {
 	if !slip {
 		return nil, nil
 	}
-	return &kinds[slices.IndexFunc(kinds, func(k kind) bool { return k.name == nearest })], &problem.Problem{
+	return &readable[slices.IndexFunc(readable, func(k kind) bool { return k.name == nearest })], &problem.Problem{
 		Code: problem.ObjectInvalid, Field: "kind", Value: meta.Kind, Message: "Kubernetes has no such kind", Fix: fmt.Sprintf("did you mean %q?", nearest)}
 }
 

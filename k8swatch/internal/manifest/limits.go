@@ -42,10 +42,11 @@ func checkEntries(text []byte) *fault {
 // budget is what a file's aliases may still add.
 type budget struct{ nodes, bytes int }
 
-// newBudget is that of one of a file's parts.
+// newBudget gives one of the parts that a file is split into its share of the limits.
 func newBudget(parts int) *budget { return &budget{maxAliased / parts, maxAliasedBytes / parts} }
 
-// admit walks a document as a reader would, so that nothing after it needs a limit of its own.
+// admit walks a document with its aliases expanded and refuses one that is too large or too deep, so the
+// code that reads it afterwards needs no limits of its own.
 func (b *budget) admit(doc *yaml.Node) *fault { return b.walk(doc, 0, 0) }
 
 // walk is given the line of the alias that it is expanding, or 0.

@@ -40,8 +40,8 @@ func (s *schema) add(t reflect.Type, parent []int) {
 	}
 }
 
-// home finds the shallowest place in a kind where a field of this name belongs.
-func home(root reflect.Type, name string) (path string, found bool) {
+// findField finds the shallowest place in a kind where a field of this name belongs.
+func findField(root reflect.Type, name string) (path string, found bool) {
 	type place struct {
 		t    reflect.Type
 		path string

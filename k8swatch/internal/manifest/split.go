@@ -35,8 +35,8 @@ func split(text []byte) (parts [][]byte) {
 // documentStart cannot be anything else in YAML, not even inside a quoted or a block value.
 var documentStart = regexp.MustCompile(`\n---[ \t\r\n]`)
 
-// parse reads a file's text. Parts are only a shortcut: if one is at fault, perhaps for an anchor
-// that another holds, the whole text decides.
+// parse reads a file's text. Splitting it only saves time: if a part fails, perhaps because it uses an
+// anchor from another part, the whole text is parsed again in one piece.
 func parse(name string, text []byte, namespace string) (*File, *fault) {
 	read := func(text []byte, limits *budget) (*File, *fault) {
 		r := reader{File: &File{Name: name}, namespace: namespace}

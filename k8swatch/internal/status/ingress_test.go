@@ -1,4 +1,4 @@
-package k8swatch
+package status
 
 import (
 	"context"
@@ -8,29 +8,11 @@ import (
 	"go.uber.org/zap"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	networkingv1client "k8s.io/client-go/kubernetes/typed/networking/v1"
 
 	"github.com/lintel-ingress/lintel/internal/lib/metrics"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/source"
 )
-
-// patchCounter stands for the API server where a test must choose which versions the writer sees.
-type patchCounter struct {
-	networkingv1client.IngressInterface
-	patches int
-	during  func()
-}
-
-func (p *patchCounter) Ingresses(string) networkingv1client.IngressInterface { return p }
-
-func (p *patchCounter) Patch(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (*networkingv1.Ingress, error) {
-	if p.patches++; p.during != nil {
-		p.during()
-	}
-	return &networkingv1.Ingress{}, nil
-}
 
 func TestStatusIsNotFoughtOver(t *testing.T) {
 	const ours, theirs, none = "192.0.2.1", "198.51.100.1", ""
@@ -53,19 +35,29 @@ func TestStatusIsNotFoughtOver(t *testing.T) {
 		"the rival has left":                  {claim: source.NginxClass, seen: []addresses{ours, theirs, none}, want: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			server, ref := &patchCounter{}, shopIngress("a")
-			w := newStatusWriter(&Cluster{
-				options: Options{PublishAddresses: []string{ours}, TakeOverStatus: true}, log: zap.NewNop(), metrics: metrics.New("test"),
-			}, server, source.NewQueue(), func() bool { return true })
-			defer w.work.ShutDown()
+			// A counter stands for the API server, as the test must choose which versions the writer sees.
+			ref, patches := object.Ref{Kind: object.Ingress, Namespace: "shop", Name: "a"}, 0
+			var during func()
+			tracker := NewIngressTracker(IngressOptions{Addresses: []string{ours}, TakeOver: true}, source.NewQueue())
+			w := NewWriter(Options{
+				Trackers: map[object.Kind]Tracker{object.Ingress: tracker}, Leading: func() bool { return true },
+				Log: zap.NewNop(), Metrics: metrics.New("test"),
+				Patch: func(context.Context, object.Ref, []byte) error {
+					if patches++; during != nil {
+						during()
+					}
+					return nil
+				},
+			})
+			defer w.queue.ShutDown()
 			next := 0
 			deliver := func() {
 				ingress := &networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{UID: "1", ResourceVersion: fmt.Sprint(next)}, Status: tc.seen[next].status()}
 				next++
-				w.observe(source.Outcome{Changes: []object.Change{{Ref: ref, Object: ingress}}, Claims: map[object.Ref]source.Claim{ref: tc.claim}})
+				w.Observe(source.Outcome{Changes: []object.Change{{Ref: ref, Object: ingress}}, Claims: map[object.Ref]source.Claim{ref: tc.claim}})
 			}
 			if tc.early {
-				server.during = func() { server.during = nil; deliver() }
+				during = func() { during = nil; deliver() }
 			}
 			for next < len(tc.seen) {
 				deliver()
@@ -73,8 +65,8 @@ func TestStatusIsNotFoughtOver(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if server.patches != tc.want {
-				t.Errorf("%d writes, want %d", server.patches, tc.want)
+			if patches != tc.want {
+				t.Errorf("%d writes, want %d", patches, tc.want)
 			}
 		})
 	}

@@ -1,4 +1,5 @@
-package k8swatch
+// Package workers handles queued objects with a pool of workers, and retries what fails.
+package workers
 
 import (
 	"context"
@@ -10,18 +11,20 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 )
 
-type workQueue = workqueue.TypedRateLimitingInterface[object.Ref]
+// Queue holds each object once, and never gives one to two workers at a time.
+type Queue = workqueue.TypedRateLimitingInterface[object.Ref]
 
-func newWorkQueue() workQueue {
+// NewQueue returns a queue whose delay before a retry grows from 100 milliseconds to 15 seconds.
+func NewQueue() Queue {
 	return workqueue.NewTypedRateLimitingQueue(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[object.Ref](100*time.Millisecond, 15*time.Second))
 }
 
-// work handles queued objects until ctx ends, and tries again later where that fails.
-func work(ctx context.Context, queue workQueue, workers int, handle func(context.Context, object.Ref) error) {
+// Run handles queued objects until ctx ends, and tries again later where that fails.
+func Run(ctx context.Context, queue Queue, count int, handle func(context.Context, object.Ref) error) {
 	context.AfterFunc(ctx, queue.ShutDown)
 	var group sync.WaitGroup
-	for range workers {
+	for range count {
 		group.Go(func() {
 			for {
 				ref, stopped := queue.Get()
