@@ -25,26 +25,26 @@ func (c *Cluster) CatchUp(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
 	group, listing := errgroup.WithContext(ctx)
-	for _, f := range c.followers {
+	for _, w := range c.watchers {
 		group.Go(func() error {
 			// A watch that still works is not given up for a list that cannot.
-			if err := f.ping(listing); err != nil {
+			if err := w.ping(listing); err != nil {
 				return err
 			}
-			return f.await(listing, f.relist())
+			return w.await(listing, w.relist())
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := c.followers[0].await(ctx, c.demand.upToDate); err != nil {
+	if err := c.watchers[0].await(ctx, c.fetcher.upToDate); err != nil {
 		return fmt.Errorf("cannot read a referenced Secret or ConfigMap: %w", err)
 	}
 	return nil
 }
 
 // await polls a condition, and gives up as soon as the API server stops answering.
-func (f *follower) await(ctx context.Context, done func() bool) error {
+func (w *watcher) await(ctx context.Context, done func() bool) error {
 	pinged := time.Now()
 	return wait.PollUntilContextCancel(ctx, catchUpPoll, true, func(ctx context.Context) (bool, error) {
 		if done() {
@@ -54,15 +54,15 @@ func (f *follower) await(ctx context.Context, done func() bool) error {
 			return false, nil
 		}
 		pinged = time.Now()
-		return false, f.ping(ctx)
+		return false, w.ping(ctx)
 	})
 }
 
-func (f *follower) ping(ctx context.Context) error {
+func (w *watcher) ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	if _, err := f.page(ctx, metav1.ListOptions{Limit: 1}); err != nil {
-		return fmt.Errorf("cannot list %s: %w", f, err)
+	if _, err := w.page(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+		return fmt.Errorf("cannot list %s: %w", w, err)
 	}
 	return nil
 }

@@ -34,10 +34,10 @@ type Cluster struct {
 	metrics *metrics.Metrics
 
 	// These are set by Run, before it marks the queue synced.
-	demand    *demand
-	followers []*follower
-	status    *status.Writer
-	events    *eventWriter
+	fetcher  *fetcher
+	watchers []*watcher
+	status   *status.Writer
+	events   *eventWriter
 }
 
 // NewCluster prepares the clients. It sends no request.
@@ -64,27 +64,28 @@ func (c *Cluster) Run(ctx context.Context, queue *source.Queue) error {
 	if err := c.startWriters(ctx, &group, queue); err != nil {
 		return err
 	}
-	c.demand = newDemand(c.reader.get, queue, c.options.Flags.ConfigMaps(), c.log)
-	group.Go(func() { c.demand.run(ctx) })
+	c.fetcher = newFetcher(c.reader.get, queue, c.options.Flags.ConfigMaps(), c.log)
+	group.Go(func() { c.fetcher.run(ctx) })
 	refused := make(chan error, 1)
-	for _, f := range c.reader.feeds {
-		follower := &follower{
-			feed: f, deliver: c.receiver(f, queue), health: c.monitor(f, queue, refused), synced: make(chan struct{}), log: c.log,
+	for _, lw := range c.reader.listWatches {
+		watcher := &watcher{
+			listWatch: lw, deliver: c.receiver(lw, queue), health: c.monitor(lw, queue, refused),
+			synced: make(chan struct{}), log: c.log,
 		}
-		c.followers = append(c.followers, follower)
-		group.Go(func() { follower.run(ctx) })
+		c.watchers = append(c.watchers, watcher)
+		group.Go(func() { watcher.run(ctx) })
 	}
-	for _, f := range c.followers {
+	for _, w := range c.watchers {
 		select {
-		case <-f.synced:
+		case <-w.synced:
 		case err := <-refused:
 			return err
 		case <-ctx.Done():
 			return nil
 		}
 	}
-	found := c.demand.fetch(ctx, c.demand.named, nil)
-	if err := requireNamed(c.demand.named, found); err != nil && ctx.Err() == nil {
+	found := c.fetcher.fetch(ctx, c.fetcher.named, nil)
+	if err := requireNamed(c.fetcher.named, found); err != nil && ctx.Err() == nil {
 		return err
 	}
 	if ctx.Err() == nil {
@@ -128,25 +129,26 @@ func (c *Cluster) statusTrackers(queue *source.Queue) map[object.Kind]status.Tra
 	return trackers
 }
 
-// receiver is where a feed's changes go.
-func (c *Cluster) receiver(f feed, queue *source.Queue) func(...object.Change) {
+// receiver is where a watch's changes go.
+func (c *Cluster) receiver(w listWatch, queue *source.Queue) func(...object.Change) {
 	switch {
-	case f.bare:
-		return c.demand.sawBare
-	case f.kind.OnDemand != nil:
-		return c.demand.sawWhole
+	case w.metadataOnly:
+		return c.fetcher.onMetadata
+	case w.kind.OnDemand != nil:
+		return c.fetcher.onFull
 	default:
 		return queue.Put
 	}
 }
 
-// monitor reports a feed's outages. A refusal also goes to refused, which only start-up reads.
-func (c *Cluster) monitor(f feed, queue *source.Queue, refused chan<- error) func(error) {
+// monitor returns the function that reports a watch's outages. It also sends an authorisation error to
+// refused, so that start-up fails at once instead of retrying for ever.
+func (c *Cluster) monitor(w listWatch, queue *source.Queue, refused chan<- error) func(error) {
 	broken := false
 	return func(err error) {
 		if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 			select {
-			case refused <- fmt.Errorf("watch %s: %w", f, err):
+			case refused <- fmt.Errorf("watch %s: %w", w, err):
 			default:
 			}
 		}
@@ -155,15 +157,15 @@ func (c *Cluster) monitor(f feed, queue *source.Queue, refused chan<- error) fun
 			return
 		}
 		if broken = err != nil; !broken {
-			c.log.Info("the watch is back", zap.Stringer("watch", f))
+			c.log.Info("the watch is back", zap.Stringer("watch", w))
 			c.metrics.BrokenWatches.Dec()
-			queue.SetProblems(f.String())
+			queue.SetProblems(w.String())
 			return
 		}
-		c.log.Warn("the watch is broken; retrying", zap.Stringer("watch", f), zap.Error(err))
+		c.log.Warn("the watch is broken; retrying", zap.Stringer("watch", w), zap.Error(err))
 		c.metrics.BrokenWatches.Inc()
-		queue.SetProblems(f.String(), problem.Problem{
-			Code: problem.WatchBroken, Message: fmt.Sprintf("cannot watch %s: %v", f, err), Fix: checkAPIServer,
+		queue.SetProblems(w.String(), problem.Problem{
+			Code: problem.WatchBroken, Message: fmt.Sprintf("cannot watch %s: %v", w, err), Fix: checkAPIServer,
 		}.On(object.Ref{}))
 	}
 }
@@ -178,9 +180,9 @@ func requireNamed(named []object.Ref, found []object.Change) error {
 	return nil
 }
 
-// Fetch reads the Secrets and ConfigMaps that are watched as bare metadata.
+// Fetch reads the Secrets and ConfigMaps that are watched as metadata only.
 func (c *Cluster) Fetch(ctx context.Context, wanted, released []object.Ref) []object.Change {
-	return c.demand.fetch(ctx, wanted, released)
+	return c.fetcher.fetch(ctx, wanted, released)
 }
 
 // Report queues the status and Events that follow from a batch. It does not wait for them.
@@ -191,9 +193,9 @@ func (c *Cluster) Report(outcome source.Outcome) {
 
 // uid is empty for an object that does not exist.
 func (c *Cluster) uid(ref object.Ref) types.UID {
-	for _, f := range c.followers {
-		if f.covers(ref) {
-			if uid := f.uid(ref); uid != "" {
+	for _, w := range c.watchers {
+		if w.covers(ref) {
+			if uid := w.uid(ref); uid != "" {
 				return uid
 			}
 		}

@@ -44,8 +44,8 @@ func shopIngress(name string) object.Ref {
 }
 
 func newEventLog(t *testing.T, leading bool) *eventLog {
-	cluster := &Cluster{log: zap.NewNop(), metrics: metrics.New("test"), followers: []*follower{{
-		feed: feed{kind: kinds.Of(object.Ingress)}, seen: map[object.Ref]identity{shopIngress("a"): {uid: "1"}, shopIngress("b"): {uid: "2"}},
+	cluster := &Cluster{log: zap.NewNop(), metrics: metrics.New("test"), watchers: []*watcher{{
+		listWatch: listWatch{kind: kinds.Of(object.Ingress)}, seen: map[object.Ref]identity{shopIngress("a"): {uid: "1"}, shopIngress("b"): {uid: "2"}},
 	}}}
 	l := &eventLog{writes: map[string][]time.Time{}}
 	l.writer = newEventWriter(cluster, l, func() bool { return leading })

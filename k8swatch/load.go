@@ -32,17 +32,17 @@ func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Load
 	if err != nil {
 		return nil, err
 	}
-	lists := make([][]object.Change, len(r.feeds))
+	lists := make([][]object.Change, len(r.listWatches))
 	group, listCtx := errgroup.WithContext(ctx)
-	for i, f := range r.feeds {
+	for i, lw := range r.listWatches {
 		group.Go(func() error {
-			list, err := f.list(listCtx)
+			list, err := lw.list(listCtx)
 			if err != nil {
-				return fmt.Errorf("list %s: %w", f, err)
+				return fmt.Errorf("list %s: %w", lw, err)
 			}
 			return meta.EachListItem(list, func(item runtime.Object) error {
 				o := item.(kinds.Object)
-				lists[i] = append(lists[i], object.Change{Ref: f.ref(o), Object: o})
+				lists[i] = append(lists[i], object.Change{Ref: lw.ref(o), Object: o})
 				return nil
 			})
 		})
@@ -51,14 +51,14 @@ func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Load
 		return nil, err
 	}
 
-	heldBack := map[object.Ref]bool{}
+	onDemand := map[object.Ref]bool{}
 	l := &Loaded{get: func(refs []object.Ref) ([]object.Change, error) {
-		return r.getAll(ctx, slices.DeleteFunc(slices.Clone(refs), func(ref object.Ref) bool { return !heldBack[ref] }))
+		return r.getAll(ctx, slices.DeleteFunc(slices.Clone(refs), func(ref object.Ref) bool { return !onDemand[ref] }))
 	}}
-	for i, f := range r.feeds {
+	for i, lw := range r.listWatches {
 		for _, change := range lists[i] {
-			if f.bare {
-				heldBack[change.Ref] = true
+			if lw.metadataOnly {
+				onDemand[change.Ref] = true
 			} else {
 				l.Changes = append(l.Changes, change)
 			}

@@ -71,7 +71,7 @@ func (m *Manifests) changes(set *manifest.Set) []object.Change {
 	var changes []object.Change
 	for ref, entry := range set.Entries {
 		if last := m.served[ref]; last != entry.Object && !reflect.DeepEqual(last, entry.Object) {
-			changes = append(changes, object.Change{Ref: ref, Object: entry.Object})
+			changes = append(changes, trimmed(ref, entry))
 		}
 		m.served[ref] = entry.Object
 	}
@@ -84,7 +84,7 @@ func (m *Manifests) changes(set *manifest.Set) []object.Change {
 	return changes
 }
 
-// Fetch implements source.Source. Nothing is ever held back.
+// Fetch implements source.Source. Files have no on-demand objects: all are in the queue.
 func (*Manifests) Fetch(context.Context, []object.Ref, []object.Ref) []object.Change { return nil }
 
 // CatchUp implements source.Source. It looks at every file again.

@@ -4,9 +4,13 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -70,6 +74,24 @@ func TestManifestsDoNotStartWithoutWhatIsNamed(t *testing.T) {
 		err := NewManifests([]string{path}, settings.Flags{ConfigMap: settingsInFiles}).Run(t.Context(), source.NewQueue())
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
+		}
+	}
+}
+
+func TestFilesAreTrimmedAsAClusterIs(t *testing.T) {
+	const text = `{apiVersion: v1, kind: Service, metadata: {name: web, labels: {team: a}},
+		spec: {selector: {app: web}, ports: [{port: 80}]}}`
+	want := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
+		Spec:       corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}},
+	}
+	files, err := ReadManifests([]string{"-"}, strings.NewReader(text), "default")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, changes := range [][]object.Change{files.Changes, NewManifests(nil, settings.Default()).changes(files.set)} {
+		if len(changes) != 1 || !reflect.DeepEqual(changes[0].Object, want) {
+			t.Errorf("got %v, want %v", changes, want)
 		}
 	}
 }

@@ -89,10 +89,10 @@ func Compare(before, after *State) *Report {
 func (r *Report) newProblems(before, after *State) {
 	// A field's path and a message change when rules move or time passes, though the problem stays.
 	identity := func(p problem.Problem) problem.Problem {
-		if !strings.HasPrefix(p.Field, "spec.") {
-			p.Value += p.Field
+		if p.Within("spec") {
+			p.Field = ""
 		}
-		return problem.Problem{Code: p.Code, Object: p.Object, Value: p.Value}
+		return problem.Problem{Code: p.Code, Object: p.Object, Field: p.Field, Value: p.Value}
 	}
 	known := map[problem.Problem]bool{}
 	for _, p := range before.problems {

@@ -177,14 +177,9 @@ func (w *explainer) problems() {
 	}
 	// The route knows only that it is closed. The problem knows why.
 	if i := slices.IndexFunc(w.Problems, func(p problem.Problem) bool {
-		return p.Object == w.Rule.Object && (p.Closed || p.Severity == problem.Error && strings.HasPrefix(p.Field, w.Rule.Field+"."))
+		return p.Object == w.Rule.Object && (p.Closed || p.Severity == problem.Error && p.Within(w.Rule.Field))
 	}); i >= 0 {
-		w.respond(http.StatusServiceUnavailable, strings.TrimPrefix(annotation(w.Problems[i].Field)+": "+w.Problems[i].Message, ": "))
+		cause := w.Problems[i]
+		w.respond(http.StatusServiceUnavailable, strings.TrimPrefix(cause.Setting()+": "+cause.Message, ": "))
 	}
-}
-
-// annotation is the short name in a field that is an annotation, or empty.
-func annotation(field string) string {
-	_, name, _ := strings.Cut(strings.TrimSuffix(field, "]"), "/")
-	return name
 }

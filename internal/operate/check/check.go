@@ -134,12 +134,13 @@ func skipped(t *oneshot.Translation, ref object.Ref, ingress *networkingv1.Ingre
 	owner, ours := t.Ownership(ref), t.Flags.IngressClasses
 	p := problem.Problem{Code: problem.ClassOther, Field: "spec.ingressClassName", Value: owner.Class, Message: "Lintel does not serve it: " + owner.Reason}
 	if ingress.Spec.IngressClassName == nil && owner.Class != "" {
-		p.Field = "metadata.annotations[" + object.ClassAnnotation + "]"
+		p.Annotation = object.ClassAnnotation
 	}
 	nearest, slip := suggest.Nearest(owner.Class, ours)
 	switch {
 	case len(t.Flags.WatchNamespaces) > 0 && !slices.Contains(t.Flags.WatchNamespaces, ref.Namespace):
-		p.Field, p.Value, p.Fix = "metadata.namespace", ref.Namespace, "to include it, add the namespace to --watch-namespace"
+		p.Annotation, p.Field, p.Value = "", "metadata.namespace", ref.Namespace
+		p.Fix = "to include it, add the namespace to --watch-namespace"
 	case owner.Class == "":
 		p.Code = problem.ClassMissing
 		p.Fix = fmt.Sprintf("set it to %s; or include a default IngressClass, or give --watch-ingress-without-class", ours[0])

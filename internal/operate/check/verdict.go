@@ -1,8 +1,8 @@
 package check
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
@@ -54,10 +54,7 @@ func verdictOf(p problem.Problem) Verdict {
 
 // reason leaves out what is particular to one Ingress, so that like reasons can be counted.
 func reason(p problem.Problem) string {
-	if i := strings.LastIndexAny(p.Field, "/["); i >= 0 && (strings.HasPrefix(p.Field, "metadata.annotations[") || p.Object.Kind == object.ConfigMap) {
-		return strings.TrimSuffix(p.Field[i+1:], "]") + ": " + p.Message
-	}
-	return string(p.Code) + ": " + p.Message
+	return cmp.Or(p.Setting(), string(p.Code)) + ": " + p.Message
 }
 
 func (r *Report) judge(t *oneshot.Translation) {

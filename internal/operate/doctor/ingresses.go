@@ -107,7 +107,7 @@ func reportUnserved(checkers []*checker) {
 func (e *checker) checkOtherControllers(ref object.Ref, ingress *networkingv1.Ingress, served *engine.Served) (leftToNginx bool) {
 	if legacy := ingress.Annotations[object.ClassAnnotation]; legacy != "" && !slices.Contains(e.serve.Flags.IngressClasses, legacy) {
 		e.add(ref, problem.Problem{
-			Code: problem.ClaimedTwice, Field: "metadata.annotations[" + object.ClassAnnotation + "]", Value: legacy,
+			Code: problem.ClaimedTwice, Annotation: object.ClassAnnotation, Value: legacy,
 			Message: fmt.Sprintf("spec.ingressClassName is %s, but controllers that read the annotation first also claim the Ingress", served.Class),
 			Fix:     "remove the annotation",
 		})

@@ -86,7 +86,7 @@ func (e *checker) checkLoadBalancers(ctx context.Context) {
 		}
 		e.checkAddress(&s, "spec.loadBalancerIP", s.Spec.LoadBalancerIP, has)
 		for _, name := range addressAnnotations {
-			e.checkAddress(&s, "metadata.annotations["+name+"]", s.Annotations[name], has)
+			e.checkAddress(&s, problem.AnnotationField(name), s.Annotations[name], has)
 		}
 	}
 }

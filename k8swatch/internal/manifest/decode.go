@@ -206,7 +206,8 @@ func (d *decoder) entries(n *yaml.Node, out reflect.Value, path string) {
 	}
 	out.Set(reflect.MakeMapWithSize(out.Type(), len(n.Content)/2))
 	for _, p := range d.pairs(n, path) {
-		at := path + "[" + d.shown(p.key.Value) + "]"
+		key, known := d.shown(p.key.Value), len(d.problems)
+		at := path + "[" + key + "]"
 		d.lines = append(d.lines, position{at, p.key.Line})
 		if strings.Contains(p.key.Value, "\u00a0") {
 			d.report(problem.ObjectInvalid, p.key, at, "the line holds no-break spaces (U+00A0)", "replace them with plain ones")
@@ -214,6 +215,13 @@ func (d *decoder) entries(n *yaml.Node, out reflect.Value, path string) {
 		value := reflect.New(out.Type().Elem()).Elem()
 		d.value(p.value, value, at)
 		out.SetMapIndex(reflect.ValueOf(p.key.Value).Convert(out.Type().Key()), value)
+		for i := known; i < len(d.problems); i++ {
+			if path == "metadata.annotations" {
+				d.problems[i].Annotation = key
+			} else if path == "data" && d.kind == object.ConfigMap {
+				d.problems[i].Key = key
+			}
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/source"
@@ -23,7 +24,7 @@ var usersSecret = object.Ref{Kind: object.Secret, Namespace: "shop", Name: "user
 
 // oneSecret is a cluster with at most one Secret, and what the loop would hold of it.
 type oneSecret struct {
-	*demand
+	*fetcher
 	held     *corev1.Secret
 	problems []problem.Problem
 
@@ -35,7 +36,7 @@ type oneSecret struct {
 
 func newOneSecret(t *testing.T) *oneSecret {
 	s := &oneSecret{}
-	s.demand = newDemand(func(context.Context, object.Ref) (kubeObject, error) {
+	s.fetcher = newFetcher(func(context.Context, object.Ref) (kinds.Object, error) {
 		s.lock.Lock()
 		defer s.lock.Unlock()
 		if s.reads++; s.outage != nil || s.stored == nil {
@@ -55,7 +56,7 @@ func (s *oneSecret) store(kind corev1.SecretType, outage error) *corev1.Secret {
 }
 
 func (s *oneSecret) announce() {
-	s.sawBare(object.Change{Ref: usersSecret, Object: &metav1.PartialObjectMetadata{}})
+	s.onMetadata(object.Change{Ref: usersSecret, Object: &metav1.PartialObjectMetadata{}})
 }
 
 func (s *oneSecret) wantHeld(t *testing.T, want *corev1.Secret) {
@@ -128,14 +129,14 @@ func TestALateDeletionFromTheOtherWatchDoesNotLoseASecretThatChangedType(t *test
 		s.fetch(t.Context(), []object.Ref{usersSecret}, nil)
 
 		typed := s.store(corev1.SecretTypeTLS, nil)
-		s.sawWhole(object.Change{Ref: usersSecret, Object: typed})
-		s.sawBare(object.Change{Ref: usersSecret})
+		s.onFull(object.Change{Ref: usersSecret, Object: typed})
+		s.onMetadata(object.Change{Ref: usersSecret})
 		s.wantHeld(t, typed)
 
 		opaque := s.store(corev1.SecretTypeOpaque, nil)
 		s.announce()
 		synctest.Wait()
-		s.sawWhole(object.Change{Ref: usersSecret})
+		s.onFull(object.Change{Ref: usersSecret})
 		s.wantHeld(t, opaque)
 	})
 }

@@ -24,17 +24,17 @@ const (
 	pageTimeout = time.Minute
 
 	pageSize = 500
-	// barePageSize is small because metadata can hold a whole Secret, in kubectl's annotation, and a
+	// metadataPageSize is small because metadata can hold a whole Secret, in kubectl's annotation, and a
 	// page is in memory until it is trimmed.
-	barePageSize = 20
+	metadataPageSize = 20
 )
 
-// feed is one kind of object in one namespace, or in all.
-type feed struct {
+// listWatch lists and watches one kind in one namespace, or in all.
+type listWatch struct {
 	kind      kinds.Kind
 	namespace string
-	// bare feeds yield metadata alone.
-	bare bool
+	// metadataOnly is set if the objects come as PartialObjectMetadata.
+	metadataOnly bool
 	// fields is a field selector.
 	fields string
 
@@ -42,34 +42,34 @@ type feed struct {
 	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-type listWatcher[L runtime.Object] interface {
+type resourceClient[L runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (L, error)
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-func feedFrom[L runtime.Object](client listWatcher[L], f feed) feed {
-	f.page = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		options.FieldSelector, options.LabelSelector = f.fields, f.kind.LabelSelector
+func newListWatch[L runtime.Object](client resourceClient[L], lw listWatch) listWatch {
+	lw.page = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		options.FieldSelector, options.LabelSelector = lw.fields, lw.kind.LabelSelector
 		ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 		defer cancel()
 		page, err := client.List(ctx, options)
 		if err != nil {
 			return nil, err
 		}
-		return page, meta.EachListItem(page, func(o runtime.Object) error { f.kind.Trim(o.(kinds.Object)); return nil })
+		return page, meta.EachListItem(page, func(o runtime.Object) error { lw.kind.Trim(o.(kinds.Object)); return nil })
 	}
-	f.watch = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		options.FieldSelector, options.LabelSelector = f.fields, f.kind.LabelSelector
+	lw.watch = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		options.FieldSelector, options.LabelSelector = lw.fields, lw.kind.LabelSelector
 		return client.Watch(ctx, options)
 	}
-	return f
+	return lw
 }
 
 // reader is all that is read from a cluster.
 type reader struct {
-	client *kubernetes.Clientset
-	kinds  kindClients
-	feeds  []feed
+	client      *kubernetes.Clientset
+	kinds       kindClients
+	listWatches []listWatch
 }
 
 func newReader(config *rest.Config, o Options) (*reader, error) {
@@ -84,16 +84,16 @@ func newReader(config *rest.Config, o Options) (*reader, error) {
 	r := &reader{client: client, kinds: full}
 	for _, k := range kinds.All() {
 		for _, namespace := range o.namespaces(k) {
-			f := feed{kind: k, namespace: namespace}
+			lw := listWatch{kind: k, namespace: namespace}
 			if k.OnDemand != nil {
-				f.fields = k.OnDemand.Eager
+				lw.fields = k.OnDemand.Eager
 			}
 			if k.OnDemand == nil || k.OnDemand.Eager != "" {
-				r.feeds = append(r.feeds, feedFrom(full[k.Name].in(namespace), f))
+				r.listWatches = append(r.listWatches, newListWatch(full[k.Name].in(namespace), lw))
 			}
 			if k.OnDemand != nil {
-				f.bare, f.fields = true, k.OnDemand.Selector
-				r.feeds = append(r.feeds, feedFrom(partial.Resource(k.API.WithResource(k.Resource)).Namespace(namespace), f))
+				lw.metadataOnly, lw.fields = true, k.OnDemand.Selector
+				r.listWatches = append(r.listWatches, newListWatch(partial.Resource(k.API.WithResource(k.Resource)).Namespace(namespace), lw))
 			}
 		}
 	}
@@ -102,30 +102,30 @@ func newReader(config *rest.Config, o Options) (*reader, error) {
 
 // list returns every object, trimmed. It asks for the newest state, because the API server ignores
 // the page size when an older one would do.
-func (f feed) list(ctx context.Context) (runtime.Object, error) {
-	pages := pager.ListPager{PageFn: f.page, PageSize: pageSize}
-	if f.bare {
-		pages.PageSize = barePageSize
+func (lw listWatch) list(ctx context.Context) (runtime.Object, error) {
+	pages := pager.ListPager{PageFn: lw.page, PageSize: pageSize}
+	if lw.metadataOnly {
+		pages.PageSize = metadataPageSize
 	}
 	list, _, err := pages.List(ctx, metav1.ListOptions{})
 	return list, err
 }
 
-func (f feed) ref(o object.Object) object.Ref {
-	return object.Ref{Kind: f.kind.Name, Namespace: o.GetNamespace(), Name: o.GetName()}
+func (lw listWatch) ref(o object.Object) object.Ref {
+	return object.Ref{Kind: lw.kind.Name, Namespace: o.GetNamespace(), Name: o.GetName()}
 }
 
-func (f feed) covers(ref object.Ref) bool {
-	return f.kind.Name == ref.Kind && (f.namespace == "" || f.namespace == ref.Namespace)
+func (lw listWatch) covers(ref object.Ref) bool {
+	return lw.kind.Name == ref.Kind && (lw.namespace == "" || lw.namespace == ref.Namespace)
 }
 
-func (f feed) String() string {
-	name := fmt.Sprintf("%s objects", f.kind.Name)
-	if f.kind.OnDemand != nil && !f.bare {
-		name = f.kind.OnDemand.EagerName + " " + name
+func (lw listWatch) String() string {
+	name := fmt.Sprintf("%s objects", lw.kind.Name)
+	if lw.kind.OnDemand != nil && !lw.metadataOnly {
+		name = lw.kind.OnDemand.EagerName + " " + name
 	}
-	if f.namespace != "" {
-		name += " in namespace " + f.namespace
+	if lw.namespace != "" {
+		name += " in namespace " + lw.namespace
 	}
 	return name
 }
