@@ -45,6 +45,9 @@ func (f *facts) forward(to *model.Forward) {
 		if retry.Reset {
 			causes += ", a reset or timeout"
 		}
+		if retry.InvalidHeader {
+			causes += ", a malformed answer"
+		}
 		if len(retry.Statuses) > 0 {
 			causes += fmt.Sprint(", the statuses ", retry.Statuses)
 		}
