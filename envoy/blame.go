@@ -16,10 +16,6 @@ type Fault struct {
 	Reason string
 }
 
-func (r *Renderer) fault(source object.Ref, err error) {
-	r.faults = append(r.faults, Fault{source, err.Error()})
-}
-
 // quarantinable keeps one fault for each object that can be set aside.
 func quarantinable(faults []Fault) []Fault {
 	faults = slices.DeleteFunc(faults, func(f Fault) bool {
@@ -35,14 +31,21 @@ func (r *Renderer) Blame(rejection xds.Rejection) []Fault {
 	var source object.Ref
 	switch rejection.Type {
 	case xds.Cluster, xds.Endpoints:
-		source = r.blameBackend(rejection)
-	case xds.Secret:
-		source = r.blameSecret(rejection)
-	case xds.Route:
-		source = r.blameRoutes(rejection)
+		source = blameBackend(r.backends[rejection.Name], rejection)
 	case xds.Listener:
-		if len(rejection.Part) > 0 && r.https.chains.holds(rejection.Part[0], rejection.Digest) {
-			source = chainSource(r.hosts[rejection.Part[0]])
+		if l := r.listeners[rejection.Name]; l != nil {
+			source = blameChain(l, rejection)
+		}
+	case xds.Secret:
+		if rejection.Name == defaultSecret && isRejected(certificateSecret(defaultSecret, r.defaultCertificate), rejection) {
+			source = r.defaultCertificate.Source.Object
+		}
+		for _, l := range r.listeners {
+			source = cmp.Or(source, blameSecret(l, rejection))
+		}
+	case xds.Route:
+		for _, l := range r.listeners {
+			source = cmp.Or(source, blameRoutes(l, rejection))
 		}
 	}
 	return quarantinable([]Fault{{source, rejection.Reason}})
@@ -52,8 +55,7 @@ func isRejected(resource *xds.Resource, rejection xds.Rejection) bool {
 	return resource.Key == rejection.Key && resource.Digest == rejection.Digest
 }
 
-func (r *Renderer) blameBackend(rejection xds.Rejection) object.Ref {
-	b := r.backends[rejection.Name]
+func blameBackend(b *model.Backend, rejection xds.Rejection) object.Ref {
 	if b == nil {
 		return object.Ref{}
 	}
@@ -79,37 +81,42 @@ func clusterSource(b *model.Backend) object.Ref {
 	return b.Source.Object
 }
 
-func (r *Renderer) blameSecret(rejection xds.Rejection) object.Ref {
+func blameChain(l *listener, rejection xds.Rejection) object.Ref {
+	if l.tls == nil || len(rejection.Part) == 0 || !l.tls.chains.holds(rejection.Part[0], rejection.Digest) {
+		return object.Ref{}
+	}
+	return chainSource(l.hosts[rejection.Part[0]])
+}
+
+func blameSecret(l *listener, rejection xds.Rejection) object.Ref {
 	name := strings.TrimPrefix(strings.TrimPrefix(rejection.Name, chainSecretPrefix), trustSecretPrefix)
-	name, _, _ = strings.Cut(name, "/")
-	host := r.hosts[name]
+	name, _, _ = strings.Cut(strings.TrimPrefix(name, l.qualified("")), "/")
+	host := l.hosts[name]
 	var source model.Source
 	switch {
-	case rejection.Name == defaultSecret && isRejected(certificateSecret(defaultSecret, r.defaultCertificate), rejection):
-		return r.defaultCertificate.Source.Object
-	case host == nil || host.Certificate == nil:
+	case l.tls == nil || host == nil || host.Certificate == nil:
 		return object.Ref{}
-	case isRejected(certificateSecret(r.secretName(host), host.Certificate), rejection):
+	case isRejected(certificateSecret(secretName(l.site, host), host.Certificate), rejection):
 		source = host.Certificate.Source
-	case asksForCertificate(host) && isRejected(trustSecret(host), rejection):
+	case asksForCertificate(host) && isRejected(trustSecret(l.site, host), rejection):
 		source = host.ClientAuth.Trust.Source
 	default:
 		return object.Ref{}
 	}
 	if !rejection.FailedTrial && host.TLS != nil {
-		return host.Source.Object
+		return host.Source.Object // The secret passed its trial, so Envoy refuses it only with these options.
 	}
 	return source.Object
 }
 
-func (r *Renderer) blameRoutes(rejection xds.Rejection) object.Ref {
-	if len(rejection.Part) == 0 || r.hosts[rejection.Part[0]] == nil {
+func blameRoutes(l *listener, rejection xds.Rejection) object.Ref {
+	if len(rejection.Part) == 0 || l.hosts[rejection.Part[0]] == nil {
 		return object.Ref{}
 	}
-	host := r.hosts[rejection.Part[0]]
-	candidates := []virtualHost{{host.Name, host.Routes, model.HTTP, r.edge}, {host.Name, host.Routes, model.HTTPS, r.edge}}
-	if asksForCertificate(host) {
-		candidates = append(candidates, privateHost(host, r.edge))
+	host := l.hosts[rejection.Part[0]]
+	candidates := []virtualHost{sharedHost(l.site, host)}
+	if l.tls != nil && asksForCertificate(host) {
+		candidates = append(candidates, privateHost(host, l.edge))
 	}
 	for _, v := range candidates {
 		if data, err := v.encode(); err != nil || xds.NewPart(v.name, data, nil).Digest() != rejection.Digest {

@@ -28,20 +28,23 @@ import (
 // endpointsTimeout is finite so that Envoy falls back on its cache if endpoints never come.
 const endpointsTimeout = 15 * time.Second
 
-func (r *Renderer) setBackend(name string, b *model.Backend) {
-	r.update[xds.Key{Type: xds.Cluster, Name: name}] = nil
-	r.update[xds.Key{Type: xds.Endpoints, Name: name}] = nil
+// backends are by the name of their cluster.
+type backends map[string]*model.Backend
+
+func (all backends) set(out *output, name string, b *model.Backend) {
+	out.update[xds.Key{Type: xds.Cluster, Name: name}] = nil
+	out.update[xds.Key{Type: xds.Endpoints, Name: name}] = nil
 	if b == nil {
-		delete(r.backends, name)
+		delete(all, name)
 		return
 	}
-	r.backends[name] = b
+	all[name] = b
 	resources, err := backendResources(b)
 	if err != nil {
-		r.fault(clusterSource(b), err)
+		out.fault(clusterSource(b), err)
 	}
 	for _, resource := range resources {
-		r.update.Put(resource)
+		out.update.Put(resource)
 	}
 }
 

@@ -4,12 +4,10 @@ import (
 	"slices"
 	"time"
 
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
@@ -17,13 +15,17 @@ import (
 	"github.com/lintel-ingress/lintel/xds"
 )
 
-// httpsListener is the state of the HTTPS port. Envoy updates it in place, and drains only the
-// chains that changed, for as long as nothing but its chains and its matcher does.
-type httpsListener struct {
-	// manager is the name of the extension that holds the connection manager of most chains.
-	manager string
-	chains  partList
-	dirty   bool
+// tlsListener is the state of a TLS listener. Envoy updates one in place, and drains only the chains
+// that have changed, for as long as nothing changes but its chains and its matcher.
+type tlsListener struct {
+	site
+	// manager is the name of the extension that holds the connection manager of most chains, and
+	// proof that of the listener on which Envoy checks it first.
+	manager, proof string
+	chains         partList
+	prefetch       prefetchLists
+	passthrough    passthroughHosts
+	dirty          bool
 }
 
 const (
@@ -37,114 +39,134 @@ const (
 	handshakeTimeout = 15 * time.Second
 )
 
-// setManager names the extension by its content, because Envoy crashes if one ever changes.
-func (r *Renderer) setManager() {
-	manager := r.sharedManager(hcm.Secure)
-	spec := xds.Spec{Key: xds.Key{Type: xds.Extension}, Head: encode(pack.Extension("", manager))}
-	spec.Name = "https/" + xds.NewResource(spec).Digest.String()
-	if r.https.manager != "" {
-		r.update[xds.Key{Type: xds.Extension, Name: r.https.manager}] = nil
+// newTLSListener also returns the resources that do not depend on hosts.
+func newTLSListener(s site) (*tlsListener, []xds.Spec) {
+	manager := sharedManager(s, hcm.Secure)
+	// The extension is named by its content, because Envoy crashes if one ever changes.
+	extension := xds.Spec{Key: xds.Key{Type: xds.Extension}, Head: encode(pack.Extension("", manager))}
+	extension.Name = s.Name + "/" + xds.NewResource(extension).Digest.String()
+
+	idle := idleListener(proofListener, proofPort, presentingStandIn(serverContext(s.edge, nil)), managerFilter(manager))
+	if s.Name != mainTLSListener {
+		idle.Name, idle.Address = proofListener+"/"+s.Name, socketAddress(proofAddress, s.Port)
 	}
-	r.update.Put(xds.NewResource(spec))
-	r.https.manager, r.https.dirty = spec.Name, true
-
-	proof := listenerSpec(idleListener(proofListener, proofPort, presentingStandIn(serverContext(r.edge, nil)), managerFilter(manager)))
-	proof.Scoped = r.large
-	r.update.Put(xds.NewResource(proof))
+	proof := listenerSpec(idle)
+	proof.Scoped = s.large
+	t := &tlsListener{site: s, manager: extension.Name, proof: proof.Name, passthrough: newPassthroughHosts(s), dirty: true}
+	return t, []xds.Spec{extension, proof}
 }
 
-// discoveredFilter takes its configuration from the extension of the same name.
-func discoveredFilter(name string, kind proto.Message) *listenerv3.Filter {
-	return &listenerv3.Filter{Name: name, ConfigType: &listenerv3.Filter_ConfigDiscovery{ConfigDiscovery: &corev3.ExtensionConfigSource{
-		ConfigSource: ads(0), TypeUrls: []string{pack.Any(kind).GetTypeUrl()},
-	}}}
-}
-
-func tlsChain(edge *model.Edge, context *tlsv3.DownstreamTlsContext, filter *listenerv3.Filter) *listenerv3.FilterChain {
-	return &listenerv3.FilterChain{
-		Filters:                       edgeFilters(edge, filter),
-		TransportSocket:               transportSocket("tls", context),
-		TransportSocketConnectTimeout: durationpb.New(handshakeTimeout),
+// setHost replaces one host with another. Either may be nil.
+func (t *tlsListener) setHost(out *output, name string, old, host *model.Host) {
+	if old != nil {
+		t.removeOwn(out, old)
+	}
+	var part *xds.Part
+	if host != nil {
+		t.putOwn(out, host)
+		part = t.chainPart(out, host)
+	}
+	t.dirty = t.chains.set(name, part) || t.dirty
+	if t.onDemand() {
+		t.dirty = t.prefetch.set(name, host != nil && t.selectsOnDemand(host)) || t.dirty
 	}
 }
 
-func passthroughChain(edge *model.Edge, host string) *listenerv3.FilterChain {
-	return &listenerv3.FilterChain{Filters: edgeFilters(edge, tcpProxyTo("passthrough", passthroughCluster(host), edge))}
+// putOwn puts out the resources that belong to one host alone.
+func (t *tlsListener) putOwn(out *output, host *model.Host) {
+	if host.Passthrough != nil {
+		t.passthrough.add(host)
+	}
+	if host.Certificate != nil {
+		out.update.Put(certificateSecret(secretName(t.site, host), host.Certificate))
+	}
+	if asksForCertificate(host) {
+		out.update.Put(trustSecret(t.site, host))
+		out.update.Put(privateTable(out, t.site, host))
+	}
 }
 
-// serving gives a chain its names. Under a matcher Envoy ignores the match, but a trial needs it.
-func serving(chain *listenerv3.FilterChain, names ...string) *listenerv3.FilterChain {
-	chain.Name, chain.FilterChainMatch = names[0], &listenerv3.FilterChainMatch{ServerNames: names}
-	return chain
+func (t *tlsListener) removeOwn(out *output, host *model.Host) {
+	if host.Passthrough != nil {
+		t.passthrough.remove(out, host)
+	}
+	if host.Certificate != nil {
+		out.remove(xds.Key{Type: xds.Secret, Name: secretName(t.site, host)})
+	}
+	if asksForCertificate(host) {
+		out.remove(trustSecret(t.site, host).Key, xds.Key{Type: xds.Route, Name: privateTableName(t.site, host.Name)})
+	}
 }
 
-func (r *Renderer) sharedChain(context *tlsv3.DownstreamTlsContext) *listenerv3.FilterChain {
-	return tlsChain(r.edge, context, discoveredFilter(r.https.manager, &hcmv3.HttpConnectionManager{}))
+func (t *tlsListener) remove(out *output, hosts map[string]*model.Host) {
+	out.remove(xds.Key{Type: xds.Listener, Name: t.Name})
+	t.prefetch.remove(out)
+	for _, host := range hosts {
+		t.removeOwn(out, host)
+	}
+}
+
+func (t *tlsListener) chainPart(out *output, host *model.Host) *xds.Part {
+	chain := t.hostChain(host)
+	if chain == nil {
+		return nil
+	}
+	data, err := encodeChecked(&listenerv3.Listener{FilterChains: []*listenerv3.FilterChain{serving(chain, host.Name)}})
+	if err != nil {
+		out.fault(chainSource(host), err)
+		return nil
+	}
+	return xds.NewPart(host.Name, data, nil)
+}
+
+func (t *tlsListener) sharedChain(context *tlsv3.DownstreamTlsContext) *listenerv3.FilterChain {
+	return tlsChain(t.edge, context, discoveredFilter(t.manager, &hcmv3.HttpConnectionManager{}))
 }
 
 // hostChain returns nil for a host that needs no chain of its own.
-func (r *Renderer) hostChain(host *model.Host) *listenerv3.FilterChain {
+func (t *tlsListener) hostChain(host *model.Host) *listenerv3.FilterChain {
 	if host.Passthrough != nil {
-		return passthroughChain(r.edge, host.Name)
+		return passthroughChain(t.site, host.Name)
 	}
-	if host.Certificate == nil || r.selectsOnDemand(host) {
+	if host.Certificate == nil || t.selectsOnDemand(host) {
 		return nil
 	}
-	context := presenting(serverContext(r.edge, host.TLS), r.secretName(host))
+	context := presenting(serverContext(t.edge, host.TLS), secretName(t.site, host))
 	if !asksForCertificate(host) {
-		return r.sharedChain(context)
+		return t.sharedChain(context)
 	}
-	manager := routeByTable(hcm.New(r.edge, hcm.Secure), privateTableName(host.Name))
+	manager := routeByTable(hcm.New(t.edge, t.Listener, hcm.Secure), privateTableName(t.site, host.Name))
 	newClientTrust(&host.ClientAuth.Trust).describeHandshake(manager)
-	return tlsChain(r.edge, withoutResumption(trusting(context, trustSecret(host).Name)), managerFilter(manager))
+	return tlsChain(t.edge, withoutResumption(trusting(context, trustSecret(t.site, host).Name)), managerFilter(manager))
 }
 
-func (r *Renderer) setChain(name string, host *model.Host) {
-	var part *xds.Part
-	if host != nil {
-		if chain := r.hostChain(host); chain != nil {
-			data, err := encodeChecked(&listenerv3.Listener{FilterChains: []*listenerv3.FilterChain{serving(chain, name)}})
-			if err == nil {
-				part = xds.NewPart(name, data, nil)
-			} else {
-				r.fault(chainSource(host), err)
-			}
-		}
-	}
-	if r.https.chains.set(name, part) {
-		r.https.dirty = true
-	}
-	if r.large && r.prefetch[prefetchShardOf(name)].set(name, host != nil && r.selectsOnDemand(host)) {
-		r.https.dirty = true
-	}
-}
-
-func (r *Renderer) assembleHTTPS() {
-	if !r.https.dirty {
+func (t *tlsListener) assemble(out *output) {
+	if !t.dirty {
 		return
 	}
-	r.https.dirty = false
-	l := secureListener(r.edge)
-	fallback := presenting(serverContext(r.edge, nil), defaultSecret)
-	l.DefaultFilterChain = r.sharedChain(fallback)
+	t.dirty = false
+	t.prefetch.assemble(out, t.burden)
+	l := secureListener(t.site)
+	fallback := presenting(serverContext(t.edge, nil), defaultSecret)
+	l.DefaultFilterChain = t.sharedChain(fallback)
 	constant := fallback
-	if r.large {
-		constant = selectingOnDemand(serverContext(r.edge, nil), nil)
+	if t.onDemand() {
+		constant = selectingOnDemand(serverContext(t.edge, nil), nil)
 	}
-	l.FilterChains = []*listenerv3.FilterChain{serving(r.sharedChain(constant), constantChain)}
+	l.FilterChains = []*listenerv3.FilterChain{serving(t.sharedChain(constant), constantChain)}
 
 	trial := idleListener(xds.Trial, trialPort, nil, nil)
 	trial.ListenerFilters, trial.FilterChains, trial.DefaultFilterChain = l.ListenerFilters, l.FilterChains, l.DefaultFilterChain
 
-	held := len(r.https.chains) * bytesPerDrainingChain
-	if r.large {
-		l.FilterChainMatcher = r.chainMatcher()
+	held := len(t.chains) * bytesPerDrainingChain
+	if t.onDemand() {
+		l.FilterChainMatcher = chainMatcher(t.prefetch.hosts(), t.chains)
 		held += proto.Size(l.FilterChainMatcher) * bytesPerDrainingMatcherByte
 	}
 	spec := listenerSpec(l)
-	spec.Parts, spec.TrialHead = slices.Clone(r.https.chains), encode(trial)
-	spec.Urgent, spec.After, spec.Burden = true, proofListener, r.burden(held)
-	r.update.Put(xds.NewResource(spec))
+	spec.Parts, spec.TrialHead = slices.Clone(t.chains), encode(trial)
+	spec.Urgent, spec.After, spec.Burden = true, t.proof, t.burden(held)
+	out.put(spec)
 }
 
 // Estimates of Envoy's memory, by which listener updates are paced. They leave out the pages of
@@ -158,10 +180,7 @@ const (
 )
 
 // burden is the share of Envoy's memory that so many bytes are.
-func (r *Renderer) burden(held int) float64 {
-	hosts := len(r.https.chains)
-	for i := range r.prefetch {
-		hosts += len(r.prefetch[i].hosts)
-	}
+func (t *tlsListener) burden(held int) float64 {
+	hosts := len(t.chains) + t.prefetch.count
 	return float64(held) / float64(bytesAtRest+hosts*bytesPerTLSHost)
 }

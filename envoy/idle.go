@@ -15,6 +15,8 @@ import (
 // address of its own.
 const (
 	idleAddress = "127.255.255.254"
+	// proofAddress has the proofs of all TLS listeners but the main one, each on the port of its listener.
+	proofAddress = "127.255.255.253"
 
 	gatePort uint16 = iota
 	trialsPort
@@ -42,26 +44,18 @@ func bareContext() *tlsv3.DownstreamTlsContext {
 
 func echoFilter() *listenerv3.Filter { return networkFilter("echo", &echov3.Echo{}) }
 
-// putConstants adds what package xds needs to hold readiness and to run trials, and the scopes.
-func (r *Renderer) putConstants() {
-	r.update.Put(xds.NewResource(listenerSpec(idleListener(xds.Gate, gatePort, nil, discoveredFilter(xds.Gate, &echov3.Echo{})))))
-	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Extension, Name: xds.Gate}, Head: encode(pack.Extension("", &echov3.Echo{}))}))
+// putConstants adds what package xds needs to hold readiness and to run trials.
+func putConstants(out *output) {
+	out.put(listenerSpec(idleListener(xds.Gate, gatePort, nil, discoveredFilter(xds.Gate, &echov3.Echo{}))))
+	out.put(xds.Spec{Key: xds.Key{Type: xds.Extension, Name: xds.Gate}, Head: encode(pack.Extension("", &echov3.Echo{}))})
 
 	manager := routeByTable(bareManager("idle"), xds.Trial)
-	r.update.Put(xds.NewResource(listenerSpec(idleListener("lintel/trials", trialsPort, presenting(bareContext(), xds.Trial), managerFilter(manager)))))
-	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Route, Name: xds.Trial}}))
-	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: xds.Trial}, Head: encodeCertificate(standIn())}))
+	out.put(listenerSpec(idleListener("lintel/trials", trialsPort, presenting(bareContext(), xds.Trial), managerFilter(manager))))
+	out.put(xds.Spec{Key: xds.Key{Type: xds.Route, Name: xds.Trial}})
+	out.put(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: xds.Trial}, Head: encodeCertificate(standIn())})
 
 	context := trusting(presentingStandIn(bareContext()), xds.TrustTrial)
-	r.update.Put(xds.NewResource(listenerSpec(idleListener("lintel/trials-ca", trustTrialsPort, context, echoFilter()))))
+	out.put(listenerSpec(idleListener("lintel/trials-ca", trustTrialsPort, context, echoFilter())))
 	trust := encodeTrust(validation(&model.Authority{CA: standIn().Chain}))
-	r.update.Put(xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: xds.TrustTrial}, Head: trust}))
-
-	if r.large {
-		for _, tables := range r.shared {
-			for _, t := range tables {
-				r.update.Put(scope(t.name))
-			}
-		}
-	}
+	out.put(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: xds.TrustTrial}, Head: trust})
 }

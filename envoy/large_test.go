@@ -73,7 +73,7 @@ func TestOnDemandSecretsAreLetGo(t *testing.T) {
 	r.want("https://Abcdefghi.test/", "200 blue cert=abcdefghi")
 
 	r.want("https://leaving.test/", "200 blue cert=leaving")
-	r.apply(model.Delta{Hosts: map[string]*model.Host{"leaving.test": nil}})
+	r.apply(model.Delta{Hosts: map[model.HostID]*model.Host{{Name: "leaving.test"}: nil}})
 	e.Await(secrets(260, "leaving"))
 	r.put(site("leaving", blue))
 	r.awaitSync()

@@ -1,152 +1,73 @@
 package envoy
 
 import (
-	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
-	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
-	rbacv3 "github.com/envoyproxy/go-control-plane/envoy/config/rbac/v3"
-	routerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/router/v3"
-	proxyprotov3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/proxy_protocol/v3"
-	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/tls_inspector/v3"
-	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
-	netrbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/rbac/v3"
-	inputsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/matching/common_inputs/network/v3"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/wrapperspb"
-
-	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
-	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
-// bufferLimit is what one connection can make Envoy hold.
-const bufferLimit = 32 << 10
-
-// publicListener is what every listener for tenants' traffic has.
-func publicListener(name string, edge *model.Edge, port uint16) *listenerv3.Listener {
-	return &listenerv3.Listener{
-		Name:                          name,
-		StatPrefix:                    name,
-		Address:                       bindAddress(edge.Address, port),
-		TrafficDirection:              corev3.TrafficDirection_INBOUND,
-		PerConnectionBufferLimitBytes: wrapperspb.UInt32(bufferLimit),
-	}
+// listener is what has been rendered for one listener of the model. No resource belongs to two.
+type listener struct {
+	site
+	// hosts are those of the listener's set.
+	hosts map[string]*model.Host
+	// fixed names the resources that do not depend on hosts.
+	fixed []xds.Key
+	// tables is nil for TCP and UDP, and tls for all but a TLS listener.
+	tables *routeTables
+	tls    *tlsListener
 }
 
-func addListenerFilter(l *listenerv3.Listener, name string, config proto.Message) {
-	l.ListenerFilters = append(l.ListenerFilters, &listenerv3.ListenerFilter{
-		Name: name, ConfigType: &listenerv3.ListenerFilter_TypedConfig{TypedConfig: pack.Any(config)},
-	})
-}
-
-func expectProxyProtocol(l *listenerv3.Listener, edge *model.Edge) {
-	addListenerFilter(l, "proxy_protocol", &proxyprotov3.ProxyProtocol{})
-	if edge.ProxyProtocolTimeout > 0 {
-		l.ListenerFiltersTimeout = durationpb.New(edge.ProxyProtocolTimeout)
+// newListener puts out the resources that do not depend on hosts. The rest follow with assemble.
+func newListener(out *output, s site) *listener {
+	l := &listener{site: s}
+	var fixed []xds.Spec
+	switch s.Protocol {
+	case model.ListenHTTP:
+		spec := listenerSpec(plainListener(s))
+		spec.Scoped = s.large
+		l.tables, fixed = newRouteTables(s), []xds.Spec{spec}
+	case model.ListenTLS:
+		l.tables = newRouteTables(s)
+		l.tls, fixed = newTLSListener(s)
+	case model.ListenTCP, model.ListenUDP:
+		fixed = streamSpecs(s)
 	}
-}
-
-// identifyPeer adds the listener filters that learn whom a connection is from.
-func identifyPeer(l *listenerv3.Listener, edge *model.Edge, port model.Scheme) {
-	if edge.ProxyProtocol {
-		expectProxyProtocol(l, edge)
+	if l.tables != nil {
+		fixed = append(fixed, l.tables.scopes()...)
 	}
-	if state := hcm.PeerState(edge, port); state != nil {
-		addListenerFilter(l, "peer", state)
+	for _, spec := range fixed {
+		out.put(spec)
+		l.fixed = append(l.fixed, spec.Key)
 	}
-}
-
-// edgeFilters puts the check on who may send a PROXY header in front of a filter.
-func edgeFilters(edge *model.Edge, last *listenerv3.Filter) []*listenerv3.Filter {
-	if !edge.ProxyProtocol || len(edge.ProxyProtocolFrom) == 0 {
-		return []*listenerv3.Filter{last}
-	}
-	policy := &rbacv3.Policy{Permissions: []*rbacv3.Permission{{Rule: &rbacv3.Permission_Any{Any: true}}}}
-	for _, peers := range edge.ProxyProtocolFrom {
-		policy.Principals = append(policy.Principals, &rbacv3.Principal{Identifier: &rbacv3.Principal_DirectRemoteIp{DirectRemoteIp: pack.CIDR(peers)}})
-	}
-	rules := &rbacv3.RBAC{Action: rbacv3.RBAC_ALLOW, Policies: map[string]*rbacv3.Policy{"peers": policy}}
-	return []*listenerv3.Filter{networkFilter("peers", &netrbacv3.RBAC{StatPrefix: "proxy_protocol", Rules: rules}), last}
-}
-
-// plainListener is the HTTP port. manager completes a connection manager with its routes.
-func plainListener(edge *model.Edge, manager func(hcm.Kind) *hcmv3.HttpConnectionManager) *listenerv3.Listener {
-	l := publicListener(string(model.HTTP), edge, edge.HTTPPort)
-	identifyPeer(l, edge, model.HTTP)
-	plain := &listenerv3.FilterChain{Name: "plain", Filters: edgeFilters(edge, managerFilter(manager(hcm.Plain)))}
-	if edge.Forwarded == nil {
-		l.FilterChains = []*listenerv3.FilterChain{plain}
-		return l
-	}
-	// Source ranges would not do. They judge what a PROXY header claims, and between 0.0.0.0/0 and a
-	// chain without a match each Envoy chooses anew when it starts.
-	forwarded := edgeFilters(edge, managerFilter(manager(hcm.Forwarded)))
-	l.FilterChains, l.DefaultFilterChain = []*listenerv3.FilterChain{{Name: "forwarded", Filters: forwarded}}, plain
-	l.FilterChainMatcher = whenStateIsTrue(hcm.ProxyState, "forwarded")
 	return l
 }
 
-// whenStateIsTrue chooses a chain by the connection's filter state.
-func whenStateIsTrue(key, chain string) *xdsmatcherv3.Matcher {
-	chains := map[string]*xdsmatcherv3.Matcher_OnMatch{"true": action("chain", wrapperspb.String(chain))}
-	tree := &xdsmatcherv3.Matcher_MatcherTree{
-		Input: &xdscorev3.TypedExtensionConfig{Name: "state", TypedConfig: pack.Any(&inputsv3.FilterStateInput{Key: key})},
-		TreeType: &xdsmatcherv3.Matcher_MatcherTree_ExactMatchMap{
-			ExactMatchMap: &xdsmatcherv3.Matcher_MatcherTree_MatchMap{Map: chains},
-		},
-	}
-	return &xdsmatcherv3.Matcher{MatcherType: &xdsmatcherv3.Matcher_MatcherTree_{MatcherTree: tree}}
-}
-
-// secureListener is the HTTPS port without its chains.
-func secureListener(edge *model.Edge) *listenerv3.Listener {
-	l := publicListener(string(model.HTTPS), edge, edge.HTTPSPort)
-	identifyPeer(l, edge, model.HTTPS)
-	addListenerFilter(l, "tls_inspector", &inspectorv3.TlsInspector{})
-	return l
-}
-
-func managerFilter(m *hcmv3.HttpConnectionManager) *listenerv3.Filter {
-	return networkFilter("http", m)
-}
-
-func routeByTable(m *hcmv3.HttpConnectionManager, table string) *hcmv3.HttpConnectionManager {
-	m.RouteSpecifier = &hcmv3.HttpConnectionManager_Rds{Rds: &hcmv3.Rds{RouteConfigName: table, ConfigSource: ads(0)}}
-	return m
-}
-
-// bareManager is for listeners that serve no tenant.
-func bareManager(statPrefix string) *hcmv3.HttpConnectionManager {
-	router := pack.Any(&routerv3.Router{SuppressEnvoyHeaders: true})
-	return &hcmv3.HttpConnectionManager{
-		StatPrefix:  statPrefix,
-		HttpFilters: []*hcmv3.HttpFilter{{Name: "router", ConfigType: &hcmv3.HttpFilter_TypedConfig{TypedConfig: router}}},
+// setHost replaces one host with another. Either may be nil.
+func (l *listener) setHost(out *output, name string, old, host *model.Host) {
+	l.tables.setHost(out, name, host)
+	if l.tls != nil {
+		l.tls.setHost(out, name, old, host)
 	}
 }
 
-// sharedManager routes by the tables that hosts share.
-func (r *Renderer) sharedManager(kind hcm.Kind) *hcmv3.HttpConnectionManager {
-	m, port := hcm.New(r.edge, kind), model.HTTP
-	if kind == hcm.Secure {
-		port = model.HTTPS
+// assemble puts out the resources that several hosts share, if any of those has changed.
+func (l *listener) assemble(out *output, all backends, changed map[model.BackendID]*model.Backend) {
+	if l.tables != nil {
+		l.tables.assemble(out)
 	}
-	if !r.large {
-		return routeByTable(m, string(port))
+	if l.tls != nil {
+		l.tls.assemble(out)
+		l.tls.passthrough.assemble(out, all, changed)
 	}
-	routeByShard(m, port)
-	return m
 }
 
-func (r *Renderer) httpListener() *xds.Resource {
-	spec := listenerSpec(plainListener(r.edge, r.sharedManager))
-	spec.Scoped = r.large
-	return xds.NewResource(spec)
-}
-
-func listenerSpec(l *listenerv3.Listener) xds.Spec {
-	key := xds.Key{Type: xds.Listener, Name: l.GetName()}
-	return xds.Spec{Key: key, Head: encode(l)}
+// remove withdraws all of the listener's resources.
+func (l *listener) remove(out *output) {
+	out.remove(l.fixed...)
+	if l.tables != nil {
+		l.tables.remove(out)
+	}
+	if l.tls != nil {
+		l.tls.remove(out, l.hosts)
+	}
 }

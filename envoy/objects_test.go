@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 	"github.com/lintel-ingress/lintel/internal/settings"
@@ -42,7 +43,11 @@ func newPipeline(t testing.TB, layout settings.Layout, now time.Time) *pipeline 
 
 func (p *pipeline) apply(changes ...object.Change) *xds.Snapshot {
 	p.engine.Apply(changes...)
-	update, faults := p.renderer.Render(p.engine.Settle(nil).Delta)
+	return p.render(p.engine.Settle(nil).Delta)
+}
+
+func (p *pipeline) render(d model.Delta) *xds.Snapshot {
+	update, faults := p.renderer.Render(d)
 	if len(faults) > 0 {
 		p.t.Fatalf("faults: %v", faults)
 	}

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
 	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
@@ -15,7 +14,6 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
-	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
@@ -26,49 +24,71 @@ import (
 // it changes.
 const prefetchShards = 256
 
-// selectsOnDemand reports whether a host's handshake differs from others' in its certificate alone.
-func (r *Renderer) selectsOnDemand(host *model.Host) bool {
-	return r.large && host.Certificate != nil && host.TLS == nil && host.ClientAuth == nil && !strings.Contains(host.Name, "*")
+// prefetchLists has the hosts whose certificates are selected on demand. Its zero value is ready for use.
+type prefetchLists struct {
+	// lists is nil until there is a host.
+	lists []prefetchList
+	count int
 }
 
 type prefetchList struct {
+	// hosts are sorted.
 	hosts []string
 	dirty bool
 }
 
-func prefetchShardOf(host string) uint8 { return sha256.Sum256([]byte(host))[0] }
-
-// set puts a host on the list or takes it off, and reports whether that changed anything.
-func (l *prefetchList) set(host string, listed bool) bool {
+// set puts a host on its list or takes it off, and reports whether that changed anything.
+func (p *prefetchLists) set(host string, listed bool) bool {
+	if p.lists == nil {
+		p.lists = make([]prefetchList, prefetchShards)
+	}
+	l := &p.lists[sha256.Sum256([]byte(host))[0]]
 	i, found := slices.BinarySearch(l.hosts, host)
 	switch {
 	case found == listed:
 		return false
 	case listed:
-		l.hosts = slices.Insert(l.hosts, i, host)
+		l.hosts, p.count = slices.Insert(l.hosts, i, host), p.count+1
 	default:
-		l.hosts = slices.Delete(l.hosts, i, i+1)
+		l.hosts, p.count = slices.Delete(l.hosts, i, i+1), p.count-1
 	}
 	l.dirty = true
 	return true
 }
 
-func (r *Renderer) assemblePrefetch() {
-	for i := range r.prefetch {
-		list := &r.prefetch[i]
+func (p *prefetchLists) hosts() []string {
+	all := make([]string, 0, p.count)
+	for i := range p.lists {
+		all = append(all, p.lists[i].hosts...)
+	}
+	return all
+}
+
+func prefetchKey(list int) xds.Key {
+	return xds.Key{Type: xds.Listener, Name: fmt.Sprintf("lintel/prefetch/%03d", list)}
+}
+
+// assemble puts out the lists that have changed. share says what part of Envoy's memory so many bytes are.
+func (p *prefetchLists) assemble(out *output, share func(bytes int) float64) {
+	for i := range p.lists {
+		list := &p.lists[i]
 		if !list.dirty {
 			continue
 		}
-		list.dirty = false
-		name := fmt.Sprintf("lintel/prefetch/%03d", i)
-		if len(list.hosts) == 0 {
-			r.update[xds.Key{Type: xds.Listener, Name: name}] = nil
+		if list.dirty = false; len(list.hosts) == 0 {
+			out.remove(prefetchKey(i))
 			continue
 		}
 		context := selectingOnDemand(bareContext(), list.hosts)
-		spec := listenerSpec(idleListener(name, firstPrefetchPort+uint16(i), context, echoFilter()))
-		spec.Burden = r.burden(len(list.hosts) * bytesPerDrainingPrefetch)
-		r.update.Put(xds.NewResource(spec))
+		spec := listenerSpec(idleListener(prefetchKey(i).Name, firstPrefetchPort+uint16(i), context, echoFilter()))
+		spec.Burden = share(len(list.hosts) * bytesPerDrainingPrefetch)
+		out.put(spec)
+	}
+}
+
+func (p *prefetchLists) remove(out *output) {
+	for i := range p.lists {
+		out.remove(prefetchKey(i))
 	}
 }
 
@@ -84,19 +104,15 @@ func selectingOnDemand(context *tlsv3.DownstreamTlsContext, prefetch []string) *
 
 // chainMatcher sends only known names to the on-demand chain, so a made-up SNI asks the control
 // plane for nothing. All those names share one action, which keeps the matcher cheap to read.
-func (r *Renderer) chainMatcher() *xdsmatcherv3.Matcher {
-	onDemand := []string{constantChain}
-	for i := range r.prefetch {
-		onDemand = append(onDemand, r.prefetch[i].hosts...)
-	}
+func chainMatcher(onDemand []string, chains partList) *xdsmatcherv3.Matcher {
 	names := &xdsmatcherv3.ServerNameMatcher{}
 	add := func(chain string, domains ...string) {
 		names.DomainMatchers = append(names.DomainMatchers, &xdsmatcherv3.ServerNameMatcher_DomainMatcher{
 			Domains: domains, OnMatch: action("chain", wrapperspb.String(chain)),
 		})
 	}
-	add(constantChain, onDemand...)
-	for _, chain := range r.https.chains {
+	add(constantChain, slices.Concat([]string{constantChain}, onDemand)...)
+	for _, chain := range chains {
 		add(chain.Name(), chain.Name())
 	}
 	return &xdsmatcherv3.Matcher{MatcherType: &xdsmatcherv3.Matcher_MatcherTree_{MatcherTree: &xdsmatcherv3.Matcher_MatcherTree{

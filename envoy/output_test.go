@@ -129,7 +129,7 @@ func TestStaticConfigurationGrowsInProportionToItsHosts(t *testing.T) {
 		d.Edge = newEdge()
 		for i := range hosts {
 			name := fmt.Sprint("site", i, ".test")
-			d.Hosts[name] = &model.Host{Name: name, Certificate: shared, Routes: []model.Route{respond("", 200)}}
+			d.Hosts[model.HostID{Name: name}] = &model.Host{Name: name, Certificate: shared, Routes: []model.Route{respond("", 200)}}
 		}
 		config, err := envoy.Static(d, "/run/lintel")
 		testenv.Must(t, err)
@@ -163,7 +163,7 @@ func TestStandardLayoutRecommendsTheLargeOne(t *testing.T) {
 	d.Edge = newEdge()
 	for i := range 2999 {
 		name := fmt.Sprint("site", i, ".test")
-		d.Hosts[name] = &model.Host{Name: name, Certificate: shared}
+		d.Hosts[model.HostID{Name: name}] = &model.Host{Name: name, Certificate: shared}
 	}
 	renderer := envoy.NewRenderer(settings.Standard)
 	renderer.Render(d)

@@ -10,56 +10,61 @@ import (
 // without touching others who use that backend.
 const passthroughPrefix = "passthrough/"
 
-func passthroughCluster(host string) string { return passthroughPrefix + host }
+func passthroughCluster(s site, host string) string { return passthroughPrefix + s.qualified(host) }
 
-// passthroughHosts has the hosts that pass their connections to each backend, by the backend's name.
-type passthroughHosts map[string]map[string]struct{}
-
-func (p passthroughHosts) add(host *model.Host) {
-	backend := host.Passthrough.Name()
-	if p[backend] == nil {
-		p[backend] = map[string]struct{}{}
-	}
-	p[backend][host.Name] = struct{}{}
+// passthroughHosts are those of one listener.
+type passthroughHosts struct {
+	site
+	// byBackend has the hosts that pass their connections to each backend, by the backend's name.
+	byBackend map[string]map[string]struct{}
+	// added are the hosts that have no copy yet.
+	added []*model.Host
 }
 
-func (p passthroughHosts) remove(host *model.Host) {
-	backend := host.Passthrough.Name()
-	if delete(p[backend], host.Name); len(p[backend]) == 0 {
-		delete(p, backend)
-	}
+func newPassthroughHosts(s site) passthroughHosts {
+	return passthroughHosts{site: s, byBackend: map[string]map[string]struct{}{}}
 }
 
-// copyPassthroughClusters renders the copies whose host or backend has changed.
-func (r *Renderer) copyPassthroughClusters(hosts map[string]*model.Host, backends map[model.BackendID]*model.Backend) {
-	if len(r.passthrough) == 0 {
+func (p *passthroughHosts) add(host *model.Host) {
+	backend := host.Passthrough.Name()
+	if p.byBackend[backend] == nil {
+		p.byBackend[backend] = map[string]struct{}{}
+	}
+	p.byBackend[backend][host.Name], p.added = struct{}{}, append(p.added, host)
+}
+
+func (p *passthroughHosts) remove(out *output, host *model.Host) {
+	backend := host.Passthrough.Name()
+	if delete(p.byBackend[backend], host.Name); len(p.byBackend[backend]) == 0 {
+		delete(p.byBackend, backend)
+	}
+	p.copyCluster(out, nil, host.Name)
+}
+
+// assemble puts out the copies whose host or backend has changed.
+func (p *passthroughHosts) assemble(out *output, all backends, changed map[model.BackendID]*model.Backend) {
+	if len(p.byBackend) == 0 {
 		return
 	}
-	for _, host := range hosts {
-		if host != nil && host.Passthrough != nil {
-			r.copyCluster(host.Passthrough.Name(), host.Name)
-		}
+	for _, host := range p.added {
+		p.copyCluster(out, all[host.Passthrough.Name()], host.Name)
 	}
-	for id := range backends {
-		for host := range r.passthrough[id.Name()] {
-			r.copyCluster(id.Name(), host)
+	p.added = nil
+	for id, backend := range changed {
+		for host := range p.byBackend[id.Name()] {
+			p.copyCluster(out, backend, host)
 		}
 	}
 }
 
-func (r *Renderer) copyCluster(backend, host string) {
-	for _, key := range passthroughKeys(host) {
-		r.update[key] = nil
-	}
-	if b := r.backends[backend]; b != nil {
-		resources, _ := backendResources(b) // The original has reported any error.
+// copyCluster removes the host's copy if the backend is nil.
+func (p *passthroughHosts) copyCluster(out *output, backend *model.Backend, host string) {
+	name := passthroughCluster(p.site, host)
+	out.remove(xds.Key{Type: xds.Cluster, Name: name}, xds.Key{Type: xds.Endpoints, Name: name})
+	if backend != nil {
+		resources, _ := backendResources(backend) // The original has reported any error.
 		for _, resource := range resources {
-			r.update.Put(resource.Renamed(passthroughCluster(host)))
+			out.update.Put(resource.Renamed(name))
 		}
 	}
-}
-
-func passthroughKeys(host string) []xds.Key {
-	name := passthroughCluster(host)
-	return []xds.Key{{Type: xds.Cluster, Name: name}, {Type: xds.Endpoints, Name: name}}
 }

@@ -2,6 +2,7 @@ package envoy_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -14,6 +15,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
@@ -28,14 +30,18 @@ func TestAnyChangesGiveTheSnapshotOfTheirResult(t *testing.T) {
 		for seed := range uint64(6) {
 			g := newGenerator(seed)
 			incremental, objects := newPipeline(t, layout, now), map[object.Ref]object.Change{}
+			third := model.NewDelta()
 			for step := range 40 {
 				var batch []object.Change
 				for range 1 + g.IntN(4) {
 					change := g.change()
 					batch, objects[change.Ref] = append(batch, change), change
 				}
-				got := incremental.apply(batch...)
-				want := newPipeline(t, layout, now).apply(slices.Collect(maps.Values(objects))...)
+				incremental.apply(batch...)
+				got := incremental.render(g.changeThird(third, incremental.engine.Model()))
+				fresh := newPipeline(t, layout, now)
+				fresh.apply(slices.Collect(maps.Values(objects))...)
+				want := fresh.render(third)
 				if key, differ := firstDifference(got, want); differ || got.Version != want.Version {
 					t.Fatalf("%s layout, seed %d, step %d: the snapshots differ in %s", layout, seed, step, key)
 				}
@@ -47,7 +53,7 @@ func TestAnyChangesGiveTheSnapshotOfTheirResult(t *testing.T) {
 				}
 			}
 		}
-		for _, kind := range []string{"endpoints shop", "secret tls", "secret ca", "route client-auth", "listener tcp_5000", "listener udp_5000"} {
+		for _, kind := range []string{"endpoints shop", "secret tls", "secret ca", "route client-auth", "listener tcp_5000", "listener udp_5000", "listener third", "extension third"} {
 			if !seen[kind] {
 				t.Errorf("%s layout: the generator never led to a %s", layout, kind)
 			}
@@ -93,6 +99,28 @@ func (g generator) change() object.Change {
 		change.Object = nil
 	}
 	return change
+}
+
+// changeThird changes a third listener and a set of hosts of its own, which are copies of the Ingresses'
+// hosts under the same names. It returns the change, and keeps the result in whole.
+func (g generator) changeThird(whole, ingress model.Delta) model.Delta {
+	const name = "third/port"
+	d := model.NewDelta()
+	switch protocol := model.ListenerProtocol(g.pick("", "", "", "", "gone", "HTTP", "TLS", "TLS")); protocol {
+	case "":
+	case "gone":
+		d.Listeners[name] = nil
+	default:
+		d.Listeners[name] = &model.Listener{Name: name, Protocol: protocol, Port: 20000, PublicPort: 9443, Hosts: name}
+	}
+	id := model.HostID{Set: name, Name: cmp.Or(g.pick(generatedHosts...), model.CatchAll)}
+	if d.Hosts[id] = nil; ingress.Hosts[model.HostID{Name: id.Name}] != nil {
+		d.Hosts[id] = new(*ingress.Hosts[model.HostID{Name: id.Name}])
+		d.Hosts[id].Set = name
+	}
+	maps.Copy(whole.Listeners, d.Listeners)
+	maps.Copy(whole.Hosts, d.Hosts)
+	return d
 }
 
 func (g generator) ingress() object.Change {

@@ -134,7 +134,7 @@ func TestOldChainsFollowTheirHostWhileListenersArePaced(t *testing.T) {
 		r.put(guardedSite("shop", blue, ca.CertPEM))
 		r.await("https://shop.test/", "421 cert=shop")
 
-		r.apply(model.Delta{Hosts: map[string]*model.Host{"bank.test": nil, "gone.test": nil}})
+		r.apply(model.Delta{Hosts: map[model.HostID]*model.Host{{Name: "bank.test"}: nil, {Name: "gone.test"}: nil}})
 		r.awaitWith(client, "https://bank.test/", "404 cert=bank")
 		testenv.Eventually(t, func() error {
 			if got := ask(r.client(nil), "https://gone.test/"); strings.HasPrefix(got, "200") {

@@ -93,7 +93,7 @@ func TestRejectionsAreTracedWhileOtherChangesGoOn(t *testing.T) {
 			for id := range d.Backends {
 				undo.Backends[id] = nil
 			}
-			d.Hosts[name+".test"], d.Backends[good.ID] = site(name, good), good
+			d.Hosts[model.HostID{Name: name + ".test"}], d.Backends[good.ID] = site(name, good), good
 			r.apply(d)
 			r.awaitBlame(c.blame...)
 			served := "200 " + name + " cert=" + name
@@ -150,7 +150,7 @@ func TestBusyPortIsReportedAndTriedAgain(t *testing.T) {
 	address := netip.MustParseAddrPort(testenv.Address())
 	busy, err := net.Listen("tcp", address.String())
 	testenv.Must(t, err)
-	r.apply(model.Delta{Streams: &model.Streams{Ports: []model.Stream{{Port: address.Port(), Backend: blue.ID}}}})
+	r.apply(model.Delta{Listeners: listeners(r.edge, model.Stream{Port: address.Port(), Backend: blue.ID})})
 	r.awaitProxy(func(p xds.Proxy) bool {
 		return p.Rejecting && strings.Contains(p.LastRejection.Reason, "Address already in use")
 	})

@@ -24,133 +24,146 @@ type Renderer struct {
 
 	edge               *model.Edge
 	defaultCertificate *model.Certificate
-	streams            []model.Stream
-	streamKeys         []xds.Key
-	hosts              map[string]*model.Host
-	backends           map[string]*model.Backend
-	passthrough        passthroughHosts
+	listeners          map[string]*listener
+	sets               map[model.HostSet]*hostSet
+	backends           backends
+}
 
-	// shared has the tables that hosts share, for the HTTP port and for the HTTPS port.
-	shared map[model.Scheme][]*table
-	https  httpsListener
-	// prefetch has the sorted hosts whose certificates are selected on demand.
-	prefetch [prefetchShards]prefetchList
+// hostSet is the hosts that some listeners share.
+type hostSet struct {
+	hosts     map[string]*model.Host
+	listeners []*listener
+}
 
-	// update and faults gather the result of one Render.
+// output gathers the result of one Render.
+type output struct {
 	update xds.Update
 	faults []Fault
 }
 
+func (o *output) put(spec xds.Spec) { o.update.Put(xds.NewResource(spec)) }
+
+func (o *output) remove(keys ...xds.Key) {
+	for _, key := range keys {
+		o.update[key] = nil
+	}
+}
+
+func (o *output) fault(source object.Ref, err error) {
+	o.faults = append(o.faults, Fault{source, err.Error()})
+}
+
 // NewRenderer returns a renderer whose first Delta must hold the whole model.
 func NewRenderer(layout settings.Layout) *Renderer {
-	r := &Renderer{
-		large: layout == settings.Large, hosts: map[string]*model.Host{}, backends: map[string]*model.Backend{},
-		passthrough: passthroughHosts{},
+	return &Renderer{
+		large:     layout == settings.Large,
+		listeners: map[string]*listener{}, sets: map[model.HostSet]*hostSet{}, backends: backends{},
 	}
-	r.shared = map[model.Scheme][]*table{model.HTTP: r.newTables(model.HTTP), model.HTTPS: r.newTables(model.HTTPS)}
-	return r
 }
 
 // Render returns the resources that a Delta changes. The update is safe to publish even if there
 // are faults: what would break Envoy's schema answers 503 in it.
 func (r *Renderer) Render(d model.Delta) (xds.Update, []Fault) {
-	r.update, r.faults = xds.Update{}, nil
-	hosts := d.Hosts
-	if d.Edge != nil && !reflect.DeepEqual(d.Edge, r.edge) {
-		r.setEdge(d.Edge)
-		hosts = maps.Clone(r.hosts)
-		maps.Copy(hosts, d.Hosts)
-	}
-	if d.DefaultCertificate != nil {
-		r.defaultCertificate = d.DefaultCertificate
-		r.update.Put(certificateSecret(defaultSecret, d.DefaultCertificate))
-	}
-	if d.Streams != nil {
-		r.setStreams(d.Streams.Ports)
-	}
-	// Backends and hosts share no state, and a first Delta has thousands of each.
-	beside := &Renderer{backends: r.backends, update: xds.Update{}}
-	var backends sync.WaitGroup
-	backends.Go(func() {
+	// Backends share no state with hosts, and a first Delta has thousands of each.
+	out, beside := &output{update: xds.Update{}}, &output{update: xds.Update{}}
+	var rendering sync.WaitGroup
+	rendering.Go(func() {
 		for id, backend := range d.Backends {
-			beside.setBackend(id.Name(), backend)
+			r.backends.set(beside, id.Name(), backend)
 		}
 	})
+	if d.DefaultCertificate != nil {
+		r.defaultCertificate = d.DefaultCertificate
+		out.update.Put(certificateSecret(defaultSecret, d.DefaultCertificate))
+	}
+	// A listener that has changed is removed before the hosts change, and added afresh after them.
+	replaced := r.setEdge(out, d)
+	for name := range replaced {
+		r.removeListener(out, name)
+	}
 	// In order, so that a first Delta only ever appends to the sorted lists.
-	for _, name := range slices.Sorted(maps.Keys(hosts)) {
-		r.setHost(name, hosts[name])
+	for _, id := range slices.SortedFunc(maps.Keys(d.Hosts), model.HostID.Compare) {
+		r.setHost(out, id, d.Hosts[id])
 	}
-	r.assembleTables()
-	r.assembleHTTPS()
-	r.assemblePrefetch()
-	backends.Wait()
-	maps.Copy(r.update, beside.update)
-	r.copyPassthroughClusters(hosts, d.Backends)
-	update, faults := r.update, quarantinable(append(r.faults, beside.faults...))
-	r.update, r.faults = nil, nil
-	return update, faults
-}
-
-func (r *Renderer) setEdge(edge *model.Edge) {
-	if r.edge == nil {
-		r.putConstants()
-	}
-	r.edge = edge
-	for port, tables := range r.shared {
-		head := r.tableHead(port)
-		for _, t := range tables {
-			t.head, t.dirty = head, true
+	for _, l := range replaced {
+		if l != nil {
+			r.addListener(out, l)
 		}
 	}
-	r.update.Put(r.httpListener())
-	r.setManager()
-	r.setStreams(r.streams)
+	rendering.Wait()
+	maps.Copy(out.update, beside.update)
+	for _, l := range r.listeners {
+		l.assemble(out, r.backends, d.Backends)
+	}
+	return out.update, quarantinable(append(out.faults, beside.faults...))
 }
 
-func (r *Renderer) setHost(name string, host *model.Host) {
-	if old := r.hosts[name]; old != nil {
-		for _, key := range r.ownKeys(old) {
-			r.update[key] = nil
+// setEdge returns the listeners that must be rendered again, with nil for those that are gone.
+// The Edge is part of every listener.
+func (r *Renderer) setEdge(out *output, d model.Delta) map[string]*model.Listener {
+	replaced := map[string]*model.Listener{}
+	if d.Edge != nil && !reflect.DeepEqual(d.Edge, r.edge) {
+		if r.edge == nil {
+			putConstants(out)
 		}
-		if old.Passthrough != nil {
-			r.passthrough.remove(old)
+		r.edge = d.Edge
+		for name, l := range r.listeners {
+			replaced[name] = l.Listener
 		}
 	}
-	if host == nil {
-		delete(r.hosts, name)
-	} else {
-		r.hosts[name] = host
-		r.putOwn(host)
-	}
-	r.setRoutes(name, host)
-	r.setChain(name, host)
+	maps.Copy(replaced, d.Listeners)
+	return replaced
 }
 
-// ownKeys names the resources that belong to one host alone.
-func (r *Renderer) ownKeys(host *model.Host) []xds.Key {
-	var keys []xds.Key
-	if host.Passthrough != nil {
-		keys = passthroughKeys(host.Name)
+func (r *Renderer) addListener(out *output, spec *model.Listener) {
+	l := newListener(out, site{Listener: spec, edge: r.edge, large: r.large})
+	r.listeners[spec.Name] = l
+	if spec.Scheme() == "" {
+		return
 	}
-	if host.Certificate != nil {
-		keys = append(keys, xds.Key{Type: xds.Secret, Name: r.secretName(host)})
+	set := r.set(spec.Hosts)
+	l.hosts, set.listeners = set.hosts, append(set.listeners, l)
+	for _, name := range slices.Sorted(maps.Keys(set.hosts)) {
+		l.setHost(out, name, nil, set.hosts[name])
 	}
-	if asksForCertificate(host) {
-		keys = append(keys, xds.Key{Type: xds.Secret, Name: trustSecret(host).Name}, xds.Key{Type: xds.Route, Name: privateTableName(host.Name)})
-	}
-	return keys
 }
 
-func (r *Renderer) putOwn(host *model.Host) {
-	if host.Passthrough != nil {
-		r.passthrough.add(host)
+func (r *Renderer) removeListener(out *output, name string) {
+	l := r.listeners[name]
+	if l == nil {
+		return
 	}
-	if host.Certificate != nil {
-		r.update.Put(certificateSecret(r.secretName(host), host.Certificate))
+	l.remove(out)
+	delete(r.listeners, name)
+	if set := r.sets[l.Hosts]; set != nil {
+		set.listeners = slices.DeleteFunc(set.listeners, func(other *listener) bool { return other == l })
+		r.dropIfEmpty(l.Hosts)
 	}
-	if asksForCertificate(host) {
-		r.update.Put(trustSecret(host))
-		r.update.Put(r.privateTable(host))
+}
+
+func (r *Renderer) setHost(out *output, id model.HostID, host *model.Host) {
+	set := r.set(id.Set)
+	for _, l := range set.listeners {
+		l.setHost(out, id.Name, set.hosts[id.Name], host)
+	}
+	if host != nil {
+		set.hosts[id.Name] = host
+		return
+	}
+	delete(set.hosts, id.Name)
+	r.dropIfEmpty(id.Set)
+}
+
+func (r *Renderer) set(name model.HostSet) *hostSet {
+	if r.sets[name] == nil {
+		r.sets[name] = &hostSet{hosts: map[string]*model.Host{}}
+	}
+	return r.sets[name]
+}
+
+func (r *Renderer) dropIfEmpty(name model.HostSet) {
+	if set := r.sets[name]; len(set.hosts) == 0 && len(set.listeners) == 0 {
+		delete(r.sets, name)
 	}
 }
 
@@ -163,7 +176,11 @@ const (
 
 // Problems recommends the large layout once the standard one has become slow.
 func (r *Renderer) Problems() []problem.Problem {
-	if r.large || len(r.https.chains) < outgrownChains && len(r.hosts) < outgrownHosts {
+	outgrown := false
+	for _, l := range r.listeners {
+		outgrown = outgrown || len(l.hosts) >= outgrownHosts || l.tls != nil && len(l.tls.chains) >= outgrownChains
+	}
+	if r.large || !outgrown {
 		return nil
 	}
 	return []problem.Problem{problem.Problem{

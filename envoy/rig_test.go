@@ -30,6 +30,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
+	"github.com/lintel-ingress/lintel/translator"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
@@ -69,6 +70,16 @@ func newEdge() *model.Edge {
 	}
 }
 
+// listeners are those of the Ingress input, on the ports of an Edge.
+func listeners(edge *model.Edge, streams ...model.Stream) map[string]*model.Listener {
+	flags := settings.Flags{HTTPPort: edge.HTTPPort, HTTPSPort: edge.HTTPSPort}
+	byName := map[string]*model.Listener{}
+	for _, l := range translator.IngressListeners(&flags, &model.Streams{Ports: streams}) {
+		byName[l.Name] = l
+	}
+	return byName
+}
+
 func newRig(t *testing.T, layout settings.Layout) *rig {
 	r := &rig{t: t, layout: layout, edge: newEdge(), address: netip.MustParseAddrPort(testenv.Address())}
 	r.options = xds.Options{Log: zaptest.NewLogger(t), RemovalGrace: time.Second, Substitute: envoy.Substitute, Hooks: xds.Hooks{
@@ -76,8 +87,8 @@ func newRig(t *testing.T, layout settings.Layout) *rig {
 		Nacked: func(xds.Type) { r.nacks.Add(1) },
 	}}
 	r.whole = model.Delta{
-		Edge: r.edge, DefaultCertificate: certificate("default"), Streams: &model.Streams{},
-		Hosts:    map[string]*model.Host{model.CatchAll: {Name: model.CatchAll, Routes: []model.Route{respond("", 404)}}},
+		Edge: r.edge, DefaultCertificate: certificate("default"), Listeners: listeners(r.edge),
+		Hosts:    map[model.HostID]*model.Host{{Name: model.CatchAll}: {Name: model.CatchAll, Routes: []model.Route{respond("", 404)}}},
 		Backends: map[model.BackendID]*model.Backend{},
 	}
 	r.start()
@@ -101,7 +112,8 @@ func (r *rig) start() {
 
 func (r *rig) apply(d model.Delta) {
 	r.t.Helper()
-	r.whole.Edge, r.whole.Streams = cmp.Or(d.Edge, r.whole.Edge), cmp.Or(d.Streams, r.whole.Streams)
+	r.whole.Edge = cmp.Or(d.Edge, r.whole.Edge)
+	maps.Copy(r.whole.Listeners, d.Listeners)
 	r.whole.DefaultCertificate = cmp.Or(d.DefaultCertificate, r.whole.DefaultCertificate)
 	maps.Copy(r.whole.Hosts, d.Hosts)
 	maps.Copy(r.whole.Backends, d.Backends)
@@ -113,9 +125,9 @@ func (r *rig) apply(d model.Delta) {
 }
 
 func delta(hosts []*model.Host, backends ...*model.Backend) model.Delta {
-	d := model.Delta{Hosts: map[string]*model.Host{}, Backends: map[model.BackendID]*model.Backend{}}
+	d := model.NewDelta()
 	for _, h := range hosts {
-		d.Hosts[h.Name] = h
+		d.Hosts[h.ID()] = h
 	}
 	for _, b := range backends {
 		d.Backends[b.ID] = b

@@ -48,7 +48,7 @@ func TestServesHostsAndFollowsChanges(t *testing.T) {
 		r.apply(delta(nil, green))
 		r.await("https://shop.test/", "200 moved cert=renewed")
 
-		r.apply(model.Delta{Hosts: map[string]*model.Host{"new.test": nil}})
+		r.apply(model.Delta{Hosts: map[model.HostID]*model.Host{{Name: "new.test"}: nil}})
 		r.await("https://new.test/", "404 cert=default")
 		r.awaitSync()
 		r.put(site("new", blue))
@@ -209,7 +209,7 @@ func TestTCPAndUDPOnOnePort(t *testing.T) {
 	e := r.readyEnvoy()
 	address := netip.MustParseAddrPort(testenv.Address())
 	d := delta(nil, tcp, udp)
-	d.Streams = &model.Streams{Ports: []model.Stream{{Port: address.Port(), Backend: tcp.ID}, {Port: address.Port(), Backend: udp.ID}}}
+	d.Listeners = listeners(r.edge, model.Stream{Port: address.Port(), Backend: tcp.ID}, model.Stream{Port: address.Port(), Backend: udp.ID})
 	r.apply(d)
 	r.awaitSync()
 
@@ -227,7 +227,9 @@ func TestTCPAndUDPOnOnePort(t *testing.T) {
 		return nil
 	})
 
-	r.apply(model.Delta{Streams: &model.Streams{}})
+	r.apply(model.Delta{Listeners: map[string]*model.Listener{
+		fmt.Sprint("tcp_", address.Port()): nil, fmt.Sprint("udp_", address.Port()): nil,
+	}})
 	r.awaitSync()
 	awaitDrained(t, e)
 	if got := ask(client, "http://"+address.String()); !strings.Contains(got, "refused") {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
-	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
@@ -50,10 +49,10 @@ func shardOf(host string) int {
 }
 
 // shardName is the name of a table, of its scope, and that scope's key.
-func shardName(port model.Scheme, shard int) string { return string(port) + "-" + strconv.Itoa(shard) }
+func shardName(listener string, shard int) string { return listener + "-" + strconv.Itoa(shard) }
 
 // shardFormat is shardOf and shardName for Envoy, whatever the case or port of the Host header.
-func shardFormat(port model.Scheme) string {
+func shardFormat(listener string) string {
 	terms := make([]string, len(shardClasses))
 	for bit, class := range shardClasses {
 		others := strings.Map(func(c rune) rune {
@@ -65,15 +64,15 @@ func shardFormat(port model.Scheme) string {
 		in, out := "["+class+strings.ToUpper(class)+"]", "["+others+strings.ToUpper(others[1:])+"]"
 		terms[bit] = fmt.Sprintf("(request.host.matches('^(?:%s|%s%s*%s)*(?::|$)') ? 0 : %d)", out, in, out, in, 1<<bit)
 	}
-	return string(port) + "-%CEL(" + strings.Join(terms, " + ") + ")%"
+	return listener + "-%CEL(" + strings.Join(terms, " + ") + ")%"
 }
 
 // routeByShard makes a connection manager look a request up in its host's shard.
-func routeByShard(m *hcmv3.HttpConnectionManager, port model.Scheme) {
+func routeByShard(m *hcmv3.HttpConnectionManager, listener string) {
 	m.EarlyHeaderMutationExtensions = append(m.EarlyHeaderMutationExtensions, pack.Extension("shard", &earlyv3.HeaderMutation{
-		Mutations: routing.Mutations(nil, []*corev3.HeaderValueOption{pack.SetHeader(routing.ShardHeader, shardFormat(port))}),
+		Mutations: routing.Mutations(nil, []*corev3.HeaderValueOption{pack.SetHeader(routing.ShardHeader, shardFormat(listener))}),
 	}))
-	// Both ports use the same scopes, and so share one subscription.
+	// All listeners use the same scopes, and so share one subscription.
 	m.RouteSpecifier = &hcmv3.HttpConnectionManager_ScopedRoutes{ScopedRoutes: &hcmv3.ScopedRoutes{
 		Name: "shards",
 		ScopeKeyBuilder: &hcmv3.ScopedRoutes_ScopeKeyBuilder{Fragments: []*hcmv3.ScopedRoutes_ScopeKeyBuilder_FragmentBuilder{{
@@ -89,11 +88,11 @@ func routeByShard(m *hcmv3.HttpConnectionManager, port model.Scheme) {
 	}}
 }
 
-func scope(table string) *xds.Resource {
-	return xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Scope, Name: table}, Head: encode(&routev3.ScopedRouteConfiguration{
+func scope(table string) xds.Spec {
+	return xds.Spec{Key: xds.Key{Type: xds.Scope, Name: table}, Head: encode(&routev3.ScopedRouteConfiguration{
 		RouteConfigurationName: table,
 		Key: &routev3.ScopedRouteConfiguration_Key{Fragments: []*routev3.ScopedRouteConfiguration_Key_Fragment{{
 			Type: &routev3.ScopedRouteConfiguration_Key_Fragment_StringKey{StringKey: table},
 		}}},
-	})})
+	})}
 }

@@ -101,7 +101,7 @@ func (in *inliner) addCluster(name string) {
 
 func (in *inliner) addListener(name string) {
 	l := decode(in, xds.Listener, name, &listenerv3.Listener{})
-	if l.GetAddress().GetSocketAddress().GetAddress() == idleAddress {
+	if l.GetBindToPort() != nil && !l.GetBindToPort().GetValue() {
 		return // It exists only to make Envoy subscribe to something.
 	}
 	in.fail(visit(l, useStandIn))
@@ -180,9 +180,9 @@ func (in *inliner) table(name string) *routev3.RouteConfiguration {
 	return decode(in, xds.Route, name, &routev3.RouteConfiguration{})
 }
 
-// inlineScopes gives a connection manager of the large layout the shards of its own port.
+// inlineScopes gives a connection manager of the large layout the shards of its own listener.
 func (in *inliner) inlineScopes(m *hcmv3.HttpConnectionManager) {
-	// The manager sets the shard header to its port's prefix, followed by a number that it computes.
+	// The manager sets the shard header to its listener's name, followed by a number that it computes.
 	var prefix string
 	in.fail(visit(m, func(inner proto.Message) {
 		if header, ok := inner.(*corev3.HeaderValue); ok && header.GetKey() == routing.ShardHeader {
@@ -191,7 +191,7 @@ func (in *inliner) inlineScopes(m *hcmv3.HttpConnectionManager) {
 	}))
 	list := &hcmv3.ScopedRouteConfigurationsList{}
 	for _, name := range in.names(xds.Scope) {
-		if strings.HasPrefix(name, prefix) {
+		if shard, ours := strings.CutPrefix(name, prefix); ours && strings.Trim(shard, "0123456789") == "" {
 			s := decode(in, xds.Scope, name, &routev3.ScopedRouteConfiguration{})
 			s.RouteConfiguration, s.RouteConfigurationName = unvalidated(in.table(s.GetRouteConfigurationName())), ""
 			list.ScopedRouteConfigurations = append(list.ScopedRouteConfigurations, s)

@@ -2,7 +2,6 @@ package envoy
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 
 	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
@@ -17,38 +16,21 @@ import (
 	"github.com/lintel-ingress/lintel/xds"
 )
 
-func (r *Renderer) setStreams(streams []model.Stream) {
-	for _, key := range r.streamKeys {
-		r.update[key] = nil
+// streamSpecs are all the resources of a TCP or UDP listener.
+func streamSpecs(s site) (specs []xds.Spec) {
+	listeners, clusters := streamResources(s)
+	for _, l := range listeners {
+		specs = append(specs, listenerSpec(l))
 	}
-	r.streams, r.streamKeys = streams, nil
-	put := func(spec xds.Spec) {
-		r.update.Put(xds.NewResource(spec))
-		r.streamKeys = append(r.streamKeys, spec.Key)
+	for _, c := range clusters {
+		specs = append(specs, xds.Spec{Key: xds.Key{Type: xds.Cluster, Name: c.GetName()}, Head: encode(c)})
 	}
-	for _, s := range streams {
-		listeners, clusters := streamResources(s, r.edge)
-		for _, l := range listeners {
-			put(listenerSpec(l))
-		}
-		for _, c := range clusters {
-			put(xds.Spec{Key: xds.Key{Type: xds.Cluster, Name: c.GetName()}, Head: encode(c)})
-		}
-	}
+	return specs
 }
 
-// streamName depends on the socket alone, so that another backend is an update of the listener.
-func streamName(s model.Stream) string {
-	if s.Backend.UDP {
-		return fmt.Sprintf("udp_%d", s.Port)
-	}
-	return fmt.Sprintf("tcp_%d", s.Port)
-}
-
-func streamListener(s model.Stream, edge *model.Edge) *listenerv3.Listener {
-	name := streamName(s)
-	l := publicListener(name, edge, s.Port)
-	if s.Backend.UDP {
+func streamListener(s site) *listenerv3.Listener {
+	l, name, edge := publicListener(s), s.Name, s.edge
+	if s.Protocol == model.ListenUDP {
 		l.Address.GetSocketAddress().Protocol = corev3.SocketAddress_UDP
 		addListenerFilter(l, "udp_proxy", &udpv3.UdpProxyConfig{
 			StatPrefix:  name,

@@ -33,10 +33,10 @@ func Substitute(s *xds.Snapshot, k xds.Key) *xds.Resource {
 // substituteTable gives the chain of a host that has stopped asking for client certificates the
 // routes that the host has in the shared table, or 404 if the host is gone.
 func substituteTable(s *xds.Snapshot, k xds.Key) *xds.Resource {
-	host := strings.TrimPrefix(k.Name, privateTablePrefix)
-	shared := s.Get(xds.Key{Type: xds.Route, Name: string(model.HTTPS)})
+	listener, host := unqualified(strings.TrimPrefix(k.Name, privateTablePrefix))
+	shared := s.Get(xds.Key{Type: xds.Route, Name: listener})
 	if shared == nil {
-		shared = s.Get(xds.Key{Type: xds.Route, Name: shardName(model.HTTPS, shardOf(host))})
+		shared = s.Get(xds.Key{Type: xds.Route, Name: shardName(listener, shardOf(host))})
 	}
 	if shared == nil {
 		return nil

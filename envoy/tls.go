@@ -26,16 +26,16 @@ const (
 	trustSecretPrefix = "ca/"
 )
 
-func (r *Renderer) secretName(host *model.Host) string {
-	if r.selectsOnDemand(host) {
+func secretName(s site, host *model.Host) string {
+	if s.selectsOnDemand(host) {
 		return host.Name
 	}
 	if host.TLS == nil {
-		return chainSecretPrefix + host.Name
+		return chainSecretPrefix + s.qualified(host.Name)
 	}
 	// A draining chain with options that Envoy refuses would reject every update of its secret.
 	options := sha256.Sum256(pack.Any(tlsParameters(*host.TLS)).GetValue())
-	return fmt.Sprintf("%s%s/%x", chainSecretPrefix, host.Name, options[:8])
+	return fmt.Sprintf("%s%s/%x", chainSecretPrefix, s.qualified(host.Name), options[:8])
 }
 
 func inlineBytes(data []byte) *corev3.DataSource {
@@ -81,9 +81,9 @@ func clientValidation(host *model.Host) *tlsv3.CertificateValidationContext {
 
 // trustSecret has its content's hash in its name, so that a new CA or CRL drains the connections
 // that the old one let in.
-func trustSecret(host *model.Host) *xds.Resource {
+func trustSecret(s site, host *model.Host) *xds.Resource {
 	spec := xds.Spec{Key: xds.Key{Type: xds.Secret}, Head: encodeTrust(clientValidation(host)), TriedAs: xds.TrustTrial}
-	spec.Name = trustSecretPrefix + host.Name + "/" + xds.NewResource(spec).Digest.String()
+	spec.Name = trustSecretPrefix + s.qualified(host.Name) + "/" + xds.NewResource(spec).Digest.String()
 	return xds.NewResource(spec)
 }
 

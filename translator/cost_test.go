@@ -1,12 +1,12 @@
 package translator_test
 
 import (
-	"maps"
 	"slices"
 	"testing"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
@@ -20,7 +20,11 @@ func TestAChangeRebuildsOnlyItsReaders(t *testing.T) {
 	wantDelta := func(change string, hosts []string, backends int) {
 		t.Helper()
 		delta := c.Settle(nil).Delta
-		if got := slices.Sorted(maps.Keys(delta.Hosts)); !slices.Equal(got, hosts) || len(delta.Backends) != backends || delta.Edge != nil {
+		var got []string
+		for id := range delta.Hosts {
+			got = append(got, id.Name)
+		}
+		if slices.Sort(got); !slices.Equal(got, hosts) || len(delta.Backends) != backends || delta.Edge != nil {
 			t.Errorf("%s rebuilt the hosts %v and %d backends, want %v and %d", change, got, len(delta.Backends), hosts, backends)
 		}
 	}
@@ -57,7 +61,7 @@ func TestReferencedSecretIsFetchedBeforeAnythingIsPublished(t *testing.T) {
 		return nil
 	}
 	c.ingress("site", rule("shop.test", "/", "web"), annotated("auth-type", "basic", "auth-secret", "users"))
-	if result := c.Settle(fetch); len(result.Problems) > 0 || result.Delta.Hosts["shop.test"].Routes[1].Guards.Auth == nil {
+	if result := c.Settle(fetch); len(result.Problems) > 0 || result.Delta.Hosts[model.HostID{Name: "shop.test"}].Routes[1].Guards.Auth == nil {
 		t.Errorf("the first result is %+v", result)
 	}
 	c.Apply(object.Change{Ref: ref(object.Ingress, "site")})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/inspect/explain"
 	"github.com/lintel-ingress/lintel/internal/lib/certs"
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -47,6 +48,9 @@ func newCluster(t *testing.T, edits ...func(*settings.Flags)) *cluster {
 	}
 	return c
 }
+
+// Host is one of the Ingress input's.
+func (c *cluster) Host(name string) *model.Host { return c.Engine.Host(model.HostID{Name: name}) }
 
 // ref reads "name", in the namespace shop, or "namespace/name".
 func ref(kind object.Kind, name string) object.Ref {

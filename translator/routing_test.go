@@ -169,7 +169,7 @@ func TestStreams(t *testing.T) {
 	c := newCluster(t, func(f *settings.Flags) { f.TCPServices = ref(object.ConfigMap, "tcp") })
 	c.configMap("tcp", "25", "shop/web:http::PROXY", "5432", "shop/api:80:proxy", "8080", "shop/web:80", "x", "shop/web:80", "53", "web", "54", "shop/gone:1")
 	c.wantProblems("tcp", problem.StreamInvalid, problem.ServiceNotFound)
-	ports := c.Streams().Ports
+	ports := c.Listeners()[2:] // They follow http and https.
 	if len(ports) != 2 || ports[0].Port != 25 || ports[0].AcceptProxyProtocol || !ports[0].Backend.Variant.SendProxyProtocol ||
 		ports[1].Backend.Service != "api" || !ports[1].AcceptProxyProtocol || ports[1].Backend.Variant.SendProxyProtocol {
 		t.Errorf("the ports are %+v", ports)

@@ -11,6 +11,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
@@ -87,3 +88,8 @@ func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
 
 // BuildStreams reads ingress-nginx's tcp-services and udp-services ConfigMaps.
 func BuildStreams(view View) (*model.Streams, []problem.Problem) { return ingress.BuildStreams(view) }
+
+// IngressListeners are the HTTP and HTTPS ports, and one for each result of BuildStreams.
+func IngressListeners(flags *settings.Flags, streams *model.Streams) []*model.Listener {
+	return ingress.Listeners(flags, streams)
+}

@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// CatchAll is the name of the host that takes what no other host does. It always exists.
+// CatchAll is the name of the host that takes what no other host does. The empty HostSet always has it.
 const CatchAll = "*"
 
 // Host is one name and all that is served under it.
@@ -10,8 +10,10 @@ type Host struct {
 	// Name is lower case: exact, "*.suffix", "prefix.*" or CatchAll. A request goes to the exact
 	// name, else the longest suffix at any depth, else the longest prefix, else CatchAll.
 	// Where a wildcard stands for one label only, its routes see to that.
-	Name   string `json:"name"`
-	Source Source `json:"source,omitzero"`
+	Name string `json:"name"`
+	// Set says which listeners serve the host.
+	Set    HostSet `json:"set,omitempty"`
+	Source Source  `json:"source,omitzero"`
 
 	// Certificate is served when SNI is Name. Without one, the handshake goes to the longest
 	// wildcard host that has one, else to the default certificate.
@@ -26,7 +28,7 @@ type Host struct {
 	// Routes are tried in order, and a request that matches none gets 404. With ClientAuth they
 	// serve only the HTTP port and other hosts' connections.
 	Routes []Route `json:"routes"`
-	// Losers are the claims on this host that get no traffic.
+	// Losers are the rules and settings for this host that others have displaced.
 	Losers []Loser `json:"losers,omitempty"`
 }
 

@@ -19,6 +19,9 @@ type Route struct {
 	Service string `json:"service,omitempty"`
 	// Canary is the Ingress that is an alternative for the rule, whether or not this route sends to it.
 	Canary object.Ref `json:"canary,omitzero"`
+	// Borrowed is set on the routes that a wildcard host repeats from the catch-all, for the names that
+	// are more than one label below it.
+	Borrowed bool `json:"borrowed,omitempty"`
 	// Why says, for people, why the route exists when it is not simply the rule.
 	Why string `json:"why,omitempty"`
 	// Problem is set on a route that answers 503 because of one. The access log has it.

@@ -49,7 +49,7 @@ func (e *headerEdits) set(name, format string) {
 func headerFormat(name string) string { return "%REQ(" + name + ")%" }
 
 // trust settles whose word is taken for the client's address, scheme, host and port.
-func trust(m *hcmv3.HttpConnectionManager, edge *model.Edge, kind Kind) {
+func trust(m *hcmv3.HttpConnectionManager, edge *model.Edge, listener *model.Listener, kind Kind) {
 	var edits headerEdits
 	edits.remove("proxy", routing.ErrorBackendHeader)
 	edits.keepOriginal("X-Original-Forwarded-For", cmp.Or(edge.ForwardedForHeader, forwardedFor))
@@ -64,7 +64,7 @@ func trust(m *hcmv3.HttpConnectionManager, edge *model.Edge, kind Kind) {
 	} else {
 		m.UseRemoteAddress, m.SkipXffAppend = wrapperspb.Bool(true), true
 	}
-	edits.dialled(edge, kind, m.GetUseRemoteAddress().GetValue())
+	edits.dialled(edge, listener, kind, m.GetUseRemoteAddress().GetValue())
 	m.EarlyHeaderMutationExtensions = append(m.EarlyHeaderMutationExtensions,
 		pack.Extension("forwarded", &earlyv3.HeaderMutation{Mutations: edits}))
 }
@@ -113,12 +113,8 @@ const secureScheme = `'x-forwarded-proto' in request.headers && ` +
 
 // dialled sets the scheme, host and port that the client asked for. Envoy sets the scheme itself
 // where it detects no address, and elsewhere would believe any peer's.
-func (e *headerEdits) dialled(edge *model.Edge, kind Kind, envoySetsScheme bool) {
-	own := model.HTTP
-	if kind == Secure {
-		own = model.HTTPS
-	}
-	scheme, port, action := string(own), usualPorts[own], corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
+func (e *headerEdits) dialled(edge *model.Edge, listener *model.Listener, kind Kind, envoySetsScheme bool) {
+	scheme, port, action := string(listener.Scheme()), publicPort(listener), corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
 	if edge.ProxyProtocol {
 		scheme, port = stateFormat(schemeState), stateFormat(portState)
 	}
@@ -129,7 +125,7 @@ func (e *headerEdits) dialled(edge *model.Edge, kind Kind, envoySetsScheme bool)
 				scheme = cel(secureScheme + " ? 'https' : filter_state['" + schemeState + "']")
 			} else {
 				scheme = cel(secureScheme + " ? 'https' : 'http'")
-				port = cel("request.headers['x-forwarded-proto'] == 'https' ? '443' : '80'")
+				port = cel("request.headers['x-forwarded-proto'] == 'https' ? '443' : '" + port + "'")
 			}
 		}
 		e.set("X-Forwarded-Proto", scheme)

@@ -21,11 +21,11 @@ import (
 type Kind int
 
 const (
-	// Plain is the HTTP port, for any peer.
+	// Plain is an HTTP listener, for any peer.
 	Plain Kind = iota
-	// Forwarded is the HTTP port, for the proxies in Edge.Forwarded.
+	// Forwarded is an HTTP listener, for the proxies in Edge.Forwarded.
 	Forwarded
-	// Secure is the HTTPS port.
+	// Secure is a TLS listener.
 	Secure
 )
 
@@ -33,7 +33,7 @@ const (
 const StatPrefix = "ingress"
 
 // New is a connection manager that lacks only its route specifier.
-func New(edge *model.Edge, kind Kind) *hcmv3.HttpConnectionManager {
+func New(edge *model.Edge, listener *model.Listener, kind Kind) *hcmv3.HttpConnectionManager {
 	m := &hcmv3.HttpConnectionManager{
 		StatPrefix:                   StatPrefix,
 		HttpFilters:                  filters(edge, ""),
@@ -54,7 +54,7 @@ func New(edge *model.Edge, kind Kind) *hcmv3.HttpConnectionManager {
 		m.UpgradeConfigs = append(m.UpgradeConfigs, &hcmv3.HttpConnectionManager_UpgradeConfig{UpgradeType: token, Filters: filters(edge, token)})
 	}
 	protocols(m, edge)
-	trust(m, edge, kind)
+	trust(m, edge, listener, kind)
 	trace(m, edge.Tracing)
 	dropInvalidHeaders(m, edge)
 	return m

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	statev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/common/set_filter_state/v3"
@@ -28,14 +29,14 @@ const (
 // PeerState is the listener filter that settles, once for each connection, how far its peer is
 // trusted. It is nil when no peer is. A connection manager cannot compare addresses with ranges
 // before it picks the client, and the HTTPS port has no chains to spare for the purpose.
-func PeerState(edge *model.Edge, port model.Scheme) *listenerstatev3.Config {
+func PeerState(edge *model.Edge, listener *model.Listener) *listenerstatev3.Config {
 	var state connectionState
 	believed := "true"
 	if edge.ProxyProtocol {
 		if trusted := edge.ProxyProtocolTrusted; len(trusted) > 0 {
 			believed = state.within("DOWNSTREAM_DIRECT_REMOTE_ADDRESS_WITHOUT_PORT", trusted)
 		}
-		state.proxyHeader(believed, port)
+		state.proxyHeader(believed, listener)
 	}
 	if edge.Forwarded != nil {
 		proxy := state.within("DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT", proxyRanges(edge))
@@ -87,19 +88,19 @@ func (s *connectionState) within(operator string, ranges []netip.Prefix) string 
 }
 
 // proxyHeader takes what a PROXY header says if the expression believed holds, and else undoes it.
-func (s *connectionState) proxyHeader(believed string, port model.Scheme) {
+func (s *connectionState) proxyHeader(believed string, listener *model.Listener) {
 	socket := s.read("DOWNSTREAM_DIRECT_REMOTE_ADDRESS_WITHOUT_PORT")
 	unmapped := `source.address.startsWith('[::ffff:') ? re.extract(source.address, '([0-9.]+)]', r'\1') : ''`
 	s.set(sourceState, cel("!"+believed+" ? "+socket+" : "+unmapped))
 
 	// The header of a load balancer's own health check names no addresses.
 	named := believed + " && " + s.read("DOWNSTREAM_REMOTE_ADDRESS") + " != " + s.read("DOWNSTREAM_DIRECT_REMOTE_ADDRESS")
-	s.set(portState, cel(named+" ? destination.port : "+usualPorts[port]))
+	s.set(portState, cel(named+" ? destination.port : "+publicPort(listener)))
 	// A load balancer that ends TLS says so by the port that the client dialled.
-	s.set(schemeState, cel(named+" && destination.port == 443 ? 'https' : '"+string(port)+"'"))
+	s.set(schemeState, cel(named+" && destination.port == 443 ? 'https' : '"+string(listener.Scheme())+"'"))
 }
 
-var usualPorts = map[model.Scheme]string{model.HTTP: "80", model.HTTPS: "443"}
+func publicPort(listener *model.Listener) string { return strconv.Itoa(int(listener.PublicPort)) }
 
 func cel(expression string) string { return "%CEL(" + expression + ")%" }
 

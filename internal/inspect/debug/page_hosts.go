@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
-	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -167,7 +166,7 @@ func viewHost(m Model, host *model.Host, wanted search, troubled map[object.Ref]
 // answers, and the copies for deeper names and for other client certificates.
 func redundant(r *model.Route) bool {
 	return r.Redirect != nil && r.Match.Scheme == model.HTTP || r.Respond != nil && r.Path == "" && r.Respond.Status < http.StatusInternalServerError ||
-		simulate.Borrowed(r) || r.Match.ClientCert == model.CertAbsent || r.Match.ClientCert == model.CertUntrusted
+		r.Borrowed || r.Match.ClientCert == model.CertAbsent || r.Match.ClientCert == model.CertUntrusted
 }
 
 func viewRoute(m Model, r *model.Route) routeView {

@@ -33,8 +33,8 @@ func Capture(m Model) *State { return &State{whole: m.Model(), problems: m.Probl
 // Edge is what holds for every host.
 func (s *State) Edge() *model.Edge { return s.whole.Edge }
 
-// Host is nil for a name that no host has.
-func (s *State) Host(name string) *model.Host { return s.whole.Hosts[name] }
+// Host is nil for one that does not exist.
+func (s *State) Host(id model.HostID) *model.Host { return s.whole.Hosts[id] }
 
 // Kind is a sort of change.
 type Kind string
@@ -79,8 +79,10 @@ func Compare(before, after *State) *Report {
 	r := &Report{Changes: []Change{}, Problems: []problem.Problem{}}
 	r.global(before.whole, after.whole)
 	r.backends(before.whole.Backends, after.whole.Backends)
-	for _, name := range union(before.whole.Hosts, after.whole.Hosts) {
-		r.host(name, before, after)
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(before.whole.Hosts)), maps.Keys(after.whole.Hosts))
+	slices.SortFunc(ids, model.HostID.Compare)
+	for _, id := range slices.Compact(ids) {
+		r.host(id, before, after)
 	}
 	r.newProblems(before, after)
 	return r

@@ -78,7 +78,7 @@ func filledState(t *testing.T, seed uint64, changed int) (*State, []string) {
 	f, s := &filler{t: t, random: rand.New(rand.NewPCG(seed, 0)), changed: changed}, &State{}
 	f.fill(reflect.ValueOf(&s.whole).Elem(), "")
 	// Every model has a catch-all.
-	s.whole.Hosts = map[string]*model.Host{model.CatchAll: s.whole.Hosts[""]}
+	s.whole.Hosts = map[model.HostID]*model.Host{{Name: model.CatchAll}: s.whole.Hosts[model.HostID{}]}
 	return s, f.paths
 }
 

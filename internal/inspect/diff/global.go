@@ -23,7 +23,7 @@ func (r *Report) global(was, is model.Delta) {
 		r.settings(was.Edge, is.Edge)
 		r.changed(Change{Subject: "default certificate"},
 			certificate(was.DefaultCertificate), certificate(is.DefaultCertificate))
-		r.streams(was.Streams.Ports, is.Streams.Ports)
+		r.listeners(was.Listeners, is.Listeners)
 	})
 	if !shown {
 		was.Hosts, was.Backends, is.Hosts, is.Backends = nil, nil, nil, nil
@@ -56,28 +56,29 @@ func (r *Report) settings(before, after *model.Edge) {
 	}
 }
 
-func (r *Report) streams(before, after []model.Stream) {
-	index := func(streams []model.Stream) map[string]string {
-		ports := map[string]string{}
-		for _, s := range streams {
-			protocol, text := "TCP", describe.Backend(s.Backend)
-			if s.Backend.UDP {
-				protocol = "UDP"
-			}
-			if s.AcceptProxyProtocol {
-				text += ", expecting the PROXY protocol"
-			}
-			if s.Backend.Variant.SendProxyProtocol {
-				text += ", sending the PROXY protocol"
-			}
-			ports[fmt.Sprintf("%s port %d", protocol, s.Port)] = text
-		}
-		return ports
+func (r *Report) listeners(before, after map[string]*model.Listener) {
+	for _, name := range union(before, after) {
+		l := cmp.Or(after[name], before[name])
+		subject := fmt.Sprintf("%s port %d", l.Protocol, l.PublicPort)
+		r.changed(Change{Subject: subject}, listener(before[name]), listener(after[name]))
 	}
-	was, is := index(before), index(after)
-	for _, port := range union(was, is) {
-		r.changed(Change{Subject: port}, was[port], is[port])
+}
+
+// listener says what a listener does with its connections.
+func listener(l *model.Listener) string {
+	if l == nil {
+		return ""
+	} else if l.Scheme() != "" {
+		return "the listener " + l.Name
 	}
+	text := describe.Backend(l.Backend)
+	if l.AcceptProxyProtocol {
+		text += ", expecting the PROXY protocol"
+	}
+	if l.Backend.Variant.SendProxyProtocol {
+		text += ", sending the PROXY protocol"
+	}
+	return text
 }
 
 // backends compares those that both sides have. One that comes or goes shows in whatever sends to it.

@@ -11,18 +11,18 @@ import (
 )
 
 // host compares one name. Where a side lacks it, its requests go to a wildcard or the catch-all there.
-func (r *Report) host(name string, before, after *State) {
-	hostname := strings.Replace(name, "*", probeName, 1)
-	was, is := simulate.Hosts(before, hostname)[0], simulate.Hosts(after, hostname)[0]
+func (r *Report) host(id model.HostID, before, after *State) {
+	name, hostname := id.String(), strings.Replace(id.Name, "*", probeName, 1)
+	was, is := simulate.Hosts(before, id.Set, hostname)[0], simulate.Hosts(after, id.Set, hostname)[0]
 	count := len(r.Changes)
 	switch {
-	case before.Host(name) == nil:
+	case before.Host(id) == nil:
 		r.Changes = append(r.Changes, Change{Kind: HostAdded, Host: name, Ingress: is.Source.Object})
-	case after.Host(name) == nil:
+	case after.Host(id) == nil:
 		r.Changes = append(r.Changes, Change{Kind: HostRemoved, Host: name, From: was.Source.Object})
 	}
-	if after.Host(name) != nil {
-		r.handshake(name, simulate.Handshake(before, hostname), simulate.Handshake(after, hostname))
+	if after.Host(id) != nil {
+		r.handshake(name, simulate.Handshake(before, id.Set, hostname), simulate.Handshake(after, id.Set, hostname))
 	}
 	if len(differingFields(was, is)) == 0 {
 		return
@@ -33,7 +33,7 @@ func (r *Report) host(name string, before, after *State) {
 		}
 		r.changed(Change{Host: name, Subject: "names of several labels"}, deeperNames(was), deeperNames(is))
 	}
-	routes := &routeComparison{Report: r, name: name, hostname: hostname, before: before, after: after}
+	routes := &routeComparison{Report: r, set: id.Set, name: name, hostname: hostname, before: before, after: after}
 	routes.compare(was, is, len(r.Changes) > count)
 	if len(r.Changes) > count {
 		return
@@ -72,7 +72,7 @@ func withoutRoutes(host, other *model.Host) model.Host {
 	return h
 }
 
-func borrowed(r model.Route) bool { return simulate.Borrowed(&r) }
+func borrowed(r model.Route) bool { return r.Borrowed }
 
 func withoutBorrowed(h model.Host) *model.Host {
 	h.Routes = slices.DeleteFunc(slices.Clone(h.Routes), borrowed)

@@ -63,8 +63,8 @@ func outcome(r *model.Route) string {
 	return describe.Action(r)
 }
 
-func send(s *State, hostname, uri string) *probe {
-	request := simulate.Request{Port: model.HTTPS, SNI: hostname, Trusted: true,
+func send(s *State, set model.HostSet, hostname, uri string) *probe {
+	request := simulate.Request{Port: model.HTTPS, Hosts: set, SNI: hostname, Trusted: true,
 		Method: http.MethodGet, Authority: hostname, URI: uri}
 	secure := simulate.Route(s, &request)
 	if secure.PassedThrough() {

@@ -19,6 +19,7 @@ const maxProbes = 200
 // routeComparison compares the routes of one host by sending the same requests through both states.
 type routeComparison struct {
 	*Report
+	set            model.HostSet
 	name, hostname string
 	before, after  *State
 	// reported holds the routes that some change in the report accounts for.
@@ -103,7 +104,7 @@ func (c *routeComparison) compare(was, is *model.Host, changed bool) {
 // probe sends a URI through both states. If compare finds a change, that accounts for the routes that
 // the URI reaches, and for those that it was made for.
 func (c *routeComparison) probe(uri string, madeFor []*model.Route, compare func(was, is *probe)) {
-	was, is := send(c.before, c.hostname, uri), send(c.after, c.hostname, uri)
+	was, is := send(c.before, c.set, c.hostname, uri), send(c.after, c.set, c.hostname, uri)
 	if c.reports(func() { compare(was, is) }) {
 		for _, r := range slices.Concat(was.routes, is.routes, madeFor) {
 			c.reported[r] = true

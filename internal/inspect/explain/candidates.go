@@ -40,7 +40,7 @@ func (w *explainer) candidates() {
 	}
 	each := func(routes []model.Route, visit func(*model.Route)) {
 		for i := range routes {
-			if r := &routes[i]; r.Path != "" && !told[ruleOf(r)] && (!simulate.Borrowed(r) || w.x.Unmet(r.Match) == nil) {
+			if r := &routes[i]; r.Path != "" && !told[ruleOf(r)] && (!r.Borrowed || w.x.Unmet(r.Match) == nil) {
 				visit(r)
 			}
 		}
@@ -149,7 +149,7 @@ func (w *explainer) otherIngresses() {
 		switch owner := w.model.Ownership(ref); {
 		case !owner.Ours:
 			c.Reason = "Lintel does not serve it: " + owner.Reason
-		case c.Host == w.Host && w.MoreCandidates > 0, c.Host != w.Host && w.model.Host(c.Host) != nil:
+		case c.Host == w.Host && w.MoreCandidates > 0, c.Host != w.Host && w.model.Host(model.HostID{Set: w.x.Request.Hosts, Name: c.Host}) != nil:
 			continue // It is among the rules whose paths do not match.
 		default:
 			c.Reason = "none of its rules takes this request"

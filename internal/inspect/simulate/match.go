@@ -2,7 +2,6 @@ package simulate
 
 import (
 	"regexp"
-	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -76,9 +75,4 @@ func headerPasses(h model.HeaderMatch, value string) bool {
 		return Whole(h.Regex, value) != h.Invert
 	}
 	return (value == h.Exact) != h.Invert
-}
-
-// Borrowed is true of the routes that a wildcard host has from the catch-all, for names of more than one label.
-func Borrowed(r *model.Route) bool {
-	return slices.ContainsFunc(r.Match.Headers, func(h model.HeaderMatch) bool { return h.Name == ":authority" && h.Invert })
 }

@@ -12,8 +12,8 @@ import (
 // Model is what routing reads. It must not change during a call.
 type Model interface {
 	Edge() *model.Edge
-	// Host is nil for a name that no host has.
-	Host(name string) *model.Host
+	// Host is nil for one that does not exist.
+	Host(id model.HostID) *model.Host
 }
 
 // HostNames lists the names that could take a lower-case host, the one that Envoy prefers first.
@@ -34,19 +34,22 @@ func HostNames(host string) []string {
 
 // Hosts finds those of HostNames that exist. The first serves the request, and the last is the catch-all.
 // Every lookup of a request's host goes through here.
-func Hosts(m Model, host string) []*model.Host {
+func Hosts(m Model, set model.HostSet, host string) []*model.Host {
 	var hosts []*model.Host
 	for _, name := range HostNames(strings.ToLower(host)) {
-		if h := m.Host(name); h != nil {
+		if h := m.Host(model.HostID{Set: set, Name: name}); h != nil {
 			hosts = append(hosts, h)
 		}
+	}
+	if len(hosts) == 0 || hosts[len(hosts)-1].Name != model.CatchAll {
+		hosts = append(hosts, &model.Host{Set: set, Name: model.CatchAll}) // Envoy then answers 404.
 	}
 	return hosts
 }
 
 // Handshake finds the host whose certificate, or passthrough, answers an SNI. It is nil for the default.
-func Handshake(m Model, sni string) *model.Host {
-	for _, h := range Hosts(m, sni) {
+func Handshake(m Model, set model.HostSet, sni string) *model.Host {
+	for _, h := range Hosts(m, set, sni) {
 		if h.Certificate != nil || h.Passthrough != nil {
 			return h
 		}

@@ -15,9 +15,10 @@ const MethodQuery = "QUERY"
 
 // Request is what a client sends.
 type Request struct {
-	// Port is the listener that the client connects to.
-	Port model.Scheme
-	Peer netip.Addr
+	// Port is the scheme of the listener that the client connects to, and Hosts the set that it serves.
+	Port  model.Scheme
+	Hosts model.HostSet
+	Peer  netip.Addr
 	// SNI is in lower case, and empty if none is sent.
 	SNI string
 	// Chain is the client's certificate, followed by its issuers.
@@ -77,7 +78,7 @@ func Route(m Model, request *Request) *Result {
 }
 
 func (r *Result) handshake(m Model) {
-	r.TLSHost = Handshake(m, r.Request.SNI)
+	r.TLSHost = Handshake(m, r.Request.Hosts, r.Request.SNI)
 	if r.TLSHost == nil || r.PassedThrough() || r.TLSHost.ClientAuth == nil {
 		return
 	}
@@ -88,7 +89,7 @@ func (r *Result) handshake(m Model) {
 }
 
 func (r *Result) route(m Model) {
-	r.Hosts = Hosts(m, r.Hostname())
+	r.Hosts = Hosts(m, r.Request.Hosts, r.Hostname())
 	switch {
 	case !r.asked:
 		r.Host, r.Routes = r.Hosts[0], r.Hosts[0].Routes

@@ -51,7 +51,7 @@ func TestWhatTheRendererFaultsIsRefused(t *testing.T) {
 	translation := translate(t, ingress("a", "web", "")+ingress("b", "web", "")+ingress("c", "web", ""))
 	// The translator refuses every fault that is known, so this one is put in by hand.
 	for _, host := range []string{"a.test", "c.test"} {
-		translation.Host(host).Routes[0].Response.Set = []model.Header{{Name: "bad\nname", Value: model.Literal("x")}}
+		translation.Host(model.HostID{Name: host}).Routes[0].Response.Set = []model.Header{{Name: "bad\nname", Value: model.Literal("x")}}
 	}
 	if got := wantProblems(t, translation, "a Rejected", "c Rejected").Summary; got.Refused != 2 || got.Unchanged != 1 {
 		t.Errorf("got %+v, want 2 refused and 1 unchanged", got)
@@ -61,7 +61,7 @@ func TestWhatTheRendererFaultsIsRefused(t *testing.T) {
 func TestPathIsRenderedWholeThoughTheFilesLackItsService(t *testing.T) {
 	translation := translate(t, ingress("a", "absent", ""))
 	wantProblems(t, translation)
-	if translation.Host("a.test").Routes[0].Forward == nil {
+	if translation.Host(model.HostID{Name: "a.test"}).Routes[0].Forward == nil {
 		t.Error("the renderer saw only a 503")
 	}
 }

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	discoveryv1 "k8s.io/api/discovery/v1"
-
 	"github.com/lintel-ingress/lintel/internal/lib/certs"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/pipeline/graph"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/translator"
@@ -25,31 +24,21 @@ type Engine struct {
 	quarantine map[object.Ref]string
 
 	// view is what a node translates through. Tests replace it with one that panics.
-	view func(reader *node) translator.View
+	view func(reader *graph.Node) translator.View
 
-	graph        graph
-	objects      *table[object.Ref, input]
-	deadlines    *table[int64, bool]
-	slices       *index[object.Ref, *discoveryv1.EndpointSlice]
-	config       *table[one, built[*translator.Config]]
-	certificates *table[object.Ref, translator.Certificate]
-	fallback     *table[one, built[*model.Certificate]]
-	ingresses    *table[object.Ref, built[*translator.Ingress]]
-	claims       *index[string, *translator.Ingress]
-	links        *table[object.Ref, built[[]*translator.Link]]
-	canaries     *index[object.Ref, *translator.Link]
-	backends     *table[model.BackendID, built[*model.Backend]]
-	streams      *table[one, built[*model.Streams]]
-	hosts        *table[string, built[*model.Host]]
+	graph graph.Graph
+	sharedTables
+	ingressTables
+	outputTables
 
-	ledger ledger
-	result Result
+	problems problemCounts
+	result   Result
 	// referenced holds true for each Secret or ConfigMap newly read, and false for one no longer read.
 	referenced map[object.Ref]bool
 }
 
-// input is an object as translation sees it.
-type input struct {
+// observed is an object as translation sees it.
+type observed struct {
 	object    object.Object
 	rejection string
 	// read tells an object that is missing from one that nobody asks for.
@@ -82,26 +71,21 @@ type Fetch func(wanted, released []object.Ref) []object.Change
 func New(flags settings.Flags, now time.Time) *Engine {
 	e := &Engine{
 		flags: flags, now: now, store: map[object.Ref]object.Object{}, quarantine: map[object.Ref]string{},
-		ledger:     ledger{counts: map[object.Ref]map[problem.Problem]int{}, before: map[object.Ref][]problem.Problem{}},
+		problems:   newProblemCounts(),
 		result:     emptyResult(),
 		referenced: map[object.Ref]bool{},
 	}
-	e.view = func(reader *node) translator.View { return view{e, reader} }
+	e.view = func(reader *graph.Node) translator.View { return view{e, reader} }
 	// Each table reads only those made before it.
-	e.inputTables()
-	e.sharedTables()
-	e.ingressTables()
-	e.outputTables()
-	e.config.keep(one{}, true)
-	e.fallback.keep(one{}, true)
-	e.streams.keep(one{}, true)
-	e.hosts.keep(model.CatchAll, true)
+	e.sharedTables.add(e)
+	e.ingressTables.add(e)
+	e.outputTables.add(e)
 	return e
 }
 
 func emptyResult() Result {
 	return Result{
-		Delta:     model.Delta{Hosts: map[string]*model.Host{}, Backends: map[model.BackendID]*model.Backend{}},
+		Delta:     model.NewDelta(),
 		Ingresses: map[object.Ref]*Served{},
 	}
 }
@@ -109,9 +93,9 @@ func emptyResult() Result {
 // SetTime moves the clock on.
 func (e *Engine) SetTime(now time.Time) {
 	e.now = now
-	for deadline, c := range e.deadlines.cells {
-		if !c.value && deadline <= now.Unix() {
-			c.invalidate()
+	for deadline, reached := range e.deadlines.All() {
+		if !reached && deadline <= now.Unix() {
+			e.deadlines.Invalidate(deadline)
 		}
 	}
 }
@@ -123,7 +107,7 @@ func (e *Engine) SetDefaultCertificate(chain, key []byte) error {
 		return fmt.Errorf("the default certificate is unusable: %w", err)
 	}
 	e.generated = pair.Model()
-	e.fallback.invalidate(one{})
+	e.defaultCertificate.Invalidate(one{})
 	return nil
 }
 
@@ -135,14 +119,13 @@ func (e *Engine) Quarantine(ref object.Ref, reason string) {
 	} else {
 		e.quarantine[ref] = reason
 	}
-	e.objects.invalidate(ref)
+	e.objects.Invalidate(ref)
 }
 
 // Settle translates what has changed since the last call. fetch may be nil.
 func (e *Engine) Settle(fetch Fetch) Result {
 	for {
-		e.graph.settle()
-		e.graph.sweep()
+		e.graph.Settle()
 		var wanted, released []object.Ref
 		for ref, read := range e.referenced {
 			if read {
@@ -158,6 +141,6 @@ func (e *Engine) Settle(fetch Fetch) Result {
 		e.Apply(fetch(wanted, released)...)
 	}
 	result := e.result
-	result.Problems, e.result = e.ledger.take(), emptyResult()
+	result.Problems, e.result = e.problems.take(), emptyResult()
 	return result
 }

@@ -27,10 +27,10 @@ func (e *Engine) Apply(changes ...object.Change) {
 				e.Quarantine(suspect, "")
 			}
 		}
-		e.objects.invalidate(ref)
+		e.objects.Invalidate(ref)
 		switch ref.Kind {
 		case object.Ingress:
-			e.ingresses.keep(ref, change.Object != nil)
+			e.ingresses.Keep(ref, change.Object != nil)
 		case object.EndpointSlice:
 			e.indexSlice(old, change.Object)
 		default:
@@ -43,9 +43,9 @@ func (e *Engine) indexSlice(old, current object.Object) {
 		return object.Ref{Kind: object.Service, Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]}
 	}
 	if slice, ok := old.(*discoveryv1.EndpointSlice); ok {
-		e.slices.remove(owner(slice), func(held *discoveryv1.EndpointSlice) bool { return held.Name == slice.Name })
+		e.endpointSlices.RemoveFunc(owner(slice), func(held *discoveryv1.EndpointSlice) bool { return held.Name == slice.Name })
 	}
 	if slice, ok := current.(*discoveryv1.EndpointSlice); ok {
-		e.slices.insert(owner(slice), slice)
+		e.endpointSlices.Insert(owner(slice), slice)
 	}
 }

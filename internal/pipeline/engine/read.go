@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"maps"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
@@ -11,46 +12,48 @@ import (
 )
 
 // Edge is what holds for every host, as of the last Settle. So are the reads below.
-func (e *Engine) Edge() *model.Edge { return e.config.peek(one{}).value.Edge }
+func (e *Engine) Edge() *model.Edge { return e.config.Peek(one{}).value.Edge }
 
 // DefaultCertificate is served when no host has one for the SNI.
-func (e *Engine) DefaultCertificate() *model.Certificate { return e.fallback.peek(one{}).value }
+func (e *Engine) DefaultCertificate() *model.Certificate {
+	return e.defaultCertificate.Peek(one{}).value
+}
 
-// Streams are the TCP and UDP ports.
-func (e *Engine) Streams() *model.Streams { return e.streams.peek(one{}).value }
+// Listeners are sorted by name.
+func (e *Engine) Listeners() []*model.Listener { return model.SortedListeners(e.listeners) }
 
-// Host is nil for a name that no host has.
-func (e *Engine) Host(name string) *model.Host { return e.hosts.peek(name).value }
+// Host is nil for one that does not exist.
+func (e *Engine) Host(id model.HostID) *model.Host { return e.hosts.Peek(id).value }
 
 // Hosts yields every host, in no order.
 func (e *Engine) Hosts() iter.Seq[*model.Host] {
 	return func(yield func(*model.Host) bool) {
-		for _, c := range e.hosts.cells {
-			if c.value.value != nil && !yield(c.value.value) {
+		for _, host := range e.hosts.All() {
+			if host.value != nil && !yield(host.value) {
 				return
 			}
 		}
 	}
 }
 
-// Backend is nil for one that nothing uses.
-func (e *Engine) Backend(id model.BackendID) *model.Backend { return e.backends.peek(id).value }
-
 // Model is everything, as a first Delta would hold it.
 func (e *Engine) Model() model.Delta {
-	whole := emptyResult().Delta
-	whole.Edge, whole.DefaultCertificate, whole.Streams = e.Edge(), e.DefaultCertificate(), e.Streams()
+	whole := model.NewDelta()
+	whole.Edge, whole.DefaultCertificate, whole.Listeners = e.Edge(), e.DefaultCertificate(), maps.Clone(e.listeners)
 	for host := range e.Hosts() {
-		whole.Hosts[host.Name] = host
+		whole.Hosts[host.ID()] = host
 	}
-	for id, c := range e.backends.cells {
-		whole.Backends[id] = c.value.value
+	for id, backend := range e.backends.All() {
+		whole.Backends[id] = backend.value
 	}
 	return whole
 }
 
+// Backend is nil for one that nothing uses.
+func (e *Engine) Backend(id model.BackendID) *model.Backend { return e.backends.Peek(id).value }
+
 // Served is nil for an Ingress that is not ours.
-func (e *Engine) Served(ref object.Ref) *Served { return served(e.ingresses.peek(ref).value) }
+func (e *Engine) Served(ref object.Ref) *Served { return served(e.ingresses.Peek(ref).value) }
 
 func served(ing *translator.Ingress) *Served {
 	if ing == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/pipeline/graph"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/translator"
 )
@@ -16,16 +17,13 @@ import (
 // view records each lookup as a read by one node.
 type view struct {
 	*Engine
-	reader *node
+	reader *graph.Node
 }
-
-// one is the key of a table with a single value.
-type one struct{}
 
 func lookup[T object.Object](v view, ref object.Ref) T {
 	held := v.store[ref]
 	if v.reader != nil {
-		held = v.objects.get(v.reader, ref).object
+		held = v.objects.Get(v.reader, ref).object
 	}
 	typed, _ := held.(T)
 	return typed
@@ -47,33 +45,35 @@ func (v view) Secret(ref object.Ref) *corev1.Secret { return lookup[*corev1.Secr
 
 func (v view) ConfigMap(ref object.Ref) *corev1.ConfigMap { return lookup[*corev1.ConfigMap](v, ref) }
 
-func (v view) Rejection(ref object.Ref) string { return v.objects.get(v.reader, ref).rejection }
+func (v view) Rejection(ref object.Ref) string { return v.objects.Get(v.reader, ref).rejection }
 
 func (v view) EndpointSlices(service object.Ref) []*discoveryv1.EndpointSlice {
-	return v.slices.get(v.reader, service)
+	return v.endpointSlices.Get(v.reader, service)
 }
 
 func (v view) Reached(t time.Time) bool {
 	// The clock only moves on, so a time that has come needs no watching.
-	return !t.After(v.now) || v.deadlines.get(v.reader, t.Unix())
+	return !t.After(v.now) || v.deadlines.Get(v.reader, t.Unix())
 }
 
 func (v view) GeneratedCertificate() *model.Certificate { return v.generated }
 
-func (v view) Config() *translator.Config { return v.config.get(v.reader, one{}).value }
+func (v view) Config() *translator.Config { return v.config.Get(v.reader, one{}).value }
 
 func (v view) Certificate(secret object.Ref) translator.Certificate {
-	return v.certificates.get(v.reader, secret)
+	return v.certificates.Get(v.reader, secret).value
 }
 
-func (v view) DefaultCertificate() *model.Certificate { return v.fallback.get(v.reader, one{}).value }
+func (v view) DefaultCertificate() *model.Certificate {
+	return v.defaultCertificate.Get(v.reader, one{}).value
+}
 
-func (v view) Claims(name string) []*translator.Ingress { return v.claims.get(v.reader, name) }
+func (v view) Claims(name string) []*translator.Ingress { return v.ingressesByHost.Get(v.reader, name) }
 
 func (v view) Canaries(service object.Ref) []*translator.Link {
-	return v.canaries.get(v.reader, service)
+	return v.canaries.Get(v.reader, service)
 }
 
 func (v view) UseBackend(id model.BackendID) bool {
-	return v.backends.get(v.reader, id).value.Reachable()
+	return v.backends.Get(v.reader, id).value.Reachable()
 }

@@ -2,34 +2,23 @@ package oneshot
 
 import (
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
 // OnlyInFiles warns of each auth server, mirror and ExternalName on the proxy's own machine, which
-// files may name and a cluster may not. It translates again, by a cluster's rules, what can name one.
+// files may name and a cluster may not. It finds them by translating again, by a cluster's rules.
 func (t *Translation) OnlyInFiles() ([]problem.Problem, error) {
+	if !dialsByName(t.Model()) {
+		return nil, nil
+	}
 	var changes []object.Change
-	everyIngress := false
-	for _, kind := range []object.Kind{object.IngressClass, object.ConfigMap, object.Secret, object.Service} {
+	for _, kind := range []object.Kind{object.Ingress, object.IngressClass, object.ConfigMap, object.Secret, object.Service} {
 		for ref, o := range t.Objects(kind) {
 			changes = append(changes, object.Change{Ref: ref, Object: o})
-			everyIngress = everyIngress || namesServer(o)
 		}
-	}
-	others := len(changes)
-	for ref, o := range t.Objects(object.Ingress) {
-		if everyIngress || namesServer(o) {
-			changes = append(changes, object.Change{Ref: ref, Object: o})
-		}
-	}
-	if !everyIngress && len(changes) == others {
-		return nil, nil
 	}
 	found, err := t.refusals(changes, false)
 	if err != nil || len(found) == 0 {
@@ -60,19 +49,19 @@ func (t *Translation) refusals(changes []object.Change, loopback bool) ([]proble
 	}), nil
 }
 
-// namesServer reports whether an object can make a proxy dial a host by name.
-func namesServer(o object.Object) bool {
-	var settings map[string]string
-	switch o := o.(type) {
-	case *corev1.Service:
-		return o.Spec.Type == corev1.ServiceTypeExternalName
-	case *corev1.ConfigMap:
-		settings = o.Data
-	case *networkingv1.Ingress:
-		settings = o.Annotations
+// dialsByName reports whether a proxy or its agent is to dial anything other than a Service's pods.
+func dialsByName(whole model.Delta) bool {
+	for _, backend := range whole.Backends {
+		if backend.DNS != nil {
+			return true
+		}
 	}
-	for key := range settings {
-		if strings.HasSuffix(key, "auth-url") || strings.HasSuffix(key, "mirror-target") {
+	asksByName := func(r model.Route) bool {
+		return r.Guards.Auth != nil && r.Guards.Auth.External != nil && r.Guards.Auth.External.Via == nil
+	}
+	for _, host := range whole.Hosts {
+		if slices.ContainsFunc(host.Routes, asksByName) ||
+			host.ClientAuth != nil && slices.ContainsFunc(host.ClientAuth.Routes, asksByName) {
 			return true
 		}
 	}

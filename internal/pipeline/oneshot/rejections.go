@@ -42,11 +42,12 @@ func (t *Translation) faults() []envoy.Fault {
 	whole := t.Model()
 	shares := make([]model.Delta, runtime.GOMAXPROCS(0))
 	for i := range shares {
-		shares[i] = model.Delta{Edge: whole.Edge, DefaultCertificate: whole.DefaultCertificate, Hosts: map[string]*model.Host{}}
+		shares[i] = whole
+		shares[i].Hosts, shares[i].Backends = map[model.HostID]*model.Host{}, nil
 	}
 	shares[0].Backends = whole.Backends
-	for i, name := range slices.Collect(maps.Keys(whole.Hosts)) {
-		shares[i%len(shares)].Hosts[name] = whole.Hosts[name]
+	for i, id := range slices.Collect(maps.Keys(whole.Hosts)) {
+		shares[i%len(shares)].Hosts[id] = whole.Hosts[id]
 	}
 	found := make([][]envoy.Fault, len(shares))
 	var group sync.WaitGroup

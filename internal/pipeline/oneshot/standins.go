@@ -18,7 +18,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -58,7 +57,7 @@ func (t *Translation) invent(absent map[object.Ref][]problem.Problem) error {
 		meta := metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}
 		switch ref.Kind {
 		case object.Service:
-			changes = append(changes, object.Change{Ref: ref, Object: &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Ports: t.portsWanted(ref, uses)}}})
+			changes = append(changes, object.Change{Ref: ref, Object: &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Ports: portsWanted(uses)}}})
 		case object.ConfigMap:
 			changes = append(changes, object.Change{Ref: ref, Object: &corev1.ConfigMap{ObjectMeta: meta}})
 		case object.Secret:
@@ -83,27 +82,15 @@ func (t *Translation) absent() map[object.Ref][]problem.Problem {
 	return uses
 }
 
-// portsWanted are those that Ingresses name. A named port has no number to go by, so it gets one
-// that depends on its name alone.
-func (t *Translation) portsWanted(service object.Ref, uses []problem.Problem) []corev1.ServicePort {
+// portsWanted are those that the uses of a Service name. A named port has no number to go by, so it
+// gets one that depends on its name alone.
+func portsWanted(uses []problem.Problem) []corev1.ServicePort {
 	ports := map[string]int32{}
-	want := func(b *networkingv1.IngressBackend) {
-		switch {
-		case b == nil || b.Service == nil || b.Service.Name != service.Name:
-		case b.Service.Port.Name != "":
-			ports[b.Service.Port.Name] = standInPort(b.Service.Port.Name)
-		default:
-			ports[fmt.Sprint("port-", b.Service.Port.Number)] = b.Service.Port.Number
-		}
-	}
 	for _, use := range uses {
-		if ingress, ok := t.Object(use.Object).(*networkingv1.Ingress); ok {
-			want(ingress.Spec.DefaultBackend)
-			for _, rule := range ingress.Spec.Rules {
-				for i := 0; rule.HTTP != nil && i < len(rule.HTTP.Paths); i++ {
-					want(&rule.HTTP.Paths[i].Backend)
-				}
-			}
+		if w := use.Wants; w.PortName != "" {
+			ports[w.PortName] = standInPort(w.PortName)
+		} else if w.PortNumber != 0 {
+			ports[fmt.Sprint("port-", w.PortNumber)] = w.PortNumber
 		}
 	}
 	if len(ports) == 0 {
@@ -157,16 +144,14 @@ func (t *Translation) pods() (changes []object.Change) {
 
 // secretWanted holds passwords or certificates, as its uses ask.
 func (t *Translation) secretWanted(uses []problem.Problem) (map[string][]byte, error) {
+	hash := "{SHA}" + strings.Repeat("A", 27) + "="
 	var hosts []string
 	for _, use := range uses {
-		ingress, _ := t.Object(use.Object).(*networkingv1.Ingress)
-		if ingress != nil && strings.HasSuffix(use.Field, "/auth-secret]") {
-			// "auth" serves as a user's name where the Secret is a map of them.
-			entry := "{SHA}" + strings.Repeat("A", 27) + "="
-			if ingress.Annotations["nginx.ingress.kubernetes.io/auth-secret-type"] != "auth-map" {
-				entry = "stand-in:" + entry
-			}
-			return map[string][]byte{"auth": []byte(entry)}, nil
+		switch use.Wants.Passwords {
+		case problem.PasswordFile:
+			return map[string][]byte{"auth": []byte("stand-in:" + hash)}, nil
+		case problem.PasswordMap:
+			return map[string][]byte{"auth": []byte(hash)}, nil // The key is the user's name.
 		}
 		if served := t.Served(use.Object); served != nil {
 			hosts = append(hosts, served.Hosts...)

@@ -27,11 +27,13 @@ func keepToOneLabel(h *host, built *model.Host, overruns *resolve.Report) {
 	routes := rest.hostRoutes()
 	for i := range routes {
 		routes[i] = routes[i].When(deeper)
+		routes[i].Borrowed = true
 		routes[i].Why = strings.TrimSuffix(h.name+" stands for one label, so this name is unclaimed; "+routes[i].Why, "; ")
 	}
 	built.Routes = slices.Concat(routes, built.Routes)
 	if built.ClientAuth != nil {
 		elsewhere := model.Route{}.Answering(http.StatusMisdirectedRequest, h.name+" stands for one label").When(deeper)
+		elsewhere.Borrowed = true
 		built.ClientAuth.Routes = slices.Insert(built.ClientAuth.Routes, 0, elsewhere)
 	}
 }
