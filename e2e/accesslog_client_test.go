@@ -34,7 +34,7 @@ func awaitLogged(t *testing.T, stack *h.Stack, wanted []loggedRequest) (log stri
 		}
 		missing := slices.DeleteFunc(slices.Clone(wanted), func(r loggedRequest) bool { return slices.Contains(lines, r) })
 		if len(missing) > 0 {
-			return fmt.Errorf("the access log lacks %.80v, and has %.80v", missing, lines)
+			return fmt.Errorf("the access log lacks %.1000s, and has %.3000s", fmt.Sprint(missing), fmt.Sprint(lines))
 		}
 		return nil
 	})

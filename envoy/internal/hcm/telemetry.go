@@ -19,7 +19,7 @@ import (
 func accessLogs(edge *model.Edge) []*accesslogv3.AccessLog {
 	logs := []*accesslogv3.AccessLog{accessLog("metrics", metrics())}
 	if edge.AccessLog {
-		log := accessLog("stdout", jsonLog())
+		log := accessLog("stdout", jsonLog(edge))
 		log.Filter = unlessQuiet()
 		logs = append(logs, log)
 	}
@@ -30,11 +30,11 @@ func accessLog(name string, config proto.Message) *accesslogv3.AccessLog {
 	return &accesslogv3.AccessLog{Name: name, ConfigType: &accesslogv3.AccessLog_TypedConfig{TypedConfig: pack.Any(config)}}
 }
 
-func jsonLog() *streamv3.StdoutAccessLog {
+func jsonLog(edge *model.Edge) *streamv3.StdoutAccessLog {
 	text := structpb.NewStringValue
 	fields := map[string]*structpb.Value{
 		"time":        text("%START_TIME%"),
-		"client":      text("%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"),
+		"client":      text(routing.LoggedClient(edge)),
 		"method":      text("%REQ(:method)%"),
 		"host":        text(routing.LoggedHost),
 		"path":        text(routing.LoggedPath),

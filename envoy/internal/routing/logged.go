@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 // The access log is written when a request is over, and by then a rewrite or an error page has
@@ -17,16 +18,29 @@ const (
 	pathState    = "x-lintel-logged-path"
 	hostState    = "x-lintel-logged-host"
 	problemState = "x-lintel-logged-problem"
+	// clientState is needed on that route alone: Envoy does not detect the client a second time.
+	clientState = "x-lintel-logged-client"
 )
 
 // The format strings of the access log's fields.
 var (
 	LoggedPath    = FirstOf(StateOperator(pathState), `{"command":"REQ","param":":path"}`)
 	LoggedHost    = FirstOf(StateOperator(hostState), `{"command":"REQ","param":":authority"}`)
-	LoggedProblem = "%FILTER_STATE(" + problemState + ":PLAIN)%"
+	LoggedProblem = StateFormat(problemState)
 )
 
-var loggedStates = []string{pathState, hostState, problemState}
+var loggedStates = []string{pathState, hostState, problemState, clientState}
+
+// LoggedClient is the format string of the access log's client.
+func LoggedClient(edge *model.Edge) string {
+	if edge.Forwarded == nil && !edge.ProxyProtocol {
+		return clientAddress
+	}
+	return FirstOf(StateOperator(clientState), `"DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT"`)
+}
+
+// StateFormat is a format string for the filter state under a key.
+func StateFormat(key string) string { return "%FILTER_STATE(" + key + ":PLAIN)%" }
 
 // StateOperator is an argument of FirstOf that reads filter state.
 func StateOperator(key string) string {
@@ -55,7 +69,10 @@ func (b *builder) keepForLog() {
 // loggedHeaders go on the request for an error page, which starts with no filter state.
 func loggedHeaders() (headers []*corev3.HeaderValueOption) {
 	for _, key := range loggedStates {
-		header := pack.SetHeader(key, "%FILTER_STATE("+key+":PLAIN)%")
+		header := pack.SetHeader(key, StateFormat(key))
+		if key == clientState {
+			header = pack.SetHeader(key, clientAddress)
+		}
 		header.KeepEmptyValue = true // Or the client's own would stay.
 		headers = append(headers, header)
 	}
@@ -69,6 +86,8 @@ func logFromHeaders(route *routev3.Route) *routev3.Route {
 		config.OnRequestHeaders = append(config.OnRequestHeaders, pack.FilterState(key, "%REQ("+key+")%"))
 	}
 	route.RequestHeadersToRemove = append(route.RequestHeadersToRemove, loggedStates...)
+	route.RequestHeadersToAdd = append(route.RequestHeadersToAdd,
+		pack.SetHeader("X-Real-IP", StateFormat(clientState)), pack.SetHeader("X-Forwarded-For", StateFormat(clientState)))
 	route.TypedPerFilterConfig = map[string]*anypb.Any{LogFilter: pack.Any(config)}
 	return route
 }
