@@ -34,7 +34,7 @@ type Route struct {
 	// Early edits the request before the guards see it.
 	Early  HeaderEdits `json:"early,omitzero"`
 	Guards Guards      `json:"guards,omitzero"`
-	// MaxBody in bytes answers 413 to more; 0 is unlimited. Upgrades are exempt.
+	// MaxBody in bytes answers 413 to more; 0 is unlimited. An upgrade may have no body at all.
 	MaxBody uint64 `json:"maxBody,omitempty"`
 
 	Forward  *Forward  `json:"forward,omitempty"`
@@ -162,8 +162,10 @@ type Forward struct {
 	ReadTimeout time.Duration `json:"readTimeout"`
 	IdleTimeout time.Duration `json:"idleTimeout"`
 	Retry       Retry         `json:"retry,omitzero"`
-	// Buffer reads the whole body, up to Route.MaxBody, before the backend is contacted.
-	Buffer bool `json:"buffer,omitempty"`
+	// AddLength reads a body that has no length before the backend is contacted, and gives it one.
+	// gRPC is left out. Buffer does the same, and also reads first a body that has a length.
+	AddLength bool `json:"addLength,omitempty"`
+	Buffer    bool `json:"buffer,omitempty"`
 	// KiBPerSecond limits the responses of the route, together; 0 is unlimited.
 	KiBPerSecond uint64 `json:"kibPerSecond,omitempty"`
 

@@ -6,11 +6,7 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/config/ratelimit/v3"
-	brotliv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/compression/brotli/compressor/v3"
-	gzipv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/compression/gzip/compressor/v3"
 	bandwidthv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/bandwidth_limit/v3"
-	bufferv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/buffer/v3"
-	compressorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/compressor/v3"
 	customv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/custom_response/v3"
 	authzv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
 	chainv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/filter_chain/v3"
@@ -39,7 +35,7 @@ var rewritesScript string
 
 // filters is the fixed list. None of them may choose the route again: the first route decides which
 // are on, so a second would run without its guards.
-func filters(edge *model.Edge, upgrade string) []*hcmv3.HttpFilter {
+func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 	optional := []struct {
 		name   string
 		config proto.Message
@@ -56,7 +52,6 @@ func filters(edge *model.Edge, upgrade string) []*hcmv3.HttpFilter {
 		{routing.AuthFilter, auth(), false},
 		{routing.SessionFilter, &sessionv3.StatefulSession{}, false},
 		{routing.BandwidthFilter, &bandwidthv3.BandwidthLimit{StatPrefix: routing.BandwidthFilter}, true},
-		{routing.BufferFilter, &bufferv3.Buffer{MaxRequestBytes: wrapperspb.UInt32(1)}, true},
 		{routing.RewritesFilter, &luav3.Lua{
 			DefaultSourceCode: pack.Inline(rewritesScript), ClearRouteCache: wrapperspb.Bool(false), SharedVmId: routing.RewritesFilter,
 		}, true},
@@ -66,39 +61,26 @@ func filters(edge *model.Edge, upgrade string) []*hcmv3.HttpFilter {
 		list = append(list, hopsFilter())
 	}
 	for _, f := range optional {
-		if upgrade == "" || !f.notOnUpgrades {
+		if !upgrade || !f.notOnUpgrades {
 			off := filter(f.name, f.config)
 			off.Disabled = true
 			list = append(list, off)
 		}
 	}
-	if c := edge.Gzip; c != nil && upgrade == "" {
-		list = append(list, compressor("gzip", c, &gzipv3.Gzip{CompressionLevel: gzipv3.Gzip_CompressionLevel(c.Level)}))
+	if upgrade {
+		return upgradeFilters(list)
 	}
-	if c := edge.Brotli; c != nil && upgrade == "" {
-		list = append(list, compressor("brotli", c, &brotliv3.Brotli{Quality: wrapperspb.UInt32(c.Level)}))
-	}
-	// The bootstrap drops clusters' statistics, but the router would still compose their names.
-	router := &routerv3.Router{SuppressEnvoyHeaders: true, DynamicStats: wrapperspb.Bool(false)}
-	if upgrade == "" {
-		router.UpstreamHttpFilters = []*hcmv3.HttpFilter{stopIfAnswered(), filter("codec", &codecv3.UpstreamCodec{})}
-	}
-	if upgrade == webSocket {
-		// When a backend declines a WebSocket with a page or a redirect, the router drops the body.
-		// It relays that of any other upgrade, and still holds the client's bytes back until a 101,
-		// so it is shown another name.
-		list = append(list, setUpgrade("lintel-"+webSocket))
-		router.UpstreamHttpFilters = []*hcmv3.HttpFilter{setUpgrade(webSocket), filter("codec", &codecv3.UpstreamCodec{})}
-	}
-	return append(list, filter("router", router))
+	// A body is buffered only once the guards have admitted its request.
+	list = append(list, bufferingFilters()...)
+	list = append(list, compressionFilters(edge)...)
+	last := router()
+	last.UpstreamHttpFilters = []*hcmv3.HttpFilter{stopIfAnswered(), filter("codec", &codecv3.UpstreamCodec{})}
+	return append(list, filter("router", last))
 }
 
-const webSocket = "websocket"
-
-func setUpgrade(token string) *hcmv3.HttpFilter {
-	return filter("upgrade", &headermutationv3.HeaderMutation{Mutations: &headermutationv3.Mutations{
-		RequestMutations: routing.Mutations(nil, []*corev3.HeaderValueOption{pack.SetHeader("upgrade", token)}),
-	}})
+func router() *routerv3.Router {
+	// The bootstrap drops clusters' statistics, but the router would still compose their names.
+	return &routerv3.Router{SuppressEnvoyHeaders: true, DynamicStats: wrapperspb.Bool(false)}
 }
 
 func filter(name string, config proto.Message) *hcmv3.HttpFilter {
@@ -141,16 +123,4 @@ func auth() *authzv3.ExtAuthz {
 		EncodeRawHeaders:    true,
 		StatusOnError:       &typev3.HttpStatus{Code: typev3.StatusCode_InternalServerError},
 	}
-}
-
-func compressor(name string, c *model.Compression, library proto.Message) *hcmv3.HttpFilter {
-	return filter(name, &compressorv3.Compressor{
-		CompressorLibrary: pack.Extension(name, library),
-		ResponseDirectionConfig: &compressorv3.Compressor_ResponseDirectionConfig{
-			WeakenEtagOnCompress: true,
-			CommonConfig: &compressorv3.Compressor_CommonDirectionConfig{
-				MinContentLength: wrapperspb.UInt32(c.MinLength), ContentType: c.Types,
-			},
-		},
-	})
 }

@@ -8,7 +8,6 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	casev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/header_formatters/preserve_case/v3"
-	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -36,7 +35,7 @@ const StatPrefix = "ingress"
 func New(edge *model.Edge, listener *model.Listener, kind Kind) *hcmv3.HttpConnectionManager {
 	m := &hcmv3.HttpConnectionManager{
 		StatPrefix:                   StatPrefix,
-		HttpFilters:                  filters(edge, ""),
+		HttpFilters:                  filters(edge, false),
 		AccessLog:                    accessLogs(edge),
 		LocalReplyConfig:             gatewayErrors(),
 		NormalizePath:                wrapperspb.Bool(true),
@@ -50,13 +49,12 @@ func New(edge *model.Edge, listener *model.Listener, kind Kind) *hcmv3.HttpConne
 		StreamIdleTimeout:            durationpb.New(routing.DefaultIdleTimeout),
 		DrainTimeout:                 durationpb.New(5 * time.Second),
 	}
-	for _, token := range []string{webSocket, "spdy/3.1"} {
-		m.UpgradeConfigs = append(m.UpgradeConfigs, &hcmv3.HttpConnectionManager_UpgradeConfig{UpgradeType: token, Filters: filters(edge, token)})
-	}
+	m.UpgradeConfigs = upgradeConfigs(edge)
 	protocols(m, edge)
 	trust(m, edge, listener, kind)
 	trace(m, edge.Tracing)
 	dropInvalidHeaders(m, edge)
+	m.EarlyHeaderMutationExtensions = append(m.EarlyHeaderMutationExtensions, markRequest())
 	return m
 }
 
@@ -77,8 +75,7 @@ func protocols(m *hcmv3.HttpConnectionManager, edge *model.Edge) {
 		DefaultHostForHttp_10: "_",
 		AllowCustomMethods:    true,
 		HeaderKeyFormat:       KeepCase(),
-		// Some Java clients offer this upgrade on every request, and would get 403.
-		IgnoreHttp_11Upgrade: []*matcherv3.StringMatcher{{MatchPattern: &matcherv3.StringMatcher_Prefix{Prefix: "TLS/"}}},
+		IgnoreHttp_11Upgrade:  ignoredUpgrades(),
 	}
 	m.Http2ProtocolOptions = &corev3.Http2ProtocolOptions{
 		MaxConcurrentStreams:        wrapperspb.UInt32(edge.MaxConcurrentStreams),
@@ -87,12 +84,13 @@ func protocols(m *hcmv3.HttpConnectionManager, edge *model.Edge) {
 	}
 }
 
-// KeepCase leaves HTTP/1.1 header names as they were spelt. Requests need it here, and responses
+// KeepCase leaves HTTP/1.1 header names and reason phrases as they were spelt. Requests need it here, and responses
 // on the cluster.
 func KeepCase() *corev3.Http1ProtocolOptions_HeaderKeyFormat {
 	return &corev3.Http1ProtocolOptions_HeaderKeyFormat{HeaderFormat: &corev3.Http1ProtocolOptions_HeaderKeyFormat_StatefulFormatter{
 		StatefulFormatter: pack.Extension("preserve_case", &casev3.PreserveCaseFormatterConfig{
 			FormatterTypeOnEnvoyHeaders: casev3.PreserveCaseFormatterConfig_PROPER_CASE,
+			ForwardReasonPhrase:         true,
 		}),
 	}}
 }

@@ -9,7 +9,6 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	bandwidthv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/bandwidth_limit/v3"
-	bufferv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/buffer/v3"
 	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -41,9 +40,7 @@ func (b *builder) forward(f *model.Forward) {
 		}}
 	}
 	if f.Buffer {
-		b.enable(BufferFilter, &bufferv3.BufferPerRoute{Override: &bufferv3.BufferPerRoute_Buffer{
-			Buffer: &bufferv3.Buffer{MaxRequestBytes: wrapperspb.UInt32(uint32(b.in.MaxBody))},
-		}})
+		b.bufferEveryBody()
 	}
 	if f.KiBPerSecond > 0 {
 		b.enable(BandwidthFilter, &bandwidthv3.BandwidthLimit{

@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"strings"
+
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -38,10 +40,21 @@ func routeMatch(m model.Match) *routev3.RouteMatch {
 	return match
 }
 
+// asSent names the header that holds the client's value of a header.
+func asSent(name string) string {
+	if strings.EqualFold(name, "upgrade") {
+		return UpgradeHeader
+	}
+	return name
+}
+
 func headerMatch(h model.HeaderMatch) *routev3.HeaderMatcher {
 	value := pack.Exact(h.Exact)
 	if h.Regex != "" {
 		value = pack.Regex(h.Regex)
+	}
+	if h.Exact+h.Regex != "" {
+		h.Name = asSent(h.Name)
 	}
 	return &routev3.HeaderMatcher{
 		Name:                      h.Name,

@@ -17,7 +17,6 @@ const (
 	AuthFilter       = "auth"
 	SessionFilter    = "session"
 	BandwidthFilter  = "bandwidth"
-	BufferFilter     = "buffer"
 	RewritesFilter   = "rewrites"
 )
 
@@ -38,6 +37,10 @@ const ErrorBackendHeader = "x-lintel-error-backend"
 // ClientHeader gives Envoy the client's address where neither the connection nor X-Forwarded-For
 // does. The connection manager removes a client's.
 const ClientHeader = "x-lintel-client"
+
+// UpgradeHeader holds the client's Upgrade header while a route is chosen, when that itself has a
+// placeholder. The connection manager removes a client's.
+const UpgradeHeader = "x-lintel-upgrade"
 
 // ShardHeader picks the route table in the large layout. It is gone by the time that an error page
 // is looked up, so the request is sent to ErrorShard; every table has the private host.

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
@@ -33,7 +34,7 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 		MostSpecificHeaderMutationsWins: true,
 		VirtualHosts:                    []*routev3.VirtualHost{errorPagesHost()},
 		// Like nginx, Envoy meets 100-continue itself. A backend would refuse any other expectation.
-		RequestHeadersToRemove: []string{"x-envoy-external-address", "expect"},
+		RequestHeadersToRemove: []string{"x-envoy-external-address", rundir.BodyHeader, UpgradeHeader, "expect"},
 		RequestHeadersToAdd: []*corev3.HeaderValueOption{
 			pack.SetHeader("X-Real-IP", clientAddress),
 			pack.SetHeader("X-Forwarded-Scheme", scheme),
@@ -54,6 +55,10 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 // VirtualHost is a host as the table of one port has it. It marks retries for AnsweredFilter.
 func VirtualHost(host string, routes []model.Route, port model.Scheme, edge *model.Edge) *routev3.VirtualHost {
 	vhost := &routev3.VirtualHost{Name: host, Domains: []string{host}, IncludeIsTimeoutRetryHeader: true}
+	buffers := anyBuffers(routes)
+	if !buffers {
+		vhost.TypedPerFilterConfig = withoutBuffering(vhost.TypedPerFilterConfig)
+	}
 	askScheme := port == model.HTTP && edge.SchemeForwarded()
 	for i := range routes {
 		r := &routes[i]
@@ -68,7 +73,12 @@ func VirtualHost(host string, routes []model.Route, port model.Scheme, edge *mod
 		if r.Respond != nil && r.Respond.Status == http.StatusMisdirectedRequest {
 			closeConnection(rendered[0])
 		}
-		vhost.Routes = append(vhost.Routes, rendered...)
+		for _, route := range rendered {
+			if buffers && streams(r) {
+				route.TypedPerFilterConfig = withoutBuffering(route.TypedPerFilterConfig)
+			}
+			vhost.Routes = append(vhost.Routes, route)
+		}
 		if matchesAll(match) {
 			break
 		}

@@ -65,7 +65,7 @@ func (b *builder) operator(p model.Part) string {
 	case "":
 		return escape(p.Literal)
 	case model.VarHeader:
-		return "%REQ(" + p.Name + ")%"
+		return "%REQ(" + asSent(p.Name) + ")%"
 	default:
 		return operators[p.Variable]
 	}

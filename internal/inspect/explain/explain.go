@@ -114,10 +114,6 @@ func (w *explainer) route() {
 		Why: route.Why, Conditions: describe.Conditions(model.Match{Headers: route.Match.Headers, Cookie: route.Match.Cookie})}
 	w.canary(x.Routes, route)
 	upgrade := x.Upgrade()
-	if upgrade != "" && upgrade != "websocket" && upgrade != "spdy/3.1" {
-		w.respond(http.StatusForbidden, "only WebSocket and SPDY upgrades are allowed")
-		return
-	}
 	if w.guards(route) {
 		w.act(route)
 	}

@@ -18,7 +18,11 @@ func (w *explainer) guards(route *model.Route) (admitted bool) {
 		w.Guards = append(w.Guards, Guard{Fact: fact, Verdict: Skipped})
 	}
 	length, _ := strconv.ParseUint(x.Field("content-length"), 10, 64) // Zero if none is declared.
-	if route.MaxBody > 0 && length > route.MaxBody && x.Upgrade() == "" {
+	if x.Upgrade() != "" && (length > 0 || x.Field("transfer-encoding") != "") {
+		w.respond(http.StatusRequestEntityTooLarge, "a request for an upgrade may have no body")
+		return false
+	}
+	if route.MaxBody > 0 && length > route.MaxBody {
 		w.respond(http.StatusRequestEntityTooLarge, "the body is over the limit of "+describe.Size(route.MaxBody))
 		return false
 	}

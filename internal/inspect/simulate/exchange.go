@@ -85,11 +85,16 @@ func (x *Exchange) cookie(name string) (value string, found bool) {
 
 // Upgrade is the protocol that the request asks to switch to, unless Envoy ignores the offer.
 func (x *Exchange) Upgrade() string {
-	token := x.Field("upgrade")
-	if !strings.Contains(strings.ToLower(x.Field("connection")), "upgrade") || strings.EqualFold(token, "h2c") || strings.HasPrefix(token, "TLS/") {
+	if !strings.Contains(strings.ToLower(x.Field("connection")), "upgrade") {
 		return ""
 	}
-	return strings.ToLower(token)
+	var offered []string
+	for token := range strings.SplitSeq(x.Field("upgrade"), ",") {
+		if token = strings.TrimSpace(token); token != "" && !Whole(model.IgnoredUpgrade, token) {
+			offered = append(offered, strings.ToLower(token))
+		}
+	}
+	return strings.Join(offered, ",")
 }
 
 var invalidHeaderName = regexp.MustCompile(model.InvalidHeaderName)

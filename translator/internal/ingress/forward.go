@@ -8,7 +8,6 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 )
 
 const maxTries = 10
@@ -57,12 +56,14 @@ func only(id model.BackendID) []model.Target { return []model.Target{{Backend: i
 
 func forward(l *location, route model.Route, primary model.BackendID) model.Route {
 	o, upstream := l.options, l.options.Upstream
+	// nginx buffers no request to an HTTP/2 backend.
+	http1 := primary.Variant.Protocol != model.HTTP2
 	f := &model.Forward{
 		Targets:     only(primary),
 		Host:        l.variables.Bind(upstream.Host),
 		Request:     mergeEdits(l.variables, o.Request, l.server.snippet.Request, l.edits.Request, unvouched(l, route.Guards.Auth)),
 		ReadTimeout: upstream.ReadTimeout, IdleTimeout: max(upstream.ReadTimeout, upstream.SendTimeout),
-		Buffer:       upstream.Buffer && route.MaxBody > 0 && route.MaxBody <= options.MaxBuffered,
+		AddLength: upstream.AddLength && http1, Buffer: upstream.Buffer && http1,
 		KiBPerSecond: uint64(o.Limits.KiBPerSecond),
 		Affinity:     affinityOf(l, l.ing), HashBy: l.variables.Bind(o.Balance.HashBy),
 		Mirror: mirrorOf(l), Rewrites: responseRewrites(l),

@@ -114,9 +114,12 @@ func withProtocols(l *location, route model.Route, port resolve.Port) []model.Ro
 		other.Why, other.MaxBody, change = "gRPC needs HTTP/2", 0, func(v *model.Variant) { v.Protocol = model.HTTP2 }
 	}
 	other = other.Forwarding(func(f *model.Forward) {
-		f.Targets, f.Buffer = slices.Clone(f.Targets), f.Buffer && other.MaxBody > 0
+		f.Targets = slices.Clone(f.Targets)
 		for i := range f.Targets {
 			change(&f.Targets[i].Backend.Variant)
+		}
+		if f.Targets[0].Backend.Variant.Protocol == model.HTTP2 {
+			f.AddLength, f.Buffer = false, false
 		}
 	})
 	return []model.Route{other, route}

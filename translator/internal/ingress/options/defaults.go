@@ -22,7 +22,7 @@ var defaultValues = map[string]string{
 
 	"service-upstream": "false", "proxy-body-size": "0", "proxy-connect-timeout": "5", "proxy-read-timeout": "60",
 	"proxy-send-timeout": "60", "proxy-next-upstream": "error timeout", "proxy-next-upstream-tries": "3",
-	"proxy-request-buffering": "off", "connection-proxy-header": "keep-alive", "proxy-ssl-server-name": "off",
+	"connection-proxy-header": "keep-alive", "proxy-ssl-server-name": "off",
 	"disable-proxy-intercept-errors": "false", "retry-non-idempotent": "false",
 
 	"satisfy": "all", "limit-burst-multiplier": "5", "auth-signin-redirect-param": "rd", "enable-global-auth": "true",
@@ -67,6 +67,7 @@ var defaultEffects = map[string]string{
 	"forwarded-host-header":            "X-Forwarded-Host is read",
 	"proxy-protocol-header-timeout":    "the default timeout applies",
 	"rewrite-target":                   "the path is not rewritten",
+	"proxy-request-buffering":          "a body without a length is buffered only on a class of ingress-nginx",
 	"x-forwarded-prefix":               "X-Forwarded-Prefix is not set",
 	"app-root":                         "requests are not redirected",
 	"permanent-redirect":               "requests are not redirected",

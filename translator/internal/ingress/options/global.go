@@ -59,6 +59,15 @@ type Global struct {
 	gzip, brotli                      compression
 }
 
+// The types that ingress-nginx compresses by default, and HTML, which nginx always does.
+var (
+	gzipTypes = strings.Fields(`text/html text/css text/javascript text/plain text/x-component
+		application/javascript application/x-javascript application/json application/x-web-app-manifest+json
+		application/xml application/atom+xml application/rss+xml application/xhtml+xml
+		application/vnd.ms-fontobject application/x-font-ttf font/opentype image/svg+xml image/x-icon`)
+	brotliTypes = slices.Concat(gzipTypes, []string{"application/xml+rss"})
+)
+
 type compression struct {
 	on bool
 	model.Compression
@@ -81,8 +90,8 @@ func newGlobal() *Global {
 		NoRedirect: []string{ACMEPath}, NoAuth: []string{ACMEPath},
 		native: new(native()), nginx: new(nginx()),
 		hstsAge: 31536000, hstsSubdomains: true,
-		gzip:   compression{Compression: model.Compression{Level: 1, MinLength: 256}},
-		brotli: compression{Compression: model.Compression{Level: 4, MinLength: 20}},
+		gzip:   compression{Compression: model.Compression{Level: 1, MinLength: 256, Types: gzipTypes}},
+		brotli: compression{Compression: model.Compression{Level: 4, MinLength: 20, Types: brotliTypes}},
 	}
 }
 

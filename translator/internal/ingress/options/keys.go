@@ -18,8 +18,8 @@ import (
 
 var (
 	mimeTypes = syntax.Kind[[]string]{Accepts: "a space-separated list of media types", Parse: func(s string) ([]string, error) {
-		// nginx always compresses HTML; Envoy's own list stands in for "*".
-		if s == "*" {
+		// nginx always compresses HTML. No list stands for every type.
+		if slices.Contains(strings.Fields(s), "*") {
 			return nil, nil
 		}
 		return syntax.Entries(syntax.Matching("", `[-\w.+]+/[-\w.+]+`)).Parse("text/html " + s)

@@ -81,6 +81,6 @@ func nginx() Options {
 		SlashRedirect: true, RegexSpreads: true, CanarySpreads: true, AnyTLSCounts: true, OldestFallback: true, IgnoreAppProtocol: true,
 	}
 	o.Redirects.PreserveSlash = false
-	o.MaxBody = 1 << 20
+	o.MaxBody, o.Upstream.AddLength = 1<<20, true
 	return o
 }

@@ -23,9 +23,6 @@ const (
 	FastCGI = "FCGI"
 )
 
-// MaxBuffered is the largest body that is held in memory for proxy-request-buffering.
-const MaxBuffered = 16 << 20
-
 // Upstream is how the backend is spoken to.
 type Upstream struct {
 	// Protocol is empty unless the Ingress gives one.
@@ -34,8 +31,9 @@ type Upstream struct {
 	Host      model.Text
 	ClusterIP bool
 
-	Buffer     bool
-	HeaderSize uint64
+	// AddLength and Buffer are those of model.Forward.
+	AddLength, Buffer bool
+	HeaderSize        uint64
 
 	ConnectTimeout, ReadTimeout, SendTimeout time.Duration
 	RetryOn                                  RetryOn
@@ -88,6 +86,14 @@ func parseProtocol(o *Options, s string) (err error) {
 	return err
 }
 
+func parseRequestBuffering(o *Options, s string) error {
+	on, err := syntax.OnOff.Parse(s)
+	if err == nil {
+		o.Upstream.AddLength, o.Upstream.Buffer = on, on
+	}
+	return err
+}
+
 const streams = "Envoy streams responses, and has no such buffer"
 
 var upstream = []Annotation{
@@ -113,16 +119,18 @@ var upstream = []Annotation{
 		Value: annotation.Store(syntax.Count, func(o *Options) *uint32 { return &o.Upstream.Tries })},
 	refused("proxy-next-upstream-timeout", "Envoy cannot stop retrying at a deadline without cutting a live response",
 		"bound the attempts with proxy-next-upstream-tries", annotation.Nothing, "0").WithGlobalDefault(),
-	{Name: "proxy-request-buffering", Does: "With on, the whole body is read before the backend is contacted.", Global: true,
-		Difference: "bodies stream unless this is on and proxy-body-size is 16m or less, as Envoy buffers in memory only",
-		Value:      annotation.Store(syntax.OnOff, func(o *Options) *bool { return &o.Upstream.Buffer })},
+	{Name: "proxy-request-buffering", Global: true,
+		Does: "With on, a body is read before the backend is contacted, and arrives with its length. gRPC always streams.",
+		Difference: "a body over 16 MiB streams, as does one over 32 KiB while the agent is down, " +
+			"and one that has a length unless on is written out",
+		Value: annotation.Parsed(syntax.OnOff.Accepts, parseRequestBuffering)},
 	{Name: "proxy-buffer-size", Does: "Raises the limit on response headers above Envoy's 60 KiB.", Global: true,
 		Value: annotation.Store(syntax.Size, func(o *Options) *uint64 { return &o.Upstream.HeaderSize })},
 	notNeeded("proxy-buffering", streams, true),
 	notNeeded("proxy-buffers-number", streams, true),
 	notNeeded("proxy-busy-buffers-size", streams, true),
 	notNeeded("proxy-max-temp-file-size", streams, true),
-	notNeeded("client-body-buffer-size", "Envoy spools no body to disk", true),
+	notNeeded("client-body-buffer-size", "a body that is buffered goes to disk from 32 KiB on", true),
 	{Name: "proxy-http-version", Does: "Envoy speaks HTTP/1.1 to backends already, and refuses 1.0", Global: true, Always: annotation.NotNeeded,
 		Value: annotation.UnlessIdle[Options]("Envoy speaks HTTP/1.1 to backends, and no older version", "remove it", "1.1")},
 	{Name: "connection-proxy-header", Does: "With close, each request has a backend connection of its own.",

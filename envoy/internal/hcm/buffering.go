@@ -1,0 +1,129 @@
+package hcm
+
+import (
+	"time"
+
+	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
+	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	compositev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/composite/v3"
+	authzv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
+	procv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
+	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
+)
+
+// markBody leaves BodyHeader at routing.BodyPending only if a body is still to come and has no length.
+// Nothing else shows that: HTTP/2 has no Transfer-Encoding, and any method may have a body.
+func markBody() *corev3.HeaderValueOption {
+	return pack.SetHeader(rundir.BodyHeader, routing.BodyPending+routing.OnceReceived+"%REQ(content-length)%")
+}
+
+// bufferingFilters give a body its length. The first holds its start and asks the agent. The second
+// hands it to the agent if that asked for it, and otherwise measures it if it has ended. For any other
+// request each costs one look at a header.
+func bufferingFilters() []*hcmv3.HttpFilter {
+	holdUnlessGRPC := byHeader("content-type", nil)
+	holdUnlessGRPC.GetMatcherTree().TreeType = &xdsmatcherv3.Matcher_MatcherTree_PrefixMatchMap{
+		PrefixMatchMap: &xdsmatcherv3.Matcher_MatcherTree_MatchMap{Map: choices{
+			"application/grpc": execute("stream", editRequest(nil)),
+		}},
+	}
+	holdUnlessGRPC.OnNoMatch = execute("hold", hold())
+	return []*hcmv3.HttpFilter{
+		filter(routing.HoldFilter, &compositev3.Composite{Matcher: byHeader(rundir.BodyHeader, choices{
+			routing.BodyPending: {OnMatch: &xdsmatcherv3.Matcher_OnMatch_Matcher{Matcher: holdUnlessGRPC}},
+		})}),
+		filter(routing.BufferFilter, &compositev3.Composite{Matcher: byHeader(rundir.BodyHeader, choices{
+			routing.BodyPending: execute("measure", measure()),
+			rundir.SpoolBody:    execute("spool", spool()),
+		})}),
+	}
+}
+
+type choices = map[string]*xdsmatcherv3.Matcher_OnMatch
+
+func byHeader(name string, exact choices) *xdsmatcherv3.Matcher {
+	input := pack.Any(&matcherv3.HttpRequestHeaderMatchInput{HeaderName: name})
+	return &xdsmatcherv3.Matcher{MatcherType: &xdsmatcherv3.Matcher_MatcherTree_{
+		MatcherTree: &xdsmatcherv3.Matcher_MatcherTree{
+			Input: &xdscorev3.TypedExtensionConfig{Name: name, TypedConfig: input},
+			TreeType: &xdsmatcherv3.Matcher_MatcherTree_ExactMatchMap{
+				ExactMatchMap: &xdsmatcherv3.Matcher_MatcherTree_MatchMap{Map: exact},
+			},
+		},
+	}}
+}
+
+func execute(name string, config proto.Message) *xdsmatcherv3.Matcher_OnMatch {
+	action := pack.Any(&compositev3.ExecuteFilterAction{TypedConfig: pack.Extension(name, config)})
+	return &xdsmatcherv3.Matcher_OnMatch{OnMatch: &xdsmatcherv3.Matcher_OnMatch_Action{
+		Action: &xdscorev3.TypedExtensionConfig{Name: name, TypedConfig: action},
+	}}
+}
+
+func spoolService() *corev3.GrpcService {
+	service := grpcService(rundir.SpoolCluster)
+	service.InitialMetadata = []*corev3.HeaderValue{
+		{Key: rundir.NamespaceKey, Value: "%UPSTREAM_CLUSTER%"}, {Key: rundir.IngressKey, Value: routing.IngressLabel},
+	}
+	return service
+}
+
+// onlyBodyHeader spares the spool the request's headers, of which it reads none.
+func onlyBodyHeader() *matcherv3.ListStringMatcher {
+	return &matcherv3.ListStringMatcher{Patterns: []*matcherv3.StringMatcher{pack.Exact(rundir.BodyHeader)}}
+}
+
+// hold guards nothing. ext_authz is the one filter that can hold the start of a body and then go on
+// when its server is away, whereas ext_proc loses what it has sent.
+func hold() *authzv3.ExtAuthz {
+	service := spoolService()
+	service.Timeout = durationpb.New(5 * time.Second)
+	return &authzv3.ExtAuthz{
+		StatPrefix:          routing.HoldFilter,
+		Services:            &authzv3.ExtAuthz_GrpcService{GrpcService: service},
+		TransportApiVersion: corev3.ApiVersion_V3,
+		FailureModeAllow:    true,
+		EncodeRawHeaders:    true,
+		AllowedHeaders:      onlyBodyHeader(),
+		WithRequestBody: &authzv3.BufferSettings{
+			MaxRequestBytes: rundir.HeldBytes, AllowPartialMessage: true, PackAsBytes: true,
+		},
+	}
+}
+
+// measure sets the length only if the whole body is in. Envoy sets no header to an empty value, which
+// stands in for the condition that a header mutation lacks.
+func measure() proto.Message {
+	return editRequest([]string{rundir.BodyHeader},
+		pack.SetHeader(rundir.BodyHeader, routing.OnceReceived),
+		pack.Header(rundir.BodyHeader, "%BYTES_RECEIVED%", corev3.HeaderValueOption_OVERWRITE_IF_EXISTS),
+		pack.SetHeader("content-length", "%REQ("+rundir.BodyHeader+")%"),
+	)
+}
+
+func spool() *procv3.ExternalProcessor {
+	return &procv3.ExternalProcessor{
+		GrpcService: spoolService(),
+		ProcessingMode: &procv3.ProcessingMode{
+			RequestHeaderMode:  procv3.ProcessingMode_SEND,
+			RequestBodyMode:    procv3.ProcessingMode_FULL_DUPLEX_STREAMED,
+			RequestTrailerMode: procv3.ProcessingMode_SEND,
+			ResponseHeaderMode: procv3.ProcessingMode_SKIP,
+			// This keeps the call open until the response ends, so the agent knows what Envoy may still hold.
+			ResponseTrailerMode: procv3.ProcessingMode_SEND,
+		},
+		ForwardRules:             &procv3.HeaderForwardingRules{AllowedHeaders: onlyBodyHeader()},
+		AllowContentLengthHeader: true,
+		RouteCacheAction:         procv3.ExternalProcessor_RETAIN,
+		// The route's idle timeout is the one that counts.
+		MessageTimeout: durationpb.New(time.Hour),
+	}
+}
