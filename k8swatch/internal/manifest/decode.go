@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -250,7 +251,13 @@ func (d *decoder) text(n *yaml.Node, path string) string {
 	case tag == boolTag, n.Style == 0 && slices.Contains(oldBooleans, n.Value):
 		d.reportValue(problem.ValueQuoting, n, path, "an API server reads this as a boolean, and refuses it", "put the value in quotes")
 	case tag == binaryTag:
-		return string(d.base64(n, path))
+		data := d.base64(n, path)
+		if utf8.Valid(data) {
+			return string(data)
+		}
+		d.report(problem.ObjectInvalid, n, path, "the !!binary value is not UTF-8 text",
+			"write it as text or, in a Secret, in base64 under data")
+		return strings.ToValidUTF8(string(data), "?")
 	case !strings.HasPrefix(tag, "!!"):
 		d.reportValue(problem.ObjectInvalid, n, path, "the value starts with !, which makes it a YAML tag", "put the value in quotes")
 	}
