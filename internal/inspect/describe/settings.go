@@ -61,6 +61,7 @@ func (f *facts) forward(to *model.Forward) {
 	if to.Mirror != nil {
 		f.add(true, "mirror", "%s", Backend(to.Mirror.Backend))
 	}
+	f.add(to.AddLength && !to.Buffer, "buffering", "a body without a length is read first, and given one")
 	f.add(to.Buffer, "buffering", "the whole body is read first")
 	f.add(to.KiBPerSecond > 0, "bandwidth", "%d KiB/s", to.KiBPerSecond)
 	f.headers("request headers", to.Request)
