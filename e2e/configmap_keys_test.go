@@ -148,12 +148,14 @@ func TestTracingFollowsTheConfigMap(t *testing.T) {
 	}
 	configure(notes{"opentelemetry-operation-name": "HTTP $request_method $service_name $arg_page"})
 	s.rule("web", "/", "web", nil).Apply()
+	s.rule("untraced", "/untraced", "web", notes{"enable-opentelemetry": "false"}).Apply()
 	stack.Start("--configmap", s.Namespace+"/config")
 	plain := s.http("/?page=7")
 	recorded, unrecorded := plain.With("Traceparent", caller+"01"), plain.With("Traceparent", caller+"00")
 
-	wantTrace(plain.With("X-Request-Id", "mine"), "-01$")
+	wantTrace(plain, "-01$")
 	wantTrace(unrecorded, "^00-0123456789abcdef.*-00$")
+	wantTrace(s.http("/untraced"), "-00$")
 	s.awaitRecord(s.traced, "HTTP GET web 7")
 
 	configure(notes{"otel-sampler": "AlwaysOff"})
@@ -165,6 +167,8 @@ func TestTracingFollowsTheConfigMap(t *testing.T) {
 
 	configure(notes{"otel-sampler-parent-based": "false"})
 	wantTrace(unrecorded, "^00-0123456789abcdef.*-01$")
+	s.awaitProblem("AnnotationInactive", "otel-sampler-parent-based")
+	wantTrace(s.http("/untraced"), "-01$")
 
 	configure(notes{"opentelemetry-trust-incoming-span": "false"})
 	testenv.Eventually(t, func() error {

@@ -4,10 +4,8 @@ import (
 	tracev3 "github.com/envoyproxy/go-control-plane/envoy/config/trace/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	earlyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/early_header_mutation/header_mutation/v3"
-	uuidv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/request_id/uuid/v3"
 	samplersv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/tracers/opentelemetry/samplers/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
@@ -30,10 +28,6 @@ func trace(m *hcmv3.HttpConnectionManager, t *model.Tracing) {
 			Name: "otlp", ConfigType: &tracev3.Tracing_Http_TypedConfig{TypedConfig: pack.Any(exporter)},
 		},
 	}
-	// Envoy would otherwise sample by the request's id, which a client may choose, and write its verdict into it.
-	m.RequestIdExtension = &hcmv3.RequestIDExtension{TypedConfig: pack.Any(&uuidv3.UuidRequestIdConfig{
-		PackTraceReason: wrapperspb.Bool(false), UseRequestIdForTraceSampling: wrapperspb.Bool(false),
-	})}
 	if t.IgnoreIncomingSpan {
 		remove := &earlyv3.HeaderMutation{Mutations: routing.Mutations([]string{"traceparent", "tracestate"}, nil)}
 		m.EarlyHeaderMutationExtensions = append(m.EarlyHeaderMutationExtensions, pack.Extension("new_trace", remove))

@@ -100,6 +100,9 @@ func (p *parser) locationSteps(body, inherited []directive, captures groups) ([]
 	}
 	p.emitted, p.work = inner.emitted, inner.work
 	if inner.err != nil {
+		if p.err == nil {
+			p.Offending = inner.Offending
+		}
 		return nil, inner.err
 	}
 	return r.steps, withoutBackend(r.steps)

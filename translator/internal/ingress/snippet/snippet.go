@@ -171,7 +171,7 @@ func (p *parser) fail(d directive, err error) {
 	if err == nil || p.err != nil {
 		return
 	}
-	p.Offending, p.err = quoted(d.source), fmt.Errorf("in %s, %w", d.name, err)
+	p.Offending, p.err = cmp.Or(p.Offending, quoted(d.source)), fmt.Errorf("in %s, %w", d.name, err)
 	if errors.Is(err, errShape) {
 		p.err = notUnderstood(d)
 	}
