@@ -47,6 +47,7 @@ func TestCluster(t *testing.T) {
 		{"helm rollback", s.rollback},
 		{"rolling restart and backend rollout", s.restart},
 		{"xDS refuses strangers", s.strangers},
+		{"one Envoy stops behind a lagging load balancer", s.laggingBalancer},
 		{"every control-plane pod is deleted", s.deleteControlPlanes},
 		{"RBAC is enough", s.rbacIsEnough},
 		{"the API server stops", s.outage},

@@ -34,6 +34,8 @@ type Options struct {
 	Workers   int
 	// BootstrapFlags and AgentFlags are added to those commands.
 	BootstrapFlags, AgentFlags []string
+	// Binary replaces the controlplane binary in whatever is started next.
+	Binary string
 }
 
 // NoEnvoy is a value of Options.Envoys.
@@ -68,7 +70,7 @@ func New(t testenv.TB, o Options) *Stack {
 	t.Helper()
 	n := stacks.Add(1)
 	o.Layout, o.Envoys = cmp.Or(o.Layout, settings.Standard), cmp.Or(o.Envoys, 1)
-	o.DrainTime = cmp.Or(o.DrainTime, 5*time.Second)
+	o.DrainTime, o.Binary = cmp.Or(o.DrainTime, 5*time.Second), cmp.Or(o.Binary, Binary())
 	s := &Stack{Options: o, t: t, Class: fmt.Sprint("envoy", n), NginxClass: fmt.Sprint("nginx", n)}
 	s.ip = fmt.Sprintf("127.1.%d.%d", n/250, 1+n%250)
 	s.Client = clientOf(s.ip)
@@ -99,8 +101,7 @@ func Start(t testenv.TB, o Options, flags ...string) *Stack {
 // Start runs serve with further flags, then the Envoys, and waits until all are ready.
 func (s *Stack) Start(flags ...string) *Stack {
 	s.t.Helper()
-	s.flags = flags
-	s.ControlPlane = s.AddControlPlane()
+	s.StartControlPlane(flags...)
 	for range s.Envoys {
 		s.AddProxy()
 	}
@@ -108,6 +109,13 @@ func (s *Stack) Start(flags ...string) *Stack {
 		p.AwaitReady()
 	}
 	return s
+}
+
+// StartControlPlane is Start without the Envoys, which AddProxy can add.
+func (s *Stack) StartControlPlane(flags ...string) {
+	s.t.Helper()
+	s.flags = flags
+	s.ControlPlane = s.AddControlPlane()
 }
 
 // SourceFlags tell any command where the Stack's objects are and which classes it serves.
@@ -125,14 +133,15 @@ type ControlPlane struct {
 	// XDS, Debug and Metrics are its addresses.
 	XDS, Debug, Metrics string
 
-	t    testenv.TB
-	args []string
+	t     testenv.TB
+	stack *Stack
+	args  []string
 }
 
 // AddControlPlane starts a further replica and waits until it is ready. No Envoy knows of it.
 func (s *Stack) AddControlPlane() *ControlPlane {
 	s.t.Helper()
-	c := &ControlPlane{t: s.t, XDS: testenv.Address(), Debug: testenv.Address(), Metrics: testenv.Address()}
+	c := &ControlPlane{t: s.t, stack: s, XDS: testenv.Address(), Debug: testenv.Address(), Metrics: testenv.Address()}
 	c.args = append([]string{"serve", "--layout", string(s.Layout), "--http-port", "80", "--https-port", "443"}, s.SourceFlags()...)
 	if s.Envoys > 1 {
 		c.XDS = net.JoinHostPort(testenv.PodIP().String(), strconv.Itoa(testenv.Port()))
@@ -153,7 +162,7 @@ func (s *Stack) AddControlPlane() *ControlPlane {
 // waits until it is ready.
 func (c *ControlPlane) Resume(flags ...string) {
 	c.t.Helper()
-	c.Process = testenv.Start(c.t, Binary(), append(append([]string{}, c.args...), flags...)...)
+	c.Process = testenv.Start(c.t, c.stack.Binary, append(append([]string{}, c.args...), flags...)...)
 	c.Await(func() error {
 		_, err := fetch(c.Metrics, "/readyz")
 		return err
@@ -190,7 +199,7 @@ func (s *Stack) AddProxy() *Proxy {
 	s.t.Helper()
 	p := &Proxy{stack: s, RunDir: rundir.Dir(testenv.Dir(s.t)), Client: clientOf(s.ip)}
 	o := testenv.EnvoyOptions{AdminSocket: p.RunDir.Admin(), DrainTime: s.DrainTime, Workers: s.Workers}
-	o.Bootstrap = testenv.Output(s.t, Binary(), append([]string{
+	o.Bootstrap = testenv.Output(s.t, s.Binary, append([]string{
 		"bootstrap", "--xds-address", s.ControlPlane.XDS, "--run-dir", string(p.RunDir),
 		"--node-id", fmt.Sprint("envoy-", len(s.Proxies)), "--drain-time", s.DrainTime.String(),
 	}, s.BootstrapFlags...)...)
@@ -209,7 +218,7 @@ func (s *Stack) AddProxy() *Proxy {
 func (p *Proxy) StartAgent() {
 	s := p.stack
 	s.t.Helper()
-	p.Agent = testenv.Start(s.t, Binary(), append([]string{"agent", "--run-dir", string(p.RunDir)}, s.AgentFlags...)...)
+	p.Agent = testenv.Start(s.t, s.Binary, append([]string{"agent", "--run-dir", string(p.RunDir)}, s.AgentFlags...)...)
 	p.Agent.Await(func() error {
 		conn, err := net.Dial("unix", p.RunDir.Agent())
 		if err != nil {
