@@ -71,9 +71,9 @@ func TestExamplesAreValidAndRestricted(t *testing.T) {
 				refusals = append(refusals, err)
 			}
 		}
-		if strings.Contains(example, "host-ports") {
-			if len(refusals) != 1 || !strings.Contains(refusals[0].Error(), "hostPort") {
-				t.Errorf("%s: want only its host ports refused, got %v", example, refusals)
+		if strings.Contains(example, "bare-metal-host-") {
+			if len(refusals) != 1 || !strings.Contains(refusals[0].Error(), "violates PodSecurity") {
+				t.Errorf("%s: want only Envoy refused, for its use of the node, got %v", example, refusals)
 			}
 		} else if len(pods) != 2 || len(refusals) > 0 {
 			t.Errorf("%s: %d kinds of pod, refused: %v", example, len(pods), refusals)

@@ -135,6 +135,18 @@ func TestMistakesInValuesAreNamed(t *testing.T) {
 		`nginx: {createClass: true}`:               "set nginx.enabled",
 		`service: {nodePorts: {htps: 30443}}`:      "the ports are http, https",
 
+		`service: {targetPorts: {http: tohttps}}`:             "set envoy.ports.tohttps",
+		`service: {excludePorts: [htp]}`:                      "service.excludePorts.htp names no port",
+		`service: {excludePorts: [http, https]}`:              "no TCP port",
+		`extraServices: {udp: {}}`:                            "udp",
+		`extraServices: {a: {anotations: {}}}`:                "anotations",
+		`extraServices: {a: {loadBalancerIP: 10.0.0.1}}`:      "set extraServices.a.type to LoadBalancer",
+		`envoy: {hostNetwork: true, hostPorts: true}`:         "remove envoy.hostPorts",
+		`envoy: {hostNetwork: true, dnsPolicy: ClusterFirst}`: "could not resolve",
+
+		`extraServices: {a: {ports: [{name: a, port: 1, targetPort: 80}]}}`: "targets the port 80",
+		`{envoy: {hostNetwork: true}, networkPolicy: {enabled: true}}`:      "shut Envoy out of xDS",
+
 		`{config: {hsts: false}, existingConfigMap: a/b}`:        "config would be ignored",
 		`{addHeaders: {A: b}, config: {add-headers: a/b}}`:       "both name headers",
 		`service: {type: NodePort, loadBalancerIP: 10.0.0.1}`:    "no effect on a NodePort Service",

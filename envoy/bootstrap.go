@@ -32,6 +32,8 @@ type BootstrapOptions struct {
 	Dir     rundir.Dir
 	// Probe, if valid, is where readiness and metrics are served.
 	Probe netip.AddrPort
+	// ToHTTPS, if valid, is where every request is redirected to HTTPS.
+	ToHTTPS netip.AddrPort
 	// TLSDir, unless empty, holds ca.crt, tls.crt and tls.key for xDS, whose server must prove
 	// ServerName. The bootstrap then needs the files of CredentialFiles.
 	TLSDir, ServerName string
@@ -60,6 +62,9 @@ func Bootstrap(o BootstrapOptions) ([]byte, error) {
 	if o.Probe.IsValid() {
 		resources.Clusters = append(resources.Clusters, socketCluster(adminCluster, o.Dir.Admin()))
 		resources.Listeners = append(resources.Listeners, probeListener(o.Probe))
+	}
+	if o.ToHTTPS.IsValid() {
+		resources.Listeners = append(resources.Listeners, toHTTPSListener(o.ToHTTPS))
 	}
 	if err := pack.Validate(b); err != nil {
 		return nil, err

@@ -32,7 +32,9 @@ func newBootstrapCommand() *cobra.Command {
 	set.Var(scalar(&address, "host:port", address, parseHostPort), "xds-address", "where Envoy finds the control plane")
 	set.StringVar((*string)(&options.Dir), "run-dir", "", "folder for the sockets of Envoy's admin interface and of the agent")
 	set.StringVar(&options.NodeID, "node-id", "", "this Envoy's name in reports (default the host name)")
-	set.Var(scalar(&options.Probe, "ip:port", "", parseProbeAddress), "probe-address", "serve /ready, /healthz and /stats/prometheus here")
+	set.Var(scalar(&options.Probe, "ip:port", "", parseAddressAndPort), "probe-address", "serve /ready, /healthz and /stats/prometheus here")
+	set.Var(scalar(&options.ToHTTPS, "ip:port", "", parseAddressAndPort), "to-https-address",
+		"redirect every request to HTTPS here, for port 80 of a load balancer that ends TLS")
 	set.StringVar(&output, "output", "", "write to this file instead of standard output")
 	set.StringVar(&options.TLSDir, "xds-tls-dir", "", "folder with ca.crt, tls.crt and tls.key for xDS, which Envoy reloads")
 	set.StringVar(&options.ServerName, "xds-server-name", xdsauth.ServerName, "the name that the control plane's certificate must have")
@@ -111,7 +113,7 @@ func prepareBootstrap(o envoy.BootstrapOptions) ([]byte, error) {
 	return envoy.Bootstrap(o)
 }
 
-func parseProbeAddress(text string) (netip.AddrPort, error) {
+func parseAddressAndPort(text string) (netip.AddrPort, error) {
 	address, err := netip.ParseAddrPort(text)
 	if err != nil || address.Port() == 0 {
 		return netip.AddrPort{}, errors.New("write an IP address and a port, such as 0.0.0.0:18003")

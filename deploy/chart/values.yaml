@@ -105,6 +105,13 @@ service:
   ports:
     http: 80
     https: 443
+  # The ports of Envoy that those lead to, where not to their own: http, https or tohttps. If the
+  # load balancer ends TLS: {https: http}.
+  targetPorts: {}
+  # appProtocol by port name, from which some load balancers take their protocol: {http: http}.
+  appProtocols: {}
+  # Names of ports to leave off this Service: [http, 5432-tcp].
+  excludePorts: []
   # Fixed node ports by port name: {http: 30080, https: 30043, 554-udp: 30054}.
   # Kubernetes gives 30000 to 30085 to other Services last.
   nodePorts: {}
@@ -116,6 +123,16 @@ service:
     separate: true
     # In place of service.annotations, unless empty.
     annotations: {}
+
+# More Services in front of the same pods, each named NAME-envoy-KEY. They take nothing from
+# `service`, and serve the same hosts.
+#   internal:
+#     type: LoadBalancer   # Default: ClusterIP.
+#     annotations: {}      # Also labels, loadBalancerIP, loadBalancerClass, loadBalancerSourceRanges,
+#                          # externalIPs, externalTrafficPolicy, ipFamilies and ipFamilyPolicy.
+#     # Default: 80 and 443. targetPort is a name in envoy.ports, or a number in tcp or udp.
+#     ports: [{name: http, port: 80, targetPort: http}]
+extraServices: {}
 
 ## Pods
 
@@ -163,13 +180,30 @@ envoy:
     minReplicas: 2
     maxReplicas: 10
     targetCPUUtilizationPercentage: 70
-  # Ports inside the pod. probe serves /ready and /stats/prometheus.
+    # The autoscaler's spec.behavior.
+    behavior: {}
+  # Ports inside the pod. probe serves /ready, /healthz and /stats/prometheus. A further port
+  # named tohttps, such as 2443, redirects every request to HTTPS.
   ports:
     http: 8080
     https: 8443
     probe: 18003
   # Open the Service's ports on each node as well. No Pod Security level but privileged allows it.
   hostPorts: false
+  # Use the node's network, on which envoy.ports are then open, probe included. If one is below 1024,
+  # Envoy's container runs as root, with no capability but NET_BIND_SERVICE.
+  hostNetwork: false
+  # Envoy must be able to resolve the control plane's Service. Default: the cluster's DNS.
+  dnsPolicy: ""
+  dnsConfig: {}
+  hostAliases: []
+  # How long a new pod must be ready before a rollout stops the next old one.
+  minReadySeconds: 0
+  # Added to the pod as they are. The mounts are for Envoy's container.
+  extraContainers: []
+  extraInitContainers: []
+  extraVolumes: []
+  extraVolumeMounts: []
   # After a pod is told to stop: how long it serves on, for load balancers that lag, and then how
   # long it waits for open connections.
   shutdownDelaySeconds: 15

@@ -30,6 +30,15 @@ service:
   # Up to 30085, where the API server does not pick ports for the tests that run beside this one.
   nodePorts: {https: 30043, 554-udp: 30054}
   udp: {annotations: {example.com/pool: udp}}
+  targetPorts: {http: tohttps, https: http}
+  appProtocols: {http: http}
+  excludePorts: [25-tcp]
+extraServices:
+  inside: {}
+  office:
+    type: LoadBalancer
+    annotations: {example.com/internal: true}
+    ports: [{name: web, port: 443, targetPort: https}, {name: mail, port: 2525, targetPort: 25}]
 controlplane:
   extraArgs: [--log-format=text]
   env: [{name: GOMEMLIMIT, value: 400MiB}]
@@ -38,7 +47,18 @@ controlplane:
   tolerations: [{operator: Exists}]
 envoy:
   image: {tag: distroless-v1.40.2}
-  autoscaling: {enabled: true}
+  autoscaling: {enabled: true, behavior: {scaleDown: {stabilizationWindowSeconds: 600}}}
+  ports: {tohttps: 2443}
+  minReadySeconds: 10
+  dnsConfig: {options: [{name: ndots, value: "2"}]}
+  hostAliases: [{ip: 192.0.2.9, hostnames: [login.example]}]
+  extraContainers:
+    - name: shipper
+      image: example/shipper
+      securityContext: &restricted {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+  extraInitContainers: [{name: prepare, image: example/prepare, securityContext: *restricted}]
+  extraVolumes: [{name: scratch, emptyDir: {}}]
+  extraVolumeMounts: [{name: scratch, mountPath: /scratch}]
   concurrency: 2
   maxHeap: 900Mi
   maxConnections: 1000000

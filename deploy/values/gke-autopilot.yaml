@@ -1,6 +1,7 @@
 # GKE Autopilot. It bills by request and may hold a pod to it, so Envoy's threads and heap are set to match.
 service:
   annotations:
+    # GKE reads this only when it creates the load balancer.
     cloud.google.com/l4-rbs: enabled
 controlplane:
   resources:

@@ -59,6 +59,23 @@ securityContext:
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
 
+{{/*
+On the node's network only root may bind a port below 1024, since Kubernetes gives no capability to
+another user. That root has no other capability.
+*/}}
+{{- define "lintel.envoySecurity" -}}
+{{- $security := include "lintel.containerSecurity" . | fromYaml -}}
+{{- $ports := include "lintel.ports" . | fromJson -}}
+{{- $lowest := .Values.envoy.ports.probe -}}
+{{- range concat $ports.TCP $ports.UDP }}{{ $lowest = min $lowest .containerPort }}{{ end -}}
+{{- if and .Values.envoy.hostNetwork (lt (int $lowest) 1024) -}}
+  {{- $_ := merge $security.securityContext (dict "runAsUser" 0 "runAsNonRoot" false "capabilities" (dict "add" (list "NET_BIND_SERVICE"))) -}}
+  {{- toYaml $security -}}
+{{- else -}}
+  {{- include "lintel.containerSecurity" . -}}
+{{- end -}}
+{{- end }}
+
 {{/* The fields that both kinds of pod have. Takes (list $ component). */}}
 {{- define "lintel.pod" -}}
 {{- $ := first . -}}
@@ -68,7 +85,16 @@ serviceAccountName: {{ include "lintel.name" $ }}-{{ $component }}
 enableServiceLinks: false
 nodeSelector:
   {{- include "lintel.strings" (mergeOverwrite (dict "kubernetes.io/os" "linux") $pod.nodeSelector) | nindent 2 }}
-{{- range $field, $value := dict "securityContext" $pod.podSecurityContext "imagePullSecrets" $.Values.imagePullSecrets "priorityClassName" $pod.priorityClassName "tolerations" $pod.tolerations "affinity" $pod.affinity "topologySpreadConstraints" $pod.topologySpreadConstraints }}
+{{- $security := $pod.podSecurityContext }}
+{{- if $pod.hostNetwork }}
+hostNetwork: true
+{{- /* The network's sysctls are then the node's, and a pod that sets one is refused. */}}
+{{- $sysctls := list }}
+{{- range $security.sysctls }}{{ if not (hasPrefix "net." .name) }}{{ $sysctls = append $sysctls . }}{{ end }}{{ end }}
+{{- $security = merge (ternary (dict "sysctls" $sysctls) (dict) (not (empty $sysctls))) (omit ($security | default dict) "sysctls") }}
+{{- end }}
+{{- $dnsPolicy := $pod.dnsPolicy | default (ternary "ClusterFirstWithHostNet" "" (not (empty $pod.hostNetwork))) }}
+{{- range $field, $value := dict "securityContext" $security "dnsPolicy" $dnsPolicy "dnsConfig" $pod.dnsConfig "hostAliases" $pod.hostAliases "imagePullSecrets" $.Values.imagePullSecrets "priorityClassName" $pod.priorityClassName "tolerations" $pod.tolerations "affinity" $pod.affinity "topologySpreadConstraints" $pod.topologySpreadConstraints }}
 {{- if $value }}
 {{ toYaml (dict $field $value) }}
 {{- end }}
@@ -88,7 +114,10 @@ topologySpreadConstraints:
 
 {{- define "lintel.listenAddress" -}}
 {{- $service := .Values.service -}}
-{{- $ipv6 := or (has "IPv6" $service.ipFamilies) (contains "DualStack" $service.ipFamilyPolicy) -}}
+{{- $ipv6 := false -}}
+{{- range append (values (.Values.extraServices | default dict)) $service -}}
+  {{- if or (has "IPv6" (.ipFamilies | default list)) (contains "DualStack" (.ipFamilyPolicy | default "")) }}{{ $ipv6 = true }}{{ end -}}
+{{- end -}}
 {{- .Values.listenAddress | default (ternary "::" "0.0.0.0" $ipv6) -}}
 {{- end }}
 
@@ -109,13 +138,17 @@ $(POD_NAMESPACE)/{{ include "lintel.name" . }}-envoy
 
 {{/*
 Envoy's public ports, as JSON: {"TCP": [{name, port, containerPort, stream}], "UDP": [...]}. They have
-the names that ingress-nginx gives them, so that its Service can select Envoy's pods.
+the names that ingress-nginx gives them, so that its Service can select Envoy's pods. tohttps has no
+port on the Service, as it is only ever a target.
 */}}
 {{- define "lintel.ports" -}}
 {{- $ports := dict "TCP" (list) "UDP" (list) -}}
 {{- range $name := list "http" "https" -}}
   {{- $port := dict "name" $name "port" (get $.Values.service.ports $name) "containerPort" (get $.Values.envoy.ports $name) -}}
   {{- $_ := set $ports "TCP" (append $ports.TCP $port) -}}
+{{- end -}}
+{{- with .Values.envoy.ports.tohttps -}}
+  {{- $_ := set $ports "TCP" (append $ports.TCP (dict "name" "tohttps" "containerPort" .)) -}}
 {{- end -}}
 {{- range $protocol, $entries := dict "TCP" .Values.tcp "UDP" .Values.udp -}}
   {{- $numbers := list -}}

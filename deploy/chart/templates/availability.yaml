@@ -29,6 +29,10 @@ spec:
     name: {{ include "lintel.name" $ }}-envoy
   minReplicas: {{ int .minReplicas }}
   maxReplicas: {{ int .maxReplicas }}
+  {{- with .behavior }}
+  behavior:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
   metrics:
     - type: Resource
       resource:

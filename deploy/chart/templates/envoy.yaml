@@ -5,6 +5,7 @@
 {{- $stopSeconds := add $pod.shutdownDelaySeconds $pod.drainTimeoutSeconds -}}
 {{- /* Naming a TCP or UDP port restarts the pods when it changes, so they are named only where that is needed. */ -}}
 {{- $nameStreams := or $pod.hostPorts .Values.nginx.enabled -}}
+{{- $onNode := not (empty (or $pod.hostPorts $pod.hostNetwork)) -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -22,8 +23,11 @@ spec:
   {{ ternary "strategy" "updateStrategy" (eq $pod.kind "Deployment") }}:
     rollingUpdate:
       {{- /* Two pods cannot hold one node's ports. */}}
-      maxSurge: {{ ternary 0 "25%" $pod.hostPorts }}
-      maxUnavailable: {{ ternary 1 0 $pod.hostPorts }}
+      maxSurge: {{ ternary 0 "25%" $onNode }}
+      maxUnavailable: {{ ternary 1 0 $onNode }}
+  {{- with $pod.minReadySeconds }}
+  minReadySeconds: {{ int . }}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "lintel.selector" (list . "envoy") | nindent 6 }}
@@ -48,6 +52,13 @@ spec:
             - --output=/run/lintel/envoy.json
             - --drain-time={{ int $pod.listenerDrainSeconds }}s
             - --probe-address={{ ternary "[::]" "0.0.0.0" $ipv6 }}:{{ int $pod.ports.probe }}
+            {{- with $pod.ports.tohttps }}
+            - --to-https-address={{ ternary "[::]" "0.0.0.0" $ipv6 }}:{{ int . }}
+            {{- end }}
+            {{- if $pod.hostNetwork }}
+            {{- /* The default is the host name, which is then the node's. */}}
+            - --node-id=$(POD_NAME)
+            {{- end }}
             {{- with $pod.maxHeap }}
             - --max-heap={{ . }}
             {{- end }}
@@ -56,6 +67,12 @@ spec:
             {{- end }}
           env:
             {{- include "lintel.podNamespace" . | nindent 12 }}
+            {{- if $pod.hostNetwork }}
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            {{- end }}
           volumeMounts:
             - name: run
               mountPath: /run/lintel
@@ -65,6 +82,9 @@ spec:
           resources:
             {{- toYaml $pod.agentResources | nindent 12 }}
           {{- include "lintel.containerSecurity" . | nindent 10 }}
+        {{- with $pod.extraInitContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       containers:
         - name: agent
           {{- include "lintel.image" (list .Values.image .Chart.AppVersion) | nindent 10 }}
@@ -128,7 +148,7 @@ spec:
             {{- if or $nameStreams (not .stream) }}
             - name: {{ .name }}
               containerPort: {{ int .containerPort }}
-              {{- if $pod.hostPorts }}
+              {{- if and $pod.hostPorts .port }}
               hostPort: {{ int .port }}
               {{- end }}
             {{- end }}
@@ -171,10 +191,19 @@ spec:
             - name: xds
               mountPath: /etc/lintel/xds
               readOnly: true
+            {{- with $pod.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           resources:
             {{- toYaml $pod.resources | nindent 12 }}
-          {{- include "lintel.containerSecurity" . | nindent 10 }}
+          {{- include "lintel.envoySecurity" . | nindent 10 }}
+        {{- with $pod.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
+        {{- with $pod.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         - name: run
           emptyDir:
             medium: Memory

@@ -48,7 +48,7 @@
 {{- $names := list -}}
 {{- range $protocol, $list := $ports -}}
   {{- range $list -}}
-    {{- $names = append $names .name -}}
+    {{- if .port }}{{ $names = append $names .name }}{{ end -}}
     {{- if gt (int .port) 65535 -}}
       {{- fail (printf "%s port %d is out of range: the highest is 65535" $protocol (int .port)) -}}
     {{- end -}}
@@ -57,15 +57,40 @@
     {{- end -}}
   {{- end -}}
 {{- end -}}
-{{- range $name, $_ := $v.service.nodePorts -}}
-  {{- if not (has $name $names) -}}
-    {{- fail (printf "service.nodePorts.%s names no port: the ports are %s" $name (join ", " $names)) -}}
+{{- range $key, $named := dict "nodePorts" (keys $v.service.nodePorts) "appProtocols" (keys ($v.service.appProtocols | default dict)) "excludePorts" $v.service.excludePorts -}}
+  {{- range $name := $named -}}
+    {{- if not (has $name $names) -}}
+      {{- fail (printf "service.%s.%s names no port: the ports are %s" $key $name (join ", " $names)) -}}
+    {{- end -}}
   {{- end -}}
+{{- end -}}
+{{- if and $v.service.enabled (not (include "lintel.servicePorts" . | fromJson).TCP) -}}
+  {{- fail "service.excludePorts leaves the Service no TCP port: keep one, or set service.enabled to false" -}}
+{{- end -}}
+
+{{- $targets := values ($v.service.targetPorts | default dict) -}}
+{{- $services := dict "service" $v.service -}}
+{{- range $name, $extra := $v.extraServices -}}
+  {{- $_ := set $services (print "extraServices." $name) (mergeOverwrite (dict "type" "ClusterIP") $extra) -}}
+  {{- if gt (len (printf "%s-envoy-%s" (include "lintel.name" $) $name)) 63 -}}
+    {{- fail (printf "extraServices.%s makes a Service's name of over 63 characters: shorten it" $name) -}}
+  {{- end -}}
+  {{- range $port := $extra.ports -}}
+    {{- $targets = append $targets $port.targetPort -}}
+    {{- if and (not (kindIs "string" $port.targetPort)) (not (has (printf "%d-%s" (int $port.targetPort) (lower ($port.protocol | default "TCP"))) $names)) -}}
+      {{- fail (printf "extraServices.%s targets the port %d, which is not in tcp, udp or service.extraPorts: add it there, or name http or https" $name (int $port.targetPort)) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- if and (has "tohttps" $targets) (not $v.envoy.ports.tohttps) -}}
+  {{- fail "a Service targets the port tohttps, which Envoy does not have: set envoy.ports.tohttps, such as to 2443" -}}
 {{- end -}}
 
 {{- range $key, $types := dict "loadBalancerIP" "LoadBalancer" "loadBalancerClass" "LoadBalancer" "loadBalancerSourceRanges" "LoadBalancer" "nodePorts" "LoadBalancer or NodePort" -}}
-  {{- if and (get $v.service $key) (not (contains $v.service.type $types)) -}}
-    {{- fail (printf "service.%s has no effect on a %s Service: remove it, or set service.type to %s" $key $v.service.type $types) -}}
+  {{- range $path, $service := $services -}}
+    {{- if and (get $service $key) (not (contains $service.type $types)) -}}
+      {{- fail (printf "%s.%s has no effect on a %s Service: remove it, or set %s.type to %s" $path $key $service.type $path $types) -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 {{- if and (not $v.service.udp.separate) .Release.IsUpgrade (hasPrefix "v3." .Capabilities.HelmVersion.Version) -}}
@@ -73,4 +98,14 @@
 {{- end -}}
 {{- if and $v.envoy.autoscaling.enabled (eq $v.envoy.kind "DaemonSet") -}}
   {{- fail "envoy.autoscaling cannot scale a DaemonSet: set envoy.kind to Deployment" -}}
+{{- end -}}
+{{- if and $v.envoy.hostNetwork $v.envoy.hostPorts -}}
+  {{- fail "envoy.hostNetwork opens envoy.ports on the node by itself: remove envoy.hostPorts, and set envoy.ports to the numbers that you want" -}}
+{{- end -}}
+{{- if and $v.envoy.hostNetwork $v.networkPolicy.enabled -}}
+  {{- fail "networkPolicy.enabled would shut Envoy out of xDS, since a policy cannot select pods under envoy.hostNetwork: remove one of them" -}}
+{{- end -}}
+{{- $withoutClusterDNS := list "Default" (ternary "ClusterFirst" "Default" (not (empty $v.envoy.hostNetwork))) -}}
+{{- if has $v.envoy.dnsPolicy $withoutClusterDNS -}}
+  {{- fail (printf "with envoy.dnsPolicy %s Envoy could not resolve the control plane's Service: remove it" $v.envoy.dnsPolicy) -}}
 {{- end -}}
