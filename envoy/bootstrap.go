@@ -85,7 +85,7 @@ func localBootstrap(dir rundir.Dir) *bootstrapv3.Bootstrap {
 	return &bootstrapv3.Bootstrap{
 		Admin: &bootstrapv3.Admin{Address: unixAddress(dir.Admin()), IgnoreGlobalConnLimit: true},
 		StaticResources: &bootstrapv3.Bootstrap_StaticResources{
-			Clusters: []*clusterv3.Cluster{agent}, Listeners: []*listenerv3.Listener{egressListener(dir)},
+			Clusters: []*clusterv3.Cluster{agent, spoolCluster(dir)}, Listeners: []*listenerv3.Listener{egressListener(dir)},
 		},
 		LayeredRuntime: &bootstrapv3.LayeredRuntime{Layers: []*bootstrapv3.RuntimeLayer{
 			{Name: "lintel", LayerSpecifier: &bootstrapv3.RuntimeLayer_StaticLayer{StaticLayer: runtime}},
