@@ -42,6 +42,8 @@ type BootstrapOptions struct {
 	MaxConnections uint32
 	// DrainTime is Envoy's --drain-time-s, which it does not tell the control plane itself.
 	DrainTime time.Duration
+	// Zone, unless empty, is where Envoy prefers the pods of a Service that asks for that.
+	Zone string
 }
 
 const (
@@ -57,6 +59,7 @@ func Bootstrap(o BootstrapOptions) ([]byte, error) {
 	}}}
 	b.DynamicResources = &bootstrapv3.Bootstrap_DynamicResources{LdsConfig: ads(0), CdsConfig: ads(0), AdsConfig: adsConfig()}
 	b.OverloadManager = overloadManager(o)
+	placeInZone(b, o.Zone, o.Dir)
 	resources := b.StaticResources
 	resources.Clusters = append(resources.Clusters, controlPlaneCluster(o))
 	if o.Probe.IsValid() {

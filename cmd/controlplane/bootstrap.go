@@ -19,7 +19,7 @@ import (
 
 func newBootstrapCommand() *cobra.Command {
 	var options envoy.BootstrapOptions
-	var output string
+	var output, node string
 	address := "127.0.0.1:18000"
 	cmd := &cobra.Command{
 		Use:   "bootstrap --xds-address HOST:PORT --run-dir DIR",
@@ -35,6 +35,8 @@ func newBootstrapCommand() *cobra.Command {
 	set.Var(scalar(&options.Probe, "ip:port", "", parseAddressAndPort), "probe-address", "serve /ready, /healthz and /stats/prometheus here")
 	set.Var(scalar(&options.ToHTTPS, "ip:port", "", parseAddressAndPort), "to-https-address",
 		"redirect every request to HTTPS here, for port 80 of a load balancer that ends TLS")
+	set.StringVar(&options.Zone, "zone", "", "this Envoy's zone, whose pods it prefers for a Service that asks for that")
+	set.StringVar(&node, "zone-of-node", "", "without --zone, read the zone from this Node's label")
 	set.StringVar(&output, "output", "", "write to this file instead of standard output")
 	set.StringVar(&options.TLSDir, "xds-tls-dir", "", "folder with ca.crt, tls.crt and tls.key for xDS, which Envoy reloads")
 	set.StringVar(&options.ServerName, "xds-server-name", xdsauth.ServerName, "the name that the control plane's certificate must have")
@@ -44,6 +46,9 @@ func newBootstrapCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := completeBootstrapOptions(&options, address); err != nil {
 			return err
+		}
+		if options.Zone == "" && node != "" {
+			options.Zone = zoneOfNode(cmd, node)
 		}
 		config, err := prepareBootstrap(options)
 		if err != nil {

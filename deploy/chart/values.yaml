@@ -56,6 +56,8 @@ defaultCertificate: ""
 defaultBackendService: ""
 enableExternalNames: false
 enableSSLPassthrough: true
+# Also leave out, for a while, a pod that keeps answering 5xx.
+ejectOn5xx: false
 clusterDomain: cluster.local
 # The address that Envoy binds; "::" takes IPv4 and IPv6. Default: "::" if service.ipFamilies or
 # service.ipFamilyPolicy asks for IPv6, else 0.0.0.0.
@@ -216,6 +218,9 @@ envoy:
   maxHeap: ""
   # Open client connections for each pod. 0 is the default of `controlplane bootstrap`.
   maxConnections: 0
+  # Before Kubernetes 1.35, a pod must ask for its node's zone to keep a Service's traffic there.
+  # This gives the init container, and no other, a token that may read Nodes.
+  readNodeZone: false
   logLevel: warn
   extraArgs: []
   env: []

@@ -28,7 +28,7 @@ var table = []Kind{
 		spec := service.Spec
 		service.Spec = corev1.ServiceSpec{
 			Type: spec.Type, Ports: spec.Ports, ClusterIP: spec.ClusterIP,
-			ExternalName: spec.ExternalName, ExternalIPs: spec.ExternalIPs,
+			ExternalName: spec.ExternalName, ExternalIPs: spec.ExternalIPs, TrafficDistribution: spec.TrafficDistribution,
 		}
 		service.Status.Conditions = nil
 	}),
@@ -39,7 +39,7 @@ var table = []Kind{
 	}, func(slice *discoveryv1.EndpointSlice) {
 		kept := make([]discoveryv1.Endpoint, len(slice.Endpoints))
 		for i, e := range slice.Endpoints {
-			kept[i] = discoveryv1.Endpoint{Addresses: e.Addresses, Conditions: e.Conditions}
+			kept[i] = discoveryv1.Endpoint{Addresses: e.Addresses, Conditions: e.Conditions, Zone: e.Zone, Hints: e.Hints}
 			if e.TargetRef != nil {
 				kept[i].TargetRef = &corev1.ObjectReference{Name: e.TargetRef.Name}
 			}

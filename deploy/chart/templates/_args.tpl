@@ -28,6 +28,7 @@
   (list "default-certificate" $v.defaultCertificate)
   (list "default-backend-service" $v.defaultBackendService)
   (list "enable-external-names" $v.enableExternalNames)
+  (list "eject-on-5xx" $v.ejectOn5xx)
   (list "enable-ssl-passthrough" (toString $v.enableSSLPassthrough))
   (list "trusted-proxies" (join "," $v.trustedProxies))
   (list "otlp-endpoint" $v.tracing.endpoint)

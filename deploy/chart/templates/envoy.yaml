@@ -201,6 +201,16 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       volumes:
+        {{- if $pod.readNodeZone }}
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken:
+                  path: token
+                  expirationSeconds: 600
+              - configMap:
+                  name: kube-root-ca.crt
+        {{- end }}
         {{- with $pod.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
