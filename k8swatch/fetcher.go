@@ -52,7 +52,9 @@ func (r *reference) markDone() {
 	}
 }
 
-func newFetcher(get func(context.Context, object.Ref) (kinds.Object, error), queue *source.Queue, named []object.Ref, log *zap.Logger) *fetcher {
+func newFetcher(
+	get func(context.Context, object.Ref) (kinds.Object, error), queue *source.Queue, named []object.Ref, log *zap.Logger,
+) *fetcher {
 	return &fetcher{
 		get: get, queue: queue, work: workers.NewQueue(), named: named, log: log,
 		inMetadata: map[object.Ref]bool{}, inFull: map[object.Ref]bool{}, references: map[object.Ref]*reference{},
@@ -188,7 +190,8 @@ func (f *fetcher) refresh(ctx context.Context, ref object.Ref) error {
 			f.log.Warn("cannot read a referenced object; retrying", zap.Stringer("object", ref), zap.Error(err))
 		}
 		f.queue.SetProblems(ref.String(), problem.Problem{
-			Code: problem.FetchFailed, Message: fmt.Sprintf("cannot read the %s: %v", ref.Kind, err), Fix: checkAPIServer,
+			Code: problem.FetchFailed, Message: fmt.Sprintf("cannot read the %s: %v", ref.Kind, err),
+			Fix: checkAPIServer,
 		}.On(ref))
 		return err
 	}
@@ -196,8 +199,9 @@ func (f *fetcher) refresh(ctx context.Context, ref object.Ref) error {
 	defer r.markDone()
 	if o == nil && slices.Contains(f.named, ref) {
 		f.queue.SetProblems(ref.String(), problem.Problem{
-			Code: problem.ConfigMapNotFound, Message: "the ConfigMap was deleted; its last content stays in service, but no new replica can start",
-			Fix: "create it again, or remove the flag that names it",
+			Code:    problem.ConfigMapNotFound,
+			Message: "the ConfigMap was deleted; its last content stays in service, but no new replica can start",
+			Fix:     "create it again, or remove the flag that names it",
 		}.On(ref))
 		return nil
 	}

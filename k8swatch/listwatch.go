@@ -56,7 +56,10 @@ func newListWatch[L runtime.Object](client resourceClient[L], lw listWatch) list
 		if err != nil {
 			return nil, err
 		}
-		return page, meta.EachListItem(page, func(o runtime.Object) error { lw.kind.Trim(o.(kinds.Object)); return nil })
+		return page, meta.EachListItem(page, func(o runtime.Object) error {
+			lw.kind.Trim(o.(kinds.Object))
+			return nil
+		})
 	}
 	lw.watch = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		options.FieldSelector, options.LabelSelector = lw.fields, lw.kind.LabelSelector
@@ -93,7 +96,8 @@ func newReader(config *rest.Config, o Options) (*reader, error) {
 			}
 			if k.OnDemand != nil {
 				lw.metadataOnly, lw.fields = true, k.OnDemand.Selector
-				r.listWatches = append(r.listWatches, newListWatch(partial.Resource(k.API.WithResource(k.Resource)).Namespace(namespace), lw))
+				resource := partial.Resource(k.API.WithResource(k.Resource))
+				r.listWatches = append(r.listWatches, newListWatch(resource.Namespace(namespace), lw))
 			}
 		}
 	}

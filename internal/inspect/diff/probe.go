@@ -78,7 +78,9 @@ func send(s *State, set model.HostSet, hostname, uri string) *probe {
 	p.facts = append(p.facts, describe.Settings(p.main)...)
 	if host := secure.TLSHost; host != nil && host.ClientAuth != nil {
 		need := "optional"
-		stopsAnonymous := func(r *model.Route) bool { return r.Match.ClientCert == model.CertAbsent && r.Forward == nil }
+		stopsAnonymous := func(r *model.Route) bool {
+			return r.Match.ClientCert == model.CertAbsent && r.Forward == nil
+		}
 		if slices.ContainsFunc(p.routes, stopsAnonymous) {
 			need = "required"
 		}
@@ -90,7 +92,8 @@ func send(s *State, set model.HostSet, hostname, uri string) *probe {
 	switch action := describe.Action(plain); {
 	case action == describe.Action(p.main):
 	case plain.Redirect != nil && strings.HasPrefix(plain.Redirect.Location.String(), "https://"):
-		p.guards = append(p.guards, describe.Fact{Name: "HTTPS redirect", Detail: describe.Status(plain.Redirect.Status)})
+		detail := describe.Status(plain.Redirect.Status)
+		p.guards = append(p.guards, describe.Fact{Name: "HTTPS redirect", Detail: detail})
 	default:
 		p.facts = append(p.facts, describe.Fact{Name: "over HTTP", Detail: action})
 	}

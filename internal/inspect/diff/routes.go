@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -125,12 +126,20 @@ func (c *routeComparison) declared(g group) {
 	uri, _ := sampleURI(routes[len(routes)-1])
 	change := Change{Host: c.name, Rule: describe.Rule(routes[0])}
 	c.probe(uri, g.all(), func(was, is *probe) {
-		if len(g.was) > 0 && len(g.is) > 0 && (was.intercepted() || is.intercepted()) {
+		// The rule has neither come nor gone if something only starts or stops answering in its place.
+		kept, sameOwner := len(g.was) > 0 && len(g.is) > 0, was.main.Source.Object == is.main.Source.Object
+		replaced := was.intercepted() || is.intercepted() || sameOwner && refuses(was.main) != refuses(is.main)
+		if kept && replaced || sameOwner && hostClosed(was) != hostClosed(is) {
 			c.answer(change, was, is)
 		} else {
 			c.rule(change, was, is)
 		}
 	})
+}
+
+// hostClosed reports whether the probe met the 503 that takes the place of all of a host's rules.
+func hostClosed(p *probe) bool {
+	return p.intercepted() && status(p.main) == http.StatusServiceUnavailable
 }
 
 func (c *routeComparison) undeclared(g group) {

@@ -25,7 +25,8 @@ func sampleURI(r *model.Route) (string, bool) {
 		candidates = append(candidates, text+probeName)
 	}
 	candidates = append(candidates, text, "/"+probeName+text, "/"+probeName+"/"+text)
-	onURI := slices.DeleteFunc(slices.Clone(r.Match.Headers), func(h model.HeaderMatch) bool { return h.Name != ":path" })
+	notOnURI := func(h model.HeaderMatch) bool { return h.Name != ":path" }
+	onURI := slices.DeleteFunc(slices.Clone(r.Match.Headers), notOnURI)
 	for _, h := range onURI {
 		candidates = append(candidates, h.Exact+example(h.Regex), "/"+h.Exact+example(h.Regex))
 	}

@@ -16,7 +16,10 @@ func verify(chain []*x509.Certificate, trust model.Authority) (model.ClientCert,
 	if len(chain) == 0 {
 		return model.CertAbsent, "none was given"
 	}
-	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	options := x509.VerifyOptions{
+		Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(),
+		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
 	options.Roots.AppendCertsFromPEM(trust.CA)
 	for _, c := range chain[1:] {
 		options.Intermediates.AddCert(c)
