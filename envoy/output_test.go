@@ -127,6 +127,7 @@ func TestStaticConfigurationGrowsInProportionToItsHosts(t *testing.T) {
 	size := func(hosts int) int {
 		d, shared := delta(nil), certificate("shared")
 		d.Edge = newEdge()
+	d.Listeners = listeners(d.Edge)
 		for i := range hosts {
 			name := fmt.Sprint("site", i, ".test")
 			d.Hosts[model.HostID{Name: name}] = &model.Host{Name: name, Certificate: shared, Routes: []model.Route{respond("", 200)}}
@@ -147,7 +148,7 @@ func TestChainAndStandInKeepTheirBytes(t *testing.T) {
 	edge := newEdge()
 	edge.HTTPPort, edge.HTTPSPort = 80, 443
 	d := delta([]*model.Host{{Name: "shop.test", Certificate: certificate("shop")}})
-	d.Edge = edge
+	d.Edge, d.Listeners = edge, listeners(edge)
 	update, _ := envoy.NewRenderer(settings.Standard).Render(d)
 	// The manager's name is the hash of its content, which is meant to drain when it changes.
 	listener := regexp.MustCompile(`https/[0-9a-f]{32}`).ReplaceAll(update[xds.Key{Type: xds.Listener, Name: "https"}].Message(), nil)
@@ -161,6 +162,7 @@ func TestStandardLayoutRecommendsTheLargeOne(t *testing.T) {
 	t.Parallel()
 	d, shared := delta(nil), certificate("shared")
 	d.Edge = newEdge()
+	d.Listeners = listeners(d.Edge)
 	for i := range 2999 {
 		name := fmt.Sprint("site", i, ".test")
 		d.Hosts[model.HostID{Name: name}] = &model.Host{Name: name, Certificate: shared}

@@ -6,6 +6,7 @@ import (
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/pipeline/graph"
@@ -31,7 +32,7 @@ func (t *sharedTables) add(e *Engine) {
 		return observed{object: e.store[ref], rejection: e.quarantine[ref], read: true}
 	})
 	t.objects.Changed = func(ref object.Ref, old, current observed) {
-		if old.read != current.read && (ref.Kind == object.Secret || ref.Kind == object.ConfigMap) {
+		if old.read != current.read && kinds.Of(ref.Kind).OnDemand != nil {
 			e.referenced[ref] = current.read
 		}
 	}

@@ -20,12 +20,16 @@ type view struct {
 	reader *graph.Node
 }
 
-func lookup[T object.Object](v view, ref object.Ref) T {
-	held := v.store[ref]
-	if v.reader != nil {
-		held = v.objects.Get(v.reader, ref).object
+// Lookup reads an object of any kind, so that an input can read a new kind with no change here.
+func (v view) Lookup(ref object.Ref) object.Object {
+	if v.reader == nil {
+		return v.store[ref]
 	}
-	typed, _ := held.(T)
+	return v.objects.Get(v.reader, ref).object
+}
+
+func lookup[T object.Object](v view, ref object.Ref) T {
+	typed, _ := v.Lookup(ref).(T)
 	return typed
 }
 
