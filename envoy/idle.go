@@ -15,8 +15,6 @@ import (
 // address of its own.
 const (
 	idleAddress = "127.255.255.254"
-	// proofAddress has the proofs of all TLS listeners but the main one, each on the port of its listener.
-	proofAddress = "127.255.255.253"
 
 	gatePort uint16 = iota
 	trialsPort
@@ -25,6 +23,9 @@ const (
 	proofPort
 	firstPrefetchPort
 )
+
+// proofAddress has the proofs of all TLS listeners but the main one, each on the port of its listener.
+const proofAddress = "127.255.255.253"
 
 // idleListener has one chain, with TLS unless context is nil.
 func idleListener(name string, port uint16, context *tlsv3.DownstreamTlsContext, filter *listenerv3.Filter) *listenerv3.Listener {

@@ -127,7 +127,7 @@ func TestStaticConfigurationGrowsInProportionToItsHosts(t *testing.T) {
 	size := func(hosts int) int {
 		d, shared := delta(nil), certificate("shared")
 		d.Edge = newEdge()
-	d.Listeners = listeners(d.Edge)
+		d.Listeners = listeners(d.Edge)
 		for i := range hosts {
 			name := fmt.Sprint("site", i, ".test")
 			d.Hosts[model.HostID{Name: name}] = &model.Host{Name: name, Certificate: shared, Routes: []model.Route{respond("", 200)}}
