@@ -1,4 +1,4 @@
-// Package deploy_test tests the chart and the manifests with Helm, kubectl and a real API server.
+package deploy_test
 
 import (
 	"slices"

@@ -496,11 +496,16 @@ spec:
             - --output=/run/lintel/envoy.json
             - --drain-time=60s
             - --probe-address=0.0.0.0:18003
+            - --zone=$(POD_ZONE)
           env:
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            - name: POD_ZONE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['topology.kubernetes.io/zone']
           volumeMounts:
             - name: run
               mountPath: /run/lintel

@@ -65,8 +65,23 @@ spec:
             {{- with $pod.maxConnections }}
             - --max-connections={{ int . }}
             {{- end }}
+            - --zone=$(POD_ZONE)
+            {{- if $pod.readNodeZone }}
+            - --zone-of-node=$(NODE_NAME)
+            {{- end }}
           env:
             {{- include "lintel.podNamespace" . | nindent 12 }}
+            {{- /* Kubernetes 1.35 and later copy this label from the node. Without it the value is empty. */}}
+            - name: POD_ZONE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['topology.kubernetes.io/zone']
+            {{- if $pod.readNodeZone }}
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            {{- end }}
             {{- if $pod.hostNetwork }}
             - name: POD_NAME
               valueFrom:
@@ -74,6 +89,11 @@ spec:
                   fieldPath: metadata.name
             {{- end }}
           volumeMounts:
+            {{- if $pod.readNodeZone }}
+            - name: token
+              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+              readOnly: true
+            {{- end }}
             - name: run
               mountPath: /run/lintel
             - name: xds
