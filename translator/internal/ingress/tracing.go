@@ -17,7 +17,8 @@ func (c *Config) trace(flags *settings.Flags, r *resolve.Report) {
 	given := &c.global.Tracing
 	c.traceRatio = resolve.Or(flags.TraceSampleRatio, given.Ratio())
 	collector := model.BackendID{
-		Host: given.CollectorHost, Port: uint16(given.CollectorPort), Variant: model.Variant{Protocol: model.HTTP2},
+		Host: given.CollectorHost, Port: uint16(given.CollectorPort),
+		Variant: model.Variant{Protocol: model.HTTP2, SideCall: model.CollectorCall},
 	}
 	if host, port, err := net.SplitHostPort(flags.OTLPEndpoint); err == nil {
 		number, _ := strconv.ParseUint(port, 10, 16)
