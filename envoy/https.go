@@ -78,7 +78,9 @@ func (t *tlsListener) putOwn(out *output, host *model.Host) {
 		t.passthrough.add(host)
 	}
 	if host.Certificate != nil {
-		out.update.Put(certificateSecret(secretName(t.site, host), host.Certificate))
+		spec := certificateSpec(secretName(t.site, host), host.Certificate)
+		spec.OnDemand = t.selectsOnDemand(host)
+		out.put(spec)
 	}
 	if asksForCertificate(host) {
 		out.update.Put(trustSecret(t.site, host))
@@ -145,7 +147,7 @@ func (t *tlsListener) assemble(out *output) {
 		return
 	}
 	t.dirty = false
-	t.prefetch.assemble(out, t.burden)
+	t.prefetch.assemble(out, t.Name, t.memoryShare)
 	l := secureListener(t.site)
 	fallback := presenting(serverContext(t.edge, nil), defaultSecret)
 	l.DefaultFilterChain = t.sharedChain(fallback)
@@ -165,7 +167,7 @@ func (t *tlsListener) assemble(out *output) {
 	}
 	spec := listenerSpec(l)
 	spec.Parts, spec.TrialHead = slices.Clone(t.chains), encode(trial)
-	spec.Urgent, spec.After, spec.Burden = true, t.proof, t.burden(held)
+	spec.Urgent, spec.After, spec.DrainMemory = true, t.proof, t.memoryShare(held)
 	out.put(spec)
 }
 
@@ -179,8 +181,8 @@ const (
 	bytesPerDrainingPrefetch    = 40 << 10
 )
 
-// burden is the share of Envoy's memory that so many bytes are.
-func (t *tlsListener) burden(held int) float64 {
+// memoryShare is the share of Envoy's memory that so many bytes are.
+func (t *tlsListener) memoryShare(held int) float64 {
 	hosts := len(t.chains) + t.prefetch.count
 	return float64(held) / float64(bytesAtRest+hosts*bytesPerTLSHost)
 }

@@ -68,8 +68,9 @@ func prefetchKey(list int) xds.Key {
 	return xds.Key{Type: xds.Listener, Name: fmt.Sprintf("lintel/prefetch/%03d", list)}
 }
 
-// assemble puts out the lists that have changed. share says what part of Envoy's memory so many bytes are.
-func (p *prefetchLists) assemble(out *output, share func(bytes int) float64) {
+// assemble puts out the lists that have changed. They are paced with the listener that they serve.
+// share says what part of Envoy's memory so many bytes are.
+func (p *prefetchLists) assemble(out *output, listener string, share func(bytes int) float64) {
 	for i := range p.lists {
 		list := &p.lists[i]
 		if !list.dirty {
@@ -81,7 +82,7 @@ func (p *prefetchLists) assemble(out *output, share func(bytes int) float64) {
 		}
 		context := selectingOnDemand(bareContext(), list.hosts)
 		spec := listenerSpec(idleListener(prefetchKey(i).Name, firstPrefetchPort+uint16(i), context, echoFilter()))
-		spec.Burden = share(len(list.hosts) * bytesPerDrainingPrefetch)
+		spec.DrainMemory, spec.PacedWith = share(len(list.hosts)*bytesPerDrainingPrefetch), listener
 		out.put(spec)
 	}
 }

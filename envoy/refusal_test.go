@@ -30,7 +30,8 @@ func (r *rig) startPaced() {
 	// One update that claims all the budget. It only repeats stat_prefix, so Envoy has nothing to do.
 	https := r.server.Snapshot().Get(key)
 	head := append(https.Head(), "\xe2\x01\x05https"...)
-	r.server.Publish(xds.Update{key: xds.NewResource(xds.Spec{Key: key, Head: head, Parts: https.Parts(), Burden: 1})}, time.Now())
+	costly := xds.NewResource(xds.Spec{Key: key, Head: head, Parts: https.Parts(), DrainMemory: 1})
+	r.server.Publish(xds.Update{key: costly}, time.Now())
 	r.awaitSync()
 }
 

@@ -50,8 +50,12 @@ func encodeCertificate(c *model.Certificate) []byte {
 	return encode(&tlsv3.Secret{Type: &tlsv3.Secret_TlsCertificate{TlsCertificate: tlsCertificate(c)}})
 }
 
+func certificateSpec(name string, c *model.Certificate) xds.Spec {
+	return xds.Spec{Key: xds.Key{Type: xds.Secret, Name: name}, Head: encodeCertificate(c), TriedAs: xds.Trial}
+}
+
 func certificateSecret(name string, c *model.Certificate) *xds.Resource {
-	return xds.NewResource(xds.Spec{Key: xds.Key{Type: xds.Secret, Name: name}, Head: encodeCertificate(c), TriedAs: xds.Trial})
+	return xds.NewResource(certificateSpec(name, c))
 }
 
 // asksForCertificate is false without a CA, as Envoy would then trust any client. The host is left

@@ -1,130 +1,62 @@
 package xds
 
-import (
-	"time"
+import "time"
 
-	"go.uber.org/zap"
-)
+// gate keeps a new proxy unready until it has its whole configuration. Envoy does not turn ready
+// while the listener named Gate waits for its extension.
+type gate struct {
+	clock    *clock
+	subs     *subscriptions
+	outbox   *outbox
+	deadline time.Duration
 
-// The waits that have a deadline, as the log and Proxy.Overdue name them.
-const (
-	clusterGate   = "clusters"
-	readinessGate = "readiness"
-	answerGate    = "answer"
-)
-
-// gates is what a stream knows of its waits. A zero time means that it is not waiting.
-type gates struct {
-	clustersSince, readinessSince time.Time
-	// excused is the last snapshot whose clusters were given up on.
-	excused          uint64
-	readinessOverdue bool
-	// shut is set while a proxy that came without any listener has not been let through the gate.
+	// shut is set while a proxy that came without any listener has not been let through.
 	shut bool
-	// retry is when rejected listeners are next offered.
-	retry time.Time
+	// waitingSince is when the proxy was first refused the extension.
+	waitingSince time.Time
+	// overdue is set past the deadline. That is reported, and never opens the gate.
+	overdue bool
 }
 
-// clear lets routes and listeners advance to the newest snapshot whose clusters and endpoints the
-// proxy has acknowledged. Those that it rejected hold nobody up.
-func (s *stream) clear() {
-	if !s.ledgers[Cluster].open {
-		// Nothing has been sent, and what the proxy holds is not known yet.
-		s.nominate()
-	}
-	for s.cleared != s.latest {
-		missing := min(s.ledgers[Cluster].waiting.oldestAfter(s.gates.excused), s.ledgers[Endpoints].waiting.oldestAfter(s.gates.excused))
-		if missing > s.latest.Seq || s.candidate == s.cleared {
-			s.nominate()
-		}
-		if missing <= s.candidate.Seq && !s.clustersOverdue() {
-			return
-		}
-		old := s.cleared
-		s.cleared, s.gates.clustersSince = s.candidate, time.Time{}
-		if old.Seq == 0 {
-			// Most of a first snapshot is clusters and secrets, which are not worth a walk.
-			s.reviewWaitingRoutes()
-			continue
-		}
-		for key := range s.cleared.changesSince(old) {
-			if key.Type.namesClusters() {
-				s.review(key, s.latest.Seq)
-			}
-		}
-		s.reviewSubstituted(s.latest.Seq)
-	}
-}
+// shutOnNewProxy is for a proxy that reports no listener, and so cannot be taking connections.
+func (g *gate) shutOnNewProxy() { g.shut = g.subs.latest.Get(Key{Extension, Gate}) != nil }
 
-func (s *stream) reviewWaitingRoutes() {
-	for t := Scope; t < typeCount; t++ {
-		for _, name := range s.ledgers[t].waiting.names() {
-			s.review(Key{t, name}, s.latest.Seq)
-		}
-	}
-}
-
-// nominate makes the latest snapshot the candidate, and lets go of clusters kept for the last one.
-func (s *stream) nominate() {
-	old := s.candidate
-	s.candidate = s.latest
-	if old.Seq == 0 {
-		return
-	}
-	for key := range s.latest.changesSince(old) {
-		if key.Type <= Endpoints && s.latest.Get(key) == nil {
-			s.review(key, s.latest.Seq)
-		}
-	}
-}
-
-// clustersOverdue gives up on the candidate's clusters at the deadline: a 503 on their routes is
-// better than no change on any other.
-func (s *stream) clustersOverdue() bool {
-	if s.gates.clustersSince.IsZero() {
-		s.gates.clustersSince = s.now
-	}
-	if !s.due(s.gates.clustersSince.Add(s.server.options.GateDeadline)) {
-		return false
-	}
-	s.gates.excused = s.candidate.Seq
-	s.reportOverdue(clusterGate)
-	return true
-}
-
-// mayBecomeReady reports whether the proxy holds, in that version or a later one, all that still
-// exists of the first snapshot. The deadline is reported and opens nothing.
-func (s *stream) mayBecomeReady() bool {
+// opens reports whether the proxy may be sent the extension now.
+func (g *gate) opens() bool {
 	// A secret that has been deleted since it was sent may still be rejected, and need overwriting.
-	if s.holdsFirstSnapshot() && s.ledgers[Secret].responses == 0 {
-		s.gates.readinessOverdue, s.gates.shut = false, false
+	if g.hasFirstSnapshot() && g.outbox.unanswered[Secret] == 0 {
+		g.overdue, g.shut = false, false
 		return true
 	}
-	if s.gates.readinessSince.IsZero() {
-		s.gates.readinessSince = s.now
+	if g.waitingSince.IsZero() {
+		g.waitingSince = g.clock.now
 	}
-	if !s.gates.readinessOverdue && s.due(s.gates.readinessSince.Add(s.server.options.GateDeadline)) {
-		s.gates.readinessOverdue = true
-		s.reportOverdue(readinessGate)
-	}
+	g.overdue = g.clock.due(g.waitingSince.Add(g.deadline))
 	return false
 }
 
-func (s *stream) holdsFirstSnapshot() bool {
+// passed reports whether the proxy has accepted the extension, on this stream or an earlier one.
+func (g *gate) passed() bool { return g.subs.of[Extension].versions[Gate].serving }
+
+// hasFirstSnapshot reports whether the proxy has all that still exists of the first snapshot, in that
+// version or a later one. Later snapshots do not count, or constant change would keep it unready.
+func (g *gate) hasFirstSnapshot() bool {
+	first := g.subs.first
 	// Envoy itself waits for clusters, and one that it rejects costs only its own routes.
 	for t := Secret; t < typeCount; t++ {
-		l := &s.ledgers[t]
-		missing := l.waiting.counts[s.first] + l.refused.counts[s.first]
-		if t == Extension && l.waiting.since[Gate] == s.first {
-			missing--
+		sub := &g.subs.of[t]
+		lacking := sub.waiting.counts[first] + sub.rejected.counts[first]
+		if t == Extension && sub.waiting.since[Gate] == first {
+			lacking--
 		}
-		if missing > 0 {
+		if lacking > 0 {
 			return false
 		}
 	}
 	return true
 }
 
-func (s *stream) reportOverdue(gate string) {
-	s.log.Warn("proxy is overdue", zap.String("gate", gate), zap.Strings("waiting", s.waitingFor()))
+// waitsFor reports whether no client can connect before the proxy has accepted this resource.
+func (g *gate) waitsFor(k Key) bool {
+	return g.shut && g.subs.of[k.Type].waiting.since[k.Name] == g.subs.first
 }

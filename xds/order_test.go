@@ -200,7 +200,7 @@ func TestListenerUpdatesArePacedAndMerged(t *testing.T) {
 	p := f.synced("a")
 	heavy := func(version int) xds.Spec {
 		s := spec(xds.Listener, "https", strconv.Itoa(version))
-		s.Burden = 0.25
+		s.DrainMemory = 0.25
 		return s
 	}
 	for version := 2; version <= 4; version++ {
@@ -262,4 +262,18 @@ func TestOnDemandSecretOutlivesTheListenerThatNamesIt(t *testing.T) {
 	p.expect()
 	p.Ack(listener...)
 	p.next("secret -shop.test")
+}
+
+func TestOnDemandIsAFieldAndNotAName(t *testing.T) {
+	f := start(t, xds.Options{RemovalGrace: time.Millisecond})
+	secret := certificate("other/shop.test", "first")
+	secret.OnDemand = true
+	f.put(secret)
+	p := f.dial("a").subscribeAll()
+	p.Subscribe(xds.Secret, "other/shop.test")
+	p.settle("")
+	p.Subscribe(xds.Secret, "other/Shop.Test", "tls/Shop")
+	p.accept("secret other/Shop.Test=first", "secret -tls/Shop")
+	f.remove(xds.Secret, "other/shop.test")
+	p.next("secret -other/shop.test")
 }

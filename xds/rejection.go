@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -15,14 +16,15 @@ import (
 // Rejection is something that a proxy refused, traced as far as it can be.
 type Rejection struct {
 	Key
-	// Part leads from one of the resource's parts down to the smallest at fault. It is empty if
-	// the resource is at fault as a whole.
+	// Part is the path to the smallest part at fault, such as a host and then one of its Ingresses. It
+	// is empty if the resource is at fault as a whole.
 	Part []string `json:"part,omitempty"`
 	// Digest is that of the first of Part, or else of the resource. It shows whether the fault has
 	// been mended since.
 	Digest Digest `json:"-"`
-	// FailedTrial is set for a Secret that is at fault by itself. Envoy checks a chain's TLS options
-	// only once its secrets arrive, and then rejects the last of those.
+	// FailedTrial is set for a Secret that is at fault by itself. Without it, the fault may be in the
+	// TLS options of a filter chain: Envoy checks those when the chain's last secret arrives, and
+	// rejects that secret if they are wrong.
 	FailedTrial bool   `json:"-"`
 	Proxy       string `json:"proxy"`
 	// Reason is Envoy's, without any content that it quoted.
@@ -37,36 +39,60 @@ type rejectionKey struct {
 }
 
 // Rejected is signalled when TakeRejections has something to return.
-func (s *Server) Rejected() <-chan struct{} { return s.rejected }
+func (s *Server) Rejected() <-chan struct{} { return s.rejections.signal }
 
 // TakeRejections returns those that have been traced since the last call.
-func (s *Server) TakeRejections() []Rejection {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	taken := slices.SortedFunc(maps.Values(s.rejections), func(a, b Rejection) int {
+func (s *Server) TakeRejections() []Rejection { return s.rejections.take() }
+
+// rejectionInbox gathers the rejections of all streams until they are taken.
+type rejectionInbox struct {
+	signal chan struct{}
+
+	mu      sync.Mutex
+	byFault map[rejectionKey]Rejection
+}
+
+func (in *rejectionInbox) put(r Rejection) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.byFault == nil {
+		in.byFault = map[rejectionKey]Rejection{}
+	}
+	in.byFault[rejectionKey{r.Key, strings.Join(r.Part, "\n")}] = r
+	select {
+	case in.signal <- struct{}{}:
+	default:
+	}
+}
+
+func (in *rejectionInbox) take() []Rejection {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	taken := slices.SortedFunc(maps.Values(in.byFault), func(a, b Rejection) int {
 		return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name), slices.Compare(a.Part, b.Part))
 	})
-	s.rejections = nil
+	in.byFault = nil
 	return taken
 }
 
-func (s *stream) report(r Rejection) {
-	r.Proxy, r.Time = s.node.id, s.now
-	s.lastRejection = &r
-	s.log.Warn("proxy rejected a resource", zap.Stringer("resource", r.Key), zap.Strings("part", r.Part), zap.String("reason", r.Reason))
-	if !s.node.supported {
-		return // What an old Envoy cannot do is no reason to take it from the others.
-	}
-	server := s.server
-	server.mu.Lock()
-	defer server.mu.Unlock()
-	if server.rejections == nil {
-		server.rejections = map[rejectionKey]Rejection{}
-	}
-	server.rejections[rejectionKey{r.Key, strings.Join(r.Part, "\n")}] = r
-	select {
-	case server.rejected <- struct{}{}:
-	default:
+// reporter logs one proxy's rejections, and passes them on.
+type reporter struct {
+	clock *clock
+	node  node
+	log   *zap.Logger
+	inbox *rejectionInbox
+
+	last *Rejection
+}
+
+func (r *reporter) report(found Rejection) {
+	found.Proxy, found.Time = r.node.id, r.clock.now
+	r.last = &found
+	r.log.Warn("proxy rejected a resource",
+		zap.Stringer("resource", found.Key), zap.Strings("part", found.Part), zap.String("reason", found.Reason))
+	// What an old Envoy cannot do is no reason to take it from the others.
+	if r.node.supported {
+		r.inbox.put(found)
 	}
 }
 

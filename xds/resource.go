@@ -1,8 +1,10 @@
 package xds
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -62,8 +64,24 @@ type Spec struct {
 	After string
 	// Scoped marks a listener that may subscribe to scopes afresh.
 	Scoped bool
-	// Burden is the share of a proxy's memory that this listener holds while it drains.
+	// OnDemand marks a Secret that a proxy asks for by SNI, in any case, and keeps until it is told
+	// that the name does not exist.
+	OnDemand bool
+	// DrainMemory is the share of a proxy's memory that this listener holds while it drains. Updates
+	// of listeners that have any are paced.
+	DrainMemory float64
+	// PacedWith names a listener whose waits this one shares, because they change together.
+	PacedWith string
+
+	// Burden is used if DrainMemory is zero.
+	//
+	// Deprecated: Use DrainMemory.
 	Burden float64
+}
+
+// onDemand keeps programs working that were written before OnDemand, and leave out the slash instead.
+func (s *Spec) onDemand() bool {
+	return s.Type == Secret && (s.OnDemand || !strings.Contains(s.Name, "/"))
 }
 
 // Resource is an immutable Envoy resource, encoded once for every proxy.
@@ -78,16 +96,17 @@ type Resource struct {
 	parts          []*Part
 	trialHead      []byte
 
-	urgent, scoped bool
-	triedAs, after string
-	burden         float64
+	urgent, scoped, onDemand  bool
+	triedAs, after, pacedWith string
+	drainMemory               float64
 }
 
 // NewResource encodes a resource. It keeps the slices of the Spec.
 func NewResource(s Spec) *Resource {
 	r := &Resource{
 		Key: s.Key, body: s.Head, headSize: len(s.Head), parts: s.Parts, trialHead: s.TrialHead,
-		triedAs: s.TriedAs, urgent: s.Urgent, scoped: s.Scoped, after: s.After, burden: s.Burden,
+		triedAs: s.TriedAs, urgent: s.Urgent, scoped: s.Scoped, after: s.After, onDemand: s.onDemand(),
+		drainMemory: cmp.Or(s.DrainMemory, s.Burden), pacedWith: cmp.Or(s.PacedWith, s.Name),
 	}
 	r.Digest = digestOf(s.Head)
 	if len(s.Parts) > 0 {

@@ -53,16 +53,15 @@ type Hooks struct {
 
 // Server publishes snapshots to proxies. It is safe for concurrent use and never waits for one.
 type Server struct {
-	options  Options
-	verdicts verdicts
-	rejected chan struct{}
+	options    Options
+	verdicts   verdicts
+	rejections rejectionInbox
 
 	mu       sync.Mutex
 	snapshot *Snapshot
 	// superseded is closed when snapshot is replaced.
 	superseded chan struct{}
 	streams    map[*stream]struct{}
-	rejections map[rejectionKey]Rejection
 }
 
 // NewServer returns a server that sends nothing until the first Publish.
@@ -73,8 +72,9 @@ func NewServer(o Options) *Server {
 	o.AnswerDeadline = cmp.Or(o.AnswerDeadline, 3*time.Minute)
 	o.RemovalGrace = cmp.Or(o.RemovalGrace, 5*time.Minute)
 	return &Server{
-		options: o, verdicts: verdicts{byDigest: map[Digest]judged{}}, rejected: make(chan struct{}, 1),
-		snapshot: emptySnapshot(), superseded: make(chan struct{}), streams: map[*stream]struct{}{},
+		options: o, verdicts: verdicts{byDigest: map[Digest]secretContent{}},
+		rejections: rejectionInbox{signal: make(chan struct{}, 1)},
+		snapshot:   emptySnapshot(), superseded: make(chan struct{}), streams: map[*stream]struct{}{},
 	}
 }
 
@@ -151,7 +151,7 @@ func (service) StreamAggregatedResources(discoveryv3.AggregatedDiscoveryService_
 	return status.Error(codes.Unimplemented, "Lintel speaks delta xDS only: set api_type to DELTA_GRPC, as `controlplane bootstrap` does")
 }
 
-func (v service) DeltaAggregatedResources(conn connection) error {
+func (v service) DeltaAggregatedResources(conn grpcStream) error {
 	first, err := conn.Recv()
 	if err != nil {
 		return err
@@ -162,7 +162,7 @@ func (v service) DeltaAggregatedResources(conn connection) error {
 	if !st.node.supported {
 		st.log.Warn("this Envoy is too old", zap.String("version", st.node.version), zap.String("needed", oldestEnvoy))
 	}
-	if err = st.run(conn, first); errors.Is(err, errHeld) {
+	if err = newConnection(v.server, conn, st).run(first); errors.Is(err, errHeld) {
 		closeConnection(conn.Context())
 	}
 	st.log.Info("proxy disconnected", zap.String("cause", status.Convert(err).Message()))

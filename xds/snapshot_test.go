@@ -2,7 +2,6 @@ package xds
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -63,24 +62,5 @@ func TestHistoryNamesTheHostsThatChanged(t *testing.T) {
 	want := []Change{{Key: Key{Route, "https"}, Parts: []string{"a", "c", "d"}}, {Key: Key{Cluster, "x"}, Removed: true}}
 	if diff := gocmp.Diff(want, s.History()[0].Changes); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestPacingKeepsSupersededListenersBelowTheProxysOwnSize(t *testing.T) {
-	const drainTime = time.Minute
-	for _, burden := range []float64{0.001, 0.02, 0.037} {
-		p, now := pacer{drainTime: drainTime}, time.Now()
-		var draining []time.Time
-		for sent := range 3000 {
-			if wait := p.next.Sub(now); wait > 0 && sent < 15 || wait > drainTime/8 {
-				t.Fatalf("burden %v: update %d waits %s", burden, sent, wait)
-			}
-			now = slices.MaxFunc([]time.Time{now, p.next}, time.Time.Compare)
-			p.spend(burden, now)
-			draining = append(slices.DeleteFunc(draining, func(t time.Time) bool { return now.Sub(t) >= drainTime }), now)
-			if held := burden * float64(len(draining)-1); held > 0.95 {
-				t.Fatalf("burden %v: %.2f of the proxy's memory is draining", burden, held)
-			}
-		}
 	}
 }

@@ -31,7 +31,7 @@ type Proxy struct {
 	HoldFailure string `json:"holdFailure,omitempty"`
 	// PacedUntil is set while an update of a listener waits for pacing.
 	PacedUntil time.Time `json:"pacedUntil,omitzero"`
-	// Overdue names the gates that are past their deadline.
+	// Overdue names the waits that are past their deadline.
 	Overdue []string `json:"overdue,omitempty"`
 	// Rejecting is set while the proxy refuses something of the latest snapshot.
 	Rejecting     bool       `json:"rejecting"`
@@ -51,100 +51,87 @@ func (s *Server) Proxies() []Proxy {
 	return proxies
 }
 
+// status describes the proxy. seq is the number of the server's latest snapshot.
 func (s *stream) status(seq uint64) Proxy {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := Proxy{
 		ID: s.node.id, Address: s.node.address, Version: s.node.version, Supported: s.node.supported, Since: s.connected,
-		Ready:  s.ledgers[Extension].held[Gate].serving,
-		InSync: seq > 0 && s.accepted >= seq, Accepted: s.accepted,
-		Waiting: s.waitingFor(), LastRejection: s.lastRejection,
-		Held: s.holding.active(), HoldFailure: s.holding.failure,
+		Ready: s.gate.passed(), InSync: seq > 0 && s.accepted >= seq, Accepted: s.accepted,
+		Waiting: s.waitingFor(), LastRejection: s.reporter.last,
+		Held: s.hold.active(), HoldFailure: s.hold.failure,
 	}
-	if s.firstPaced() != "" {
-		p.PacedUntil = s.pacer.next.UTC()
+	if r := s.listeners.firstPaced(); r != nil {
+		p.PacedUntil = s.listeners.pacedUntil(r).UTC()
 	}
-	for t := range s.ledgers {
-		p.Rejecting = p.Rejecting || len(s.ledgers[t].refused.since) > 0
+	for t := range s.subs.of {
+		p.Rejecting = p.Rejecting || len(s.subs.of[t].rejected.since) > 0
 	}
-	if min(s.ledgers[Cluster].waiting.oldest(), s.ledgers[Endpoints].waiting.oldest()) <= s.gates.excused {
-		p.Overdue = append(p.Overdue, clusterGate)
+	if s.ordering.overdue() {
+		p.Overdue = append(p.Overdue, clustersWait)
 	}
-	if s.gates.readinessOverdue {
-		p.Overdue = append(p.Overdue, readinessGate)
+	if s.gate.overdue {
+		p.Overdue = append(p.Overdue, readinessWait)
 	}
 	return p
 }
 
-// waitingFor has a line for each type that the proxy lacks or refuses something of.
+// waitingFor has a line for each type of which the proxy lacks or rejects something.
 func (s *stream) waitingFor() []string {
-	if s.first == 0 {
+	if s.subs.first == 0 {
 		return []string{"the control plane's first sync"}
 	}
-	if s.holding.active() {
-		return []string{s.holding.describe()}
+	if s.hold.active() {
+		return []string{s.hold.describe()}
 	}
 	var lines []string
-	if name := s.firstPaced(); name != "" {
+	if r := s.listeners.firstPaced(); r != nil {
 		// The line for all listeners might name another, and hide the cause of the wait.
-		lines = append(lines, fmt.Sprintf("%s: paced until %s", Key{Listener, name}, s.pacer.next.UTC().Format(time.RFC3339)))
+		lines = append(lines, fmt.Sprintf("%s: paced until %s", r.Key, s.listeners.pacedUntil(r).UTC().Format(time.RFC3339)))
 	}
 	for t := range typeCount {
-		l := &s.ledgers[t]
-		if len(l.refused.since) > 0 {
-			lines = append(lines, summarise(t, l.refused.since, func(string) string { return "rejected" }))
+		sub := &s.subs.of[t]
+		if len(sub.rejected.since) > 0 {
+			lines = append(lines, summarise(t, sub.rejected.since, func(Key) string { return "rejected" }))
 		}
-		if len(l.waiting.since) > 0 {
-			lines = append(lines, summarise(t, l.waiting.since, func(name string) string { return s.obstacle(Key{t, name}) }))
+		if len(sub.waiting.since) > 0 {
+			lines = append(lines, summarise(t, sub.waiting.since, s.whyWaiting))
 		}
 	}
 	return lines
 }
 
-// firstPaced names a listener whose update waits for pacing, if any does.
-func (s *stream) firstPaced() string {
-	if !s.pacer.next.After(s.now) || s.holding.active() {
-		return ""
-	}
-	for _, name := range s.ledgers[Listener].waiting.names() {
-		if r := s.cleared.Get(Key{Listener, name}); r != nil && s.burdensome(r) && s.sendable(r) {
-			return name
-		}
-	}
-	return ""
-}
-
-func summarise(t Type, since map[string]uint64, why func(name string) string) string {
+func summarise(t Type, since map[string]uint64, why func(Key) string) string {
 	var first string
 	for name := range since {
 		if first == "" || name < first {
 			first = name
 		}
 	}
-	line := fmt.Sprintf("%s: %s", Key{t, first}, why(first))
+	line := fmt.Sprintf("%s: %s", Key{t, first}, why(Key{t, first}))
 	if len(since) > 1 {
 		line += fmt.Sprintf(" (and %d more)", len(since)-1)
 	}
 	return line
 }
 
-// obstacle says why the proxy does not have a resource yet.
-func (s *stream) obstacle(k Key) string {
-	l, r := &s.ledgers[k.Type], s.wanted(k)
+// whyWaiting says why the proxy does not have a resource yet.
+func (s *stream) whyWaiting(k Key) string {
+	sub, r := &s.subs.of[k.Type], s.subs.wanted(k)
 	switch {
-	case l.held[k.Name].state == inFlight:
+	case sub.versions[k.Name].state == inFlight:
 		return "sent, not acknowledged"
-	case !l.subscribed(k.Type, k.Name):
+	case !sub.covers(k.Name):
 		return "not asked for yet"
-	case k.Type.namesClusters() && s.cleared.Get(k) != s.latest.Get(k):
+	case k.Type.namesClusters() && s.subs.warmed.Get(k) != s.subs.latest.Get(k):
 		return "held until its clusters are acknowledged"
 	case k == Key{Extension, Gate}:
 		return "held until the proxy has all else"
 	case r != nil && r.triedAs != "":
 		return "on trial"
-	case r != nil && !s.proven(r):
+	case r != nil && !s.listeners.prerequisiteAccepted(r):
 		return "held until listener " + r.after + " is accepted"
-	case r != nil && s.burdensome(r):
+	case r != nil && s.listeners.leavesDraining(r):
 		return "paced"
 	}
 	return "queued"

@@ -1,6 +1,10 @@
 // Package xds holds versioned snapshots of Envoy resources and serves them over delta ADS, in an
 // order that loses no request. It tracks what each proxy has accepted, and traces a rejection to
 // the part at fault. It knows nothing of what the resources mean.
+//
+// Each proxy has a stream, which is the place to start reading. Its subscriptions compare what the
+// proxy has with the latest snapshot, and its senders close the difference as ordering, trials, the
+// gate and pacing allow.
 package xds
 
 import (
@@ -94,7 +98,3 @@ const (
 	// DrainSecondsKey is the node metadata in which a proxy states its --drain-time-s.
 	DrainSecondsKey = "lintel.drain_seconds"
 )
-
-// onDemand reports whether a secret is one that a proxy asks for by SNI, and keeps until it is told
-// to let go. Every other secret has a slash in its name.
-func onDemand(secret string) bool { return !strings.Contains(secret, "/") }

@@ -9,11 +9,11 @@ import (
 // latest snapshot has that content under any name.
 type verdicts struct {
 	mu       sync.Mutex
-	byDigest map[Digest]judged
+	byDigest map[Digest]secretContent
 }
 
-// judged is one content: how many names have it, and the verdicts on it.
-type judged struct {
+// secretContent is one content: how many names have it, and the verdicts on it.
+type secretContent struct {
 	names    int
 	verdicts []buildVerdict
 }
@@ -65,6 +65,6 @@ func (v *verdicts) record(build string, d Digest, result verdict) {
 	defer v.mu.Unlock()
 	if c, wanted := v.byDigest[d]; wanted {
 		others := slices.DeleteFunc(c.verdicts, func(b buildVerdict) bool { return b.build == build })
-		v.byDigest[d] = judged{c.names, append(others, buildVerdict{build, result})}
+		v.byDigest[d] = secretContent{c.names, append(others, buildVerdict{build, result})}
 	}
 }
