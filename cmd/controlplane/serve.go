@@ -146,19 +146,19 @@ func (p *controlPlane) input(ctx context.Context, config *rest.Config, options k
 		return input, err
 	}
 	if p.flags.needsTLS() {
-		keeper, err := xdsauth.New(xdsauth.Options{
+		manager, err := xdsauth.New(xdsauth.Options{
 			Secrets: cluster.OwnSecrets(), Name: xdsSecret(options), Lifetime: p.flags.credentialLifetime, Log: p.log.Named("xdsauth"),
 		})
 		if err != nil {
 			return input, err
 		}
 		step := fmt.Sprintf("keep the xDS credentials in Secret %s/%s", options.Namespace, xdsSecret(options))
-		if err := cluster.Persist(ctx, step, keeper.Sync); err != nil {
+		if err := cluster.Persist(ctx, step, manager.Sync); err != nil {
 			return input, err
 		}
-		p.metrics.Registry.MustRegister(keeper)
-		p.grpcOptions = append(p.grpcOptions, grpc.Creds(keeper.Credentials()))
-		p.group.Go(func() error { keeper.Run(ctx); return nil })
+		p.metrics.Registry.MustRegister(manager)
+		p.grpcOptions = append(p.grpcOptions, grpc.Creds(manager.Credentials()))
+		p.group.Go(func() error { manager.Run(ctx); return nil })
 	}
 	input = control.Input{Source: cluster, Report: cluster.Report}
 	input.DefaultChain, input.DefaultKey, err = cluster.DefaultCertificate(ctx)

@@ -5,12 +5,12 @@ import (
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
-// Claim is whether, and how, Lintel serves an Ingress.
-type Claim uint8
+// Ownership is whether, and how, Lintel serves an Ingress.
+type Ownership uint8
 
-// The claims.
+// The kinds of ownership.
 const (
-	NotOurs Claim = iota
+	NotOurs Ownership = iota
 	OwnClass
 	NginxClass
 )
@@ -19,8 +19,8 @@ const (
 type Outcome struct {
 	// Changes are those of the batch.
 	Changes []object.Change
-	// Claims has every Ingress that was translated again.
-	Claims map[object.Ref]Claim
+	// Ownership has every Ingress that was translated again.
+	Ownership map[object.Ref]Ownership
 	// Problems has the whole list of each object whose problems changed.
 	Problems map[object.Ref][]problem.Problem
 }

@@ -12,12 +12,12 @@ var (
 )
 
 // Describe implements prometheus.Collector.
-func (k *Keeper) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(k, out) }
+func (m *Manager) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(m, out) }
 
 // Collect implements prometheus.Collector.
-func (k *Keeper) Collect(out chan<- prometheus.Metric) {
-	newest := k.door.keyring().newest()
+func (m *Manager) Collect(out chan<- prometheus.Metric) {
+	newest := m.server.keyring().newest()
 	out <- prometheus.MustNewConstMetric(expiryMetric, prometheus.GaugeValue, float64(newest.expires.Unix()))
 	out <- prometheus.MustNewConstMetric(renewalMetric, prometheus.GaugeValue, float64(newest.issued.Unix()))
-	out <- prometheus.MustNewConstMetric(refusedMetric, prometheus.CounterValue, float64(k.door.refused.Load()))
+	out <- prometheus.MustNewConstMetric(refusedMetric, prometheus.CounterValue, float64(m.server.refused.Load()))
 }

@@ -74,7 +74,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 
 	problems := map[problem.Entry]int64{}
-	for _, p := range append(c.loop.ledger.allProblems(), c.loop.server.Problems()...) {
+	for _, p := range append(c.loop.problems.all(), c.loop.server.Problems()...) {
 		problems[problem.Entry{Code: p.Code, Severity: p.Severity}]++
 	}
 	for kind, n := range problems {
@@ -86,7 +86,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	gauge(readyDesc, 1)
-	gauge(ingressesDesc, int64(c.loop.ledger.served()))
+	gauge(ingressesDesc, int64(c.loop.ingresses.served()))
 	hosts, expiries := c.survey()
 	gauge(hostsDesc, hosts)
 	for secret, expiry := range expiries {

@@ -45,15 +45,16 @@ type Input struct {
 
 // Loop is the control loop. All its methods but Run are for other goroutines to look at it.
 type Loop struct {
-	flags    settings.Flags
-	input    Input
-	server   *xds.Server
-	log      *zap.Logger
-	metrics  *metrics.Metrics
-	renderer *envoy.Renderer
-	ledger   *ledger
-	ready    atomic.Bool
-	catchUps *catchUps
+	flags     settings.Flags
+	input     Input
+	server    *xds.Server
+	log       *zap.Logger
+	metrics   *metrics.Metrics
+	renderer  *envoy.Renderer
+	problems  *problemStore
+	ingresses *publishedIngresses
+	ready     atomic.Bool
+	catchUps  *catchUps
 	// flushes asks the loop to process its queue now. It closes the channel when it has.
 	flushes chan chan<- struct{}
 	// lateFetches counts the batches that were published without an object that they refer to.
@@ -67,7 +68,8 @@ type Loop struct {
 func New(flags settings.Flags, input Input, server *xds.Server, log *zap.Logger, m *metrics.Metrics) (*Loop, error) {
 	l := &Loop{
 		flags: flags, input: input, server: server, log: log, metrics: m,
-		renderer: envoy.NewRenderer(flags.Layout), ledger: newLedger(), engine: engine.New(flags, time.Now()),
+		renderer: envoy.NewRenderer(flags.Layout), problems: newProblemStore(), ingresses: newPublishedIngresses(),
+		engine:   engine.New(flags, time.Now()),
 		catchUps: newCatchUps(), flushes: make(chan chan<- struct{}),
 	}
 	if err := l.engine.SetDefaultCertificate(input.DefaultChain, input.DefaultKey); err != nil {
@@ -97,7 +99,7 @@ func (l *Loop) follow(ctx context.Context, queue *source.Queue) {
 		return
 	}
 	l.ready.Store(true)
-	l.log.Info("ready", zap.String("snapshot", l.server.Snapshot().Version), zap.Int("ingresses", l.ledger.served()),
+	l.log.Info("ready", zap.String("snapshot", l.server.Snapshot().Version), zap.Int("ingresses", l.ingresses.served()),
 		zap.Duration("took", time.Since(started)))
 
 	clock := time.NewTicker(clockTick)
@@ -130,17 +132,40 @@ func (l *Loop) blame() []envoy.Fault {
 	return faults
 }
 
-// process publishes a batch, and again for as long as the renderer finds further objects to quarantine.
+// process publishes a batch, and reports what came of it. faults are those that proxies have found.
 func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.Fault) {
 	began := time.Now()
 	if batch.Since.IsZero() {
 		batch.Since = began
 	}
-	outcome := source.Outcome{Changes: batch.Changes, Claims: map[object.Ref]source.Claim{}, Problems: map[object.Ref][]problem.Problem{}}
+	outcome := source.Outcome{
+		Changes: batch.Changes, Ownership: map[object.Ref]source.Ownership{}, Problems: problemsByObject{},
+	}
 	if batch.ProblemsChanged {
-		l.ledger.replace(fromSource, batch.Problems, outcome.Problems)
+		l.problems.replace(fromSource, batch.Problems, outcome.Problems)
 	}
 	before := l.server.Snapshot()
+	if l.publish(ctx, batch, faults, outcome); ctx.Err() != nil {
+		return
+	}
+	snapshot := l.server.Snapshot()
+	if snapshot != before {
+		l.metrics.Snapshots.Inc()
+		l.metrics.Translation.Observe(time.Since(began).Seconds())
+		l.log.Debug("published", zap.String("snapshot", snapshot.Version), zap.Int("changes", len(batch.Changes)),
+			zap.Duration("took", time.Since(began)))
+	}
+	l.problems.replace(fromRenderer, l.renderer.Problems(), outcome.Problems)
+	l.ingresses.record(outcome, snapshot.Seq)
+	l.logProblems()
+	if l.input.Report != nil {
+		l.input.Report(outcome)
+	}
+}
+
+// publish translates, renders and publishes, and does so again for as long as the renderer finds further
+// objects to quarantine. It fills in the maps of the outcome.
+func (l *Loop) publish(ctx context.Context, batch source.Batch, faults []envoy.Fault, outcome source.Outcome) {
 	quarantined := map[object.Ref]bool{}
 	for changes := batch.Changes; ; changes = nil {
 		for _, fault := range faults {
@@ -151,15 +176,15 @@ func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.F
 			p.Log(l.log, "translation hit a bug", zap.String("subject", p.Subject))
 		}
 		if ctx.Err() != nil {
-			return // A fetch may have been cut short, and its guard taken for missing.
+			return // A fetch may have been cut short, so a guard's Secret may wrongly seem to be missing.
 		}
 		for ref, served := range result.Ingresses {
-			outcome.Claims[ref] = claimOf(served)
+			outcome.Ownership[ref] = ownershipOf(served)
 		}
-		// Problems come first, so that whoever sees a snapshot accepted also sees what it quarantines.
-		l.ledger.update(fromTranslation, result.Problems, outcome.Problems)
+		// Problems are stored first, so that whoever sees the snapshot accepted also sees its quarantines.
+		l.problems.update(fromTranslation, result.Problems, outcome.Problems)
 		if result.Delta.Empty() {
-			break
+			return
 		}
 		var update xds.Update
 		update, faults = l.renderer.Render(result.Delta)
@@ -168,26 +193,14 @@ func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.F
 		// another round would only find it again.
 		faults = slices.DeleteFunc(faults, func(f envoy.Fault) bool { return quarantined[f.Object] })
 		if len(faults) == 0 {
-			break
+			return
 		}
-	}
-	snapshot := l.server.Snapshot()
-	if snapshot != before {
-		l.metrics.Snapshots.Inc()
-		l.metrics.Translation.Observe(time.Since(began).Seconds())
-		l.log.Debug("published", zap.String("snapshot", snapshot.Version), zap.Int("changes", len(batch.Changes)),
-			zap.Duration("took", time.Since(began)))
-	}
-	l.ledger.replace(fromRenderer, l.renderer.Problems(), outcome.Problems)
-	l.ledger.published(outcome, snapshot.Seq)
-	l.logProblems()
-	if l.input.Report != nil {
-		l.input.Report(outcome)
 	}
 }
 
 func (l *Loop) translate(ctx context.Context, changes []object.Change, faults []envoy.Fault) engine.Result {
-	// The first snapshot waits for every fetch: proxies may already hold what it would close.
+	// The first snapshot waits for every fetch. Without a Secret it would close a host that proxies
+	// are already serving.
 	if l.ready.Load() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, fetchWait)
@@ -208,7 +221,7 @@ func (l *Loop) translate(ctx context.Context, changes []object.Change, faults []
 	})
 }
 
-func claimOf(served *engine.Served) source.Claim {
+func ownershipOf(served *engine.Served) source.Ownership {
 	switch {
 	case served == nil:
 		return source.NotOurs
@@ -220,7 +233,7 @@ func claimOf(served *engine.Served) source.Claim {
 }
 
 func (l *Loop) logProblems() {
-	for _, p := range l.ledger.takeFresh() {
+	for _, p := range l.problems.takeFresh() {
 		level := zap.WarnLevel
 		if p.Severity == problem.Info {
 			level = zap.DebugLevel

@@ -35,7 +35,7 @@ func (l *Loop) Proxies() []xds.Proxy { return l.server.Proxies() }
 
 // Problems are all that this replica knows of, sorted.
 func (l *Loop) Problems() []problem.Problem {
-	return l.presentable(append(l.ledger.allProblems(), l.server.Problems()...))
+	return l.presentable(append(l.problems.all(), l.server.Problems()...))
 }
 
 func (l *Loop) presentable(problems []problem.Problem) []problem.Problem {
@@ -50,7 +50,9 @@ func (l *Loop) presentable(problems []problem.Problem) []problem.Problem {
 func (l *Loop) Ingress(ref object.Ref) progress.IngressState {
 	// Proxies are read first: by the time one has accepted a quarantine, the problem is on record.
 	proxies := l.server.Proxies()
-	published, problems, known := l.ledger.ingress(ref)
+	// The loop records problems before the version, so these are at least as new as the version.
+	published, known := l.ingresses.get(ref)
+	problems := l.problems.of(ref)
 	state := progress.IngressState{
 		Ingress: ref.Key(), Known: known, Served: published.ours, ResourceVersion: published.version,
 		FromFiles: l.input.FromFiles, Accepted: published.ours && len(proxies) > 0,

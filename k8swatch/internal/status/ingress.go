@@ -47,10 +47,10 @@ type ingressTracker struct {
 }
 
 type ingressStatus struct {
-	uid     types.UID
-	version string
-	claim   source.Claim
-	has     addresses
+	uid       types.UID
+	version   string
+	ownership source.Ownership
+	has       addresses
 	// published is set while the status holds our address, so whatever replaces it is another writer's doing.
 	published bool
 	// contested is set while another controller writes the status. Lintel then leaves it alone.
@@ -88,9 +88,9 @@ func (t *ingressTracker) Observe(outcome source.Outcome) (due []object.Ref) {
 			review(change.Ref)
 		}
 	}
-	for ref, claim := range outcome.Claims {
-		if s := t.ingresses[ref]; s != nil && s.claim != claim {
-			*s = ingressStatus{uid: s.uid, version: s.version, claim: claim, has: s.has}
+	for ref, ownership := range outcome.Ownership {
+		if s := t.ingresses[ref]; s != nil && s.ownership != ownership {
+			*s = ingressStatus{uid: s.uid, version: s.version, ownership: ownership, has: s.has}
 			review(ref)
 		}
 	}
@@ -139,7 +139,7 @@ func (t *ingressTracker) track(change object.Change) {
 		s = &ingressStatus{}
 		t.ingresses[change.Ref] = s
 	} else if s.uid != ingress.UID {
-		*s = ingressStatus{claim: s.claim}
+		*s = ingressStatus{ownership: s.ownership}
 	}
 	s.uid, s.version = ingress.UID, ingress.ResourceVersion
 	t.setAddress(s, ingressAddresses(ingress))
@@ -155,7 +155,7 @@ func (t *ingressTracker) setAddress(s *ingressStatus, has addresses) {
 		return
 	}
 	switch {
-	case s.published && (s.claim == source.NginxClass && has != "" || time.Since(s.repaired) < repairInterval):
+	case s.published && (s.ownership == source.NginxClass && has != "" || time.Since(s.repaired) < repairInterval):
 		s.contested = true
 	case s.published, s.contested && has == "":
 		s.contested, s.repaired = false, time.Now()
@@ -164,7 +164,7 @@ func (t *ingressTracker) setAddress(s *ingressStatus, has addresses) {
 }
 
 func (t *ingressTracker) ours(s *ingressStatus) bool {
-	return s.claim == source.OwnClass || s.claim == source.NginxClass && t.options.TakeOver
+	return s.ownership == source.OwnClass || s.ownership == source.NginxClass && t.options.TakeOver
 }
 
 func (t *ingressTracker) due(s *ingressStatus) bool {

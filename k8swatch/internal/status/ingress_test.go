@@ -17,22 +17,22 @@ import (
 func TestStatusIsNotFoughtOver(t *testing.T) {
 	const ours, theirs, none = "192.0.2.1", "198.51.100.1", ""
 	for name, tc := range map[string]struct {
-		claim source.Claim
+		ownership source.Ownership
 		// seen are the statuses that arrive, with a chance to write after each.
 		seen []addresses
 		// early delivers the second before the first write has returned.
 		early bool
 		want  int
 	}{
-		"already right":                       {claim: source.OwnClass, seen: []addresses{ours, ours}, want: 0},
-		"not ours":                            {claim: source.NotOurs, seen: []addresses{none, theirs}, want: 0},
-		"an accident is repaired":             {claim: source.OwnClass, seen: []addresses{none, ours, theirs}, want: 2},
-		"a second one is a rival":             {claim: source.OwnClass, seen: []addresses{ours, theirs, ours, theirs, theirs}, want: 1},
-		"a rival that only clears":            {claim: source.NginxClass, seen: []addresses{ours, none, ours, none, none}, want: 1},
-		"ingress-nginx reverts":               {claim: source.NginxClass, seen: []addresses{theirs, ours, theirs, theirs}, want: 1},
-		"our write was folded into a revert":  {claim: source.NginxClass, seen: []addresses{theirs, theirs, theirs}, want: 1},
-		"the revert overtakes our own answer": {claim: source.NginxClass, seen: []addresses{theirs, theirs, theirs}, early: true, want: 1},
-		"the rival has left":                  {claim: source.NginxClass, seen: []addresses{ours, theirs, none}, want: 1},
+		"already right":                       {ownership: source.OwnClass, seen: []addresses{ours, ours}, want: 0},
+		"not ours":                            {ownership: source.NotOurs, seen: []addresses{none, theirs}, want: 0},
+		"an accident is repaired":             {ownership: source.OwnClass, seen: []addresses{none, ours, theirs}, want: 2},
+		"a second one is a rival":             {ownership: source.OwnClass, seen: []addresses{ours, theirs, ours, theirs, theirs}, want: 1},
+		"a rival that only clears":            {ownership: source.NginxClass, seen: []addresses{ours, none, ours, none, none}, want: 1},
+		"ingress-nginx reverts":               {ownership: source.NginxClass, seen: []addresses{theirs, ours, theirs, theirs}, want: 1},
+		"our write was folded into a revert":  {ownership: source.NginxClass, seen: []addresses{theirs, theirs, theirs}, want: 1},
+		"the revert overtakes our own answer": {ownership: source.NginxClass, seen: []addresses{theirs, theirs, theirs}, early: true, want: 1},
+		"the rival has left":                  {ownership: source.NginxClass, seen: []addresses{ours, theirs, none}, want: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// A counter stands for the API server, as the test must choose which versions the writer sees.
@@ -54,7 +54,7 @@ func TestStatusIsNotFoughtOver(t *testing.T) {
 			deliver := func() {
 				ingress := &networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{UID: "1", ResourceVersion: fmt.Sprint(next)}, Status: tc.seen[next].status()}
 				next++
-				w.Observe(source.Outcome{Changes: []object.Change{{Ref: ref, Object: ingress}}, Claims: map[object.Ref]source.Claim{ref: tc.claim}})
+				w.Observe(source.Outcome{Changes: []object.Change{{Ref: ref, Object: ingress}}, Ownership: map[object.Ref]source.Ownership{ref: tc.ownership}})
 			}
 			if tc.early {
 				during = func() { during = nil; deliver() }

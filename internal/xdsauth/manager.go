@@ -52,27 +52,27 @@ type Options struct {
 	Log      *zap.Logger
 }
 
-// Keeper keeps the Secret current and the xDS port in step with it. It is a prometheus.Collector.
-type Keeper struct {
+// Manager keeps the Secret current and the xDS port in step with it. It is a prometheus.Collector.
+type Manager struct {
 	options Options
-	door    *door
+	server  *serverCredentials
 }
 
-// New sends no request. Sync must succeed once before the Keeper is used.
-func New(options Options) (*Keeper, error) {
+// New sends no request. Sync must succeed once before the Manager is used.
+func New(options Options) (*Manager, error) {
 	if options.Lifetime < minLifetime {
 		return nil, fmt.Errorf("an xDS credential lifetime of %s is too short: give at least %s, and on a cluster 10m", options.Lifetime, minLifetime)
 	}
-	return &Keeper{options: options, door: newDoor(options.Log)}, nil
+	return &Manager{options: options, server: newServerCredentials(options.Log)}, nil
 }
 
 // Credentials are for the xDS server. They refuse a client without a current credential, and close
 // a connection when its credential expires or is revoked.
-func (k *Keeper) Credentials() credentials.TransportCredentials { return k.door }
+func (m *Manager) Credentials() credentials.TransportCredentials { return m.server }
 
 // Run renews the credentials and follows other replicas' renewals until ctx ends.
-func (k *Keeper) Run(ctx context.Context) {
-	ticker := time.NewTicker(min(maxInterval, k.options.Lifetime/20))
+func (m *Manager) Run(ctx context.Context) {
+	ticker := time.NewTicker(min(maxInterval, m.options.Lifetime/20))
 	defer ticker.Stop()
 	failing := false
 	for {
@@ -81,63 +81,63 @@ func (k *Keeper) Run(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		err := k.Sync(ctx)
+		err := m.Sync(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
-			k.options.Log.Warn("cannot read or renew the xDS credentials; the current ones stay in force",
-				zap.String("secret", k.options.Name), zap.Time("expires", k.door.keyring().newest().expires), zap.Error(err))
+			m.options.Log.Warn("cannot read or renew the xDS credentials; the current ones stay in force",
+				zap.String("secret", m.options.Name), zap.Time("expires", m.server.keyring().newest().expires), zap.Error(err))
 		}
 		failing = err != nil
 	}
 }
 
 // Sync reads the Secret, and creates or renews it. Envoy's pods cannot start before it exists.
-func (k *Keeper) Sync(ctx context.Context) error {
+func (m *Manager) Sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	return retry.OnError(retry.DefaultRetry, lostRace, func() error { return k.reconcile(ctx) })
+	return retry.OnError(retry.DefaultRetry, lostRace, func() error { return m.reconcile(ctx) })
 }
 
 // reconcile takes a missing or damaged Secret for a revocation: it starts again from nothing.
-func (k *Keeper) reconcile(ctx context.Context) error {
-	secret, err := k.options.Secrets.Get(ctx, k.options.Name, metav1.GetOptions{})
+func (m *Manager) reconcile(ctx context.Context) error {
+	secret, err := m.options.Secrets.Get(ctx, m.options.Name, metav1.GetOptions{})
 	var stored keyring
 	switch {
 	case apierrors.IsNotFound(err):
 		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
-			Name: k.options.Name, Labels: map[string]string{"app.kubernetes.io/managed-by": "lintel"},
+			Name: m.options.Name, Labels: map[string]string{"app.kubernetes.io/managed-by": "lintel"},
 		}}
 	case err != nil:
 		return err
 	default:
 		if stored, err = decodeKeyring(secret.Data); err != nil {
-			k.options.Log.Warn("replacing damaged xDS credentials", zap.String("secret", secret.Name), zap.Error(err))
+			m.options.Log.Warn("replacing damaged xDS credentials", zap.String("secret", secret.Name), zap.Error(err))
 		}
 	}
-	ring, err := stored.renewed(time.Now(), k.options.Lifetime)
+	ring, err := stored.renewed(time.Now(), m.options.Lifetime)
 	if err != nil {
 		return err
 	}
-	if err := k.store(ctx, secret, ring); err != nil {
+	if err := m.store(ctx, secret, ring); err != nil {
 		return err
 	}
-	k.door.setKeyring(ring)
+	m.server.setKeyring(ring)
 	return nil
 }
 
-func (k *Keeper) store(ctx context.Context, secret *corev1.Secret, ring keyring) error {
+func (m *Manager) store(ctx context.Context, secret *corev1.Secret, ring keyring) error {
 	data, err := ring.encode()
 	if err != nil || maps.EqualFunc(data, secret.Data, bytes.Equal) {
 		return err
 	}
 	secret.Data = data
 	if secret.ResourceVersion == "" {
-		_, err = k.options.Secrets.Create(ctx, secret, metav1.CreateOptions{})
+		_, err = m.options.Secrets.Create(ctx, secret, metav1.CreateOptions{})
 	} else {
-		_, err = k.options.Secrets.Update(ctx, secret, metav1.UpdateOptions{})
+		_, err = m.options.Secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	}
 	if err == nil {
-		k.options.Log.Info("stored xDS credentials", zap.String("secret", secret.Name), zap.Time("expires", ring.newest().expires))
+		m.options.Log.Info("stored xDS credentials", zap.String("secret", secret.Name), zap.Time("expires", ring.newest().expires))
 	}
 	return err
 }

@@ -15,11 +15,11 @@ func TestOnlyNewProblemsAreFresh(t *testing.T) {
 	for i := range many {
 		many[i] = problem.Problem{Code: problem.TLSHostUnused, Value: fmt.Sprint(i)}.On(ref)
 	}
-	l := newLedger()
-	l.update(fromTranslation, problemsByObject{ref: many[:49_998]}, problemsByObject{})
-	l.takeFresh()
-	l.update(fromTranslation, problemsByObject{ref: many[1:]}, problemsByObject{})
-	if got := l.takeFresh(); !slices.Equal(got, many[49_998:]) {
+	s := newProblemStore()
+	s.update(fromTranslation, problemsByObject{ref: many[:49_998]}, problemsByObject{})
+	s.takeFresh()
+	s.update(fromTranslation, problemsByObject{ref: many[1:]}, problemsByObject{})
+	if got := s.takeFresh(); !slices.Equal(got, many[49_998:]) {
 		t.Errorf("%d problems are fresh, want the last two", len(got))
 	}
 }

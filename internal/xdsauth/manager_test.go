@@ -45,26 +45,26 @@ func install(t *testing.T, lifetime time.Duration) installation {
 	return installation{t, server.CoreV1().Secrets(server.Namespace(t)), lifetime}
 }
 
-func (i installation) newKeeper() (*xdsauth.Keeper, error) {
-	keeper, err := xdsauth.New(xdsauth.Options{Secrets: i.secrets, Name: "xds", Lifetime: i.lifetime, Log: zap.NewNop()})
+func (i installation) newManager() (*xdsauth.Manager, error) {
+	manager, err := xdsauth.New(xdsauth.Options{Secrets: i.secrets, Name: "xds", Lifetime: i.lifetime, Log: zap.NewNop()})
 	if err != nil {
 		return nil, err
 	}
-	return keeper, keeper.Sync(i.t.Context())
+	return manager, manager.Sync(i.t.Context())
 }
 
-// replica runs a keeper until ctx ends, and a server until the test ends. It returns the server's address.
+// replica runs a manager until ctx ends, and a server until the test ends. It returns the server's address.
 func (i installation) replica(ctx context.Context) string {
-	keeper, err := i.newKeeper()
+	manager, err := i.newManager()
 	testenv.Must(i.t, err)
-	go keeper.Run(ctx)
-	return i.serve(keeper)
+	go manager.Run(ctx)
+	return i.serve(manager)
 }
 
-func (i installation) serve(keeper *xdsauth.Keeper) string {
+func (i installation) serve(manager *xdsauth.Manager) string {
 	listener, err := net.Listen("tcp", testenv.Address())
 	testenv.Must(i.t, err)
-	server := grpc.NewServer(grpc.Creds(keeper.Credentials()))
+	server := grpc.NewServer(grpc.Creds(manager.Credentials()))
 	healthv1.RegisterHealthServer(server, health.NewServer())
 	go func() { _ = server.Serve(listener) }()
 	i.t.Cleanup(server.Stop)
@@ -152,15 +152,15 @@ func TestOnlyThisInstallationsEnvoysAreAdmitted(t *testing.T) {
 
 func TestReplicasThatStartTogetherAgree(t *testing.T) {
 	i := install(t, time.Hour)
-	keepers, errs := make([]*xdsauth.Keeper, 8), make([]error, 8)
+	managers, errs := make([]*xdsauth.Manager, 8), make([]error, 8)
 	var started sync.WaitGroup
-	for n := range keepers {
-		started.Go(func() { keepers[n], errs[n] = i.newKeeper() })
+	for n := range managers {
+		started.Go(func() { managers[n], errs[n] = i.newManager() })
 	}
 	started.Wait()
 	testenv.Must(t, errors.Join(errs...))
-	for _, keeper := range keepers {
-		testenv.Must(t, admitted(t, i.serve(keeper), i.mounted()))
+	for _, manager := range managers {
+		testenv.Must(t, admitted(t, i.serve(manager), i.mounted()))
 	}
 	version := i.secret().ResourceVersion
 	i.replica(t.Context())
@@ -171,33 +171,33 @@ func TestReplicasThatStartTogetherAgree(t *testing.T) {
 
 // seed leaves a Secret with one short-lived credential. The replicas' own lifetime stays long, so
 // that a slow machine cannot outlast every renewal.
-func (i installation) seed(lifetime time.Duration) (*xdsauth.Keeper, *tls.Config) {
+func (i installation) seed(lifetime time.Duration) (*xdsauth.Manager, *tls.Config) {
 	if err := i.secrets.Delete(i.t.Context(), "xds", meta.DeleteOptions{}); !apierrors.IsNotFound(err) {
 		testenv.Must(i.t, err)
 	}
 	i.lifetime = lifetime
-	keeper, err := i.newKeeper()
+	manager, err := i.newManager()
 	testenv.Must(i.t, err)
-	return keeper, i.mounted()
+	return manager, i.mounted()
 }
 
 func TestAStreamEndsWithItsCredentialAndTheRenewedOneWorks(t *testing.T) {
 	i := install(t, 2*time.Minute)
 	var first *tls.Config
-	var keeper *xdsauth.Keeper
+	var manager *xdsauth.Manager
 	var address string
 	var next func() error
 	lifetime := 3 * time.Second
 	testenv.Eventually(t, func() (err error) {
 		lifetime *= 2
 		_, first = i.seed(lifetime)
-		if keeper, err = i.newKeeper(); err == nil {
-			address = i.serve(keeper)
+		if manager, err = i.newManager(); err == nil {
+			address = i.serve(manager)
 			next, err = watch(t, address, credentials.NewTLS(first))
 		}
 		return err
 	})
-	go keeper.Run(t.Context())
+	go manager.Run(t.Context())
 	replicas := []string{address, i.replica(t.Context())}
 	if err := next(); status.Code(err) != codes.Unavailable {
 		t.Fatalf("the stream ended with %v, want a closed connection", err)
