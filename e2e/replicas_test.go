@@ -79,6 +79,10 @@ func TestAStaleReplicaRollsNoEnvoyBack(t *testing.T) {
 	target.Store(&fresh.XDS)
 	serves(fresh, 1)
 
+	// This time the API server is silent, where before it refused.
+	silent := testenv.Listen(t, testenv.Address())
+	defer silent.Close()
+	link.connect(t, silent.Addr().String())
 	moveToStale()
 	link.plug(t)
 	serves(stale, 2)
