@@ -114,6 +114,9 @@ var forwardedLists = map[string]string{
 	strings.Repeat("192.0.2.1, ", 30) + visitor:         visitor,
 	strings.Repeat("\xff:1],", 300) + visitor + ":4711": visitor,
 
+	"192.0.2.1:1, 192.0.2.2:2, " + visitor + ":3": visitor,
+	"2001:db8::1, " + visitor + ":1":              visitor,
+
 	"unknown":               model.UnknownClient,
 	visitor + ":http":       model.UnknownClient,
 	visitor + ", unknown":   model.UnknownClient,

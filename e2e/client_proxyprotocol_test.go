@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -24,7 +25,11 @@ func proxiedBy(peer, client, port string) h.Request {
 
 func TestClientByTheProxyProtocol(t *testing.T) {
 	h.EachLayout(t, func(t *testing.T, layout settings.Layout) {
-		config := map[string]string{"use-proxy-protocol": "true", "proxy-real-ip-cidr": proxyRange + ",fd00::/8,10.1.2.3"}
+		ranges := []string{proxyRange, "fd00::/8", "10.1.2.3"}
+		for i := range 3000 { // More than one CEL expression holds.
+			ranges = append(ranges, fmt.Sprintf("172.16.%d.%d", i/250, i%250))
+		}
+		config := map[string]string{"use-proxy-protocol": "true", "proxy-real-ip-cidr": strings.Join(ranges, ",")}
 		f := behindProxies(t, layout, config)
 		f.wantClient(proxiedBy(frontingProxy, visitor, "").With("X-Forwarded-For", "203.0.113.9"), visitor)
 		f.wantClient(proxiedBy(frontingProxy, "::ffff:"+visitor, ""), visitor)
@@ -54,7 +59,7 @@ func TestClientByTheProxyProtocol(t *testing.T) {
 			r.URL = scheme + "://" + f.Host("allow") + "/"
 			f.Await(r, h.Want{Service: "web"})
 		}
-		for _, hop := range []string{"10.1.2.3", "::ffff:10.1.2.3", "fd00::1"} {
+		for _, hop := range []string{"10.1.2.3", "::ffff:10.1.2.3", "fd00::1", "172.16.11.249"} {
 			f.wantClient(through(frontingProxy, hop), visitor)
 			f.wantClient(through(frontingOther, hop), frontingOther)
 			f.wantDialled(through(frontingProxy, hop), "http", "https", "4321")

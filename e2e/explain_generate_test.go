@@ -172,7 +172,9 @@ func (g *generator) request() h.Request {
 	for _, header := range [][]string{
 		{"Authorization", basic("ann:right"), basic("ann:right"), basic("ann:wrong"), basic("eve:right")}, {"X-Token", "good", "good", "bad"},
 		{"X-Canary", "always", "never", "v2", "other"}, {"Cookie", "canary=always", "a=b; canary=never", `canary="always"`, "xcanary=always"},
-		{"Origin", "https://app.friend.test", "https://foe.test"}, {"X-Forwarded-For", "198.51.100.7", "192.0.2.1, 127.0.0.20", "198.51.100.7, 192.0.2.1", "junk"},
+		{"Origin", "https://app.friend.test", "https://foe.test"},
+		{"X-Forwarded-For", "198.51.100.7", "192.0.2.1, 127.0.0.20", "198.51.100.7, 192.0.2.1", "junk",
+			"198.51.100.7:1, 127.0.0.20:2", "[::ffff:192.0.2.1]:1", "junk, 127.0.0.20"},
 		{"X-Forwarded-Proto", "https", "http", "wss", "https, http", "ws"},
 	} {
 		if g.oneIn(2) {

@@ -82,7 +82,7 @@ func (e *headerEdits) keepOriginal(name, source string) {
 func (e *headerEdits) detectClient(edge *model.Edge, fromProxies bool) []*corev3.TypedExtensionConfig {
 	e.remove(routing.ClientHeader)
 	if edge.ProxyProtocol {
-		e.set(routing.ClientHeader, stateFormat(sourceState))
+		e.set(routing.ClientHeader, routing.StateFormat(sourceState))
 	}
 	fallback := pack.Extension("source", &customv3.CustomHeaderConfig{HeaderName: routing.ClientHeader})
 	if !fromProxies {
@@ -116,7 +116,7 @@ const secureScheme = `'x-forwarded-proto' in request.headers && ` +
 func (e *headerEdits) dialled(edge *model.Edge, listener *model.Listener, kind Kind, envoySetsScheme bool) {
 	scheme, port, action := string(listener.Scheme()), publicPort(listener), corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
 	if edge.ProxyProtocol {
-		scheme, port = stateFormat(schemeState), stateFormat(portState)
+		scheme, port = routing.StateFormat(schemeState), routing.StateFormat(portState)
 	}
 	if !envoySetsScheme {
 		if kind == Forwarded && edge.Forwarded.Scheme {
@@ -136,7 +136,7 @@ func (e *headerEdits) dialled(edge *model.Edge, listener *model.Listener, kind K
 
 // keepHops notes X-Forwarded-For as it came, followed by the connection's source.
 func (e *headerEdits) keepHops() {
-	source := routing.FirstOf(routing.StateOperator(sourceState), `"DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT"`)
+	source := routing.AddressIn(sourceState)
 	e.remove(hopsHeader)
 	e.set(hopsHeader, headerFormat(forwardedFor))
 	e.put(hopsHeader, headerFormat(hopsHeader)+", "+source, corev3.HeaderValueOption_OVERWRITE_IF_EXISTS)

@@ -65,9 +65,11 @@ type connectionState []*statev3.FilterStateValue
 
 func (s *connectionState) set(key, format string) { *s = append(*s, pack.FilterState(key, format)) }
 
+func (s *connectionState) newKey() string { return fmt.Sprint("lintel.", len(*s)) }
+
 // read returns a CEL expression for the bytes that a format operator gives.
 func (s *connectionState) read(operator string) string {
-	key := fmt.Sprint("lintel.", len(*s))
+	key := s.newKey()
 	s.set(key, "%"+operator+"%")
 	return "filter_state['" + key + "']"
 }
@@ -79,13 +81,18 @@ func (s *connectionState) within(operator string, ranges []netip.Prefix) string 
 	for _, r := range ranges {
 		byLength[r.Bits()] = append(byLength[r.Bits()], "b'"+r.Masked().String()+"'")
 	}
-	tests := []string{"false"}
+	key := s.newKey() + ".within"
 	for _, length := range slices.Sorted(maps.Keys(byLength)) {
 		masked := s.read(fmt.Sprintf("%s(%d)", operator, length))
-		tests = append(tests, masked+" in ["+strings.Join(byLength[length], ",")+"]")
+		for some := range slices.Chunk(byLength[length], rangesPerExpression) {
+			s.set(key, cel(masked+" in ["+strings.Join(some, ",")+"] ? 'true' : ''"))
+		}
 	}
-	return "(" + strings.Join(tests, " || ") + ")"
+	return "('" + key + "' in filter_state)"
 }
+
+// rangesPerExpression keeps an expression far below the length that CEL refuses.
+const rangesPerExpression = 500
 
 // proxyHeader takes what a PROXY header says if the expression believed holds, and else undoes it.
 func (s *connectionState) proxyHeader(believed string, listener *model.Listener) {
@@ -103,5 +110,3 @@ func (s *connectionState) proxyHeader(believed string, listener *model.Listener)
 func publicPort(listener *model.Listener) string { return strconv.Itoa(int(listener.PublicPort)) }
 
 func cel(expression string) string { return "%CEL(" + expression + ")%" }
-
-func stateFormat(key string) string { return "%FILTER_STATE(" + key + ":PLAIN)%" }

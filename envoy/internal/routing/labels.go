@@ -26,13 +26,12 @@ const (
 // slow, so the usual request finds its labels in plain names: see LabelCluster and LabelEndpoints.
 var (
 	IngressLabel   = "%ROUTE_NAME%"
-	NamespaceLabel = FirstOf(stated("ROUTE", namespaceKey), `"UPSTREAM_CLUSTER"`)
-	ServiceLabel   = FirstOf(stated("ROUTE", serviceKey), `"UPSTREAM_HOST_NAME"`, stated("CLUSTER", serviceKey))
+	NamespaceLabel = firstOf(stated("ROUTE", namespaceKey), `"UPSTREAM_CLUSTER"`)
+	ServiceLabel   = firstOf(stated("ROUTE", serviceKey), `"UPSTREAM_HOST_NAME"`, stated("CLUSTER", serviceKey))
 	CanaryLabel    = "%METADATA(CLUSTER:" + Namespace + ":" + canaryKey + ")%"
 )
 
-// FirstOf is a format string for the first of some operators, in JSON, that has a value.
-func FirstOf(operators ...string) string {
+func firstOf(operators ...string) string {
 	return `%COALESCE({"operators":[` + strings.Join(operators, ",") + `]})%`
 }
 

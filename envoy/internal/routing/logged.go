@@ -24,8 +24,8 @@ const (
 
 // The format strings of the access log's fields.
 var (
-	LoggedPath    = FirstOf(StateOperator(pathState), `{"command":"REQ","param":":path"}`)
-	LoggedHost    = FirstOf(StateOperator(hostState), `{"command":"REQ","param":":authority"}`)
+	LoggedPath    = firstOf(stateOperator(pathState), `{"command":"REQ","param":":path"}`)
+	LoggedHost    = firstOf(stateOperator(hostState), `{"command":"REQ","param":":authority"}`)
 	LoggedProblem = StateFormat(problemState)
 )
 
@@ -36,14 +36,18 @@ func LoggedClient(edge *model.Edge) string {
 	if edge.Forwarded == nil && !edge.ProxyProtocol {
 		return clientAddress
 	}
-	return FirstOf(StateOperator(clientState), `"DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT"`)
+	return AddressIn(clientState)
+}
+
+// AddressIn is a format string for the address in filter state, or else the request's source address.
+func AddressIn(key string) string {
+	return firstOf(stateOperator(key), `"DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT"`)
 }
 
 // StateFormat is a format string for the filter state under a key.
 func StateFormat(key string) string { return "%FILTER_STATE(" + key + ":PLAIN)%" }
 
-// StateOperator is an argument of FirstOf that reads filter state.
-func StateOperator(key string) string {
+func stateOperator(key string) string {
 	return `{"command":"FILTER_STATE","param":"` + key + `:PLAIN"}`
 }
 
