@@ -36,11 +36,14 @@ Exit status: 0 fine, 1 problems found, 2 could not run.`,
 	in, format, failOn := bindInput(cmd), bindOutput(cmd), problem.Warning
 	bindChoice(cmd, &failOn, "fail-on", "", "the mildest problem that gives exit status 1", problem.Warning, problem.Error)
 	all := cmd.Flags().Bool("all", false, "show every note, and every name in the summary")
-	valuesPath := cmd.Flags().String("write-values", "", "write the chart values that are equivalent to the cluster's ingress-nginx to this `file`")
+	valuesPath := cmd.Flags().String("write-values", "", "write the chart values that take over from the cluster's ingress-nginx to this `file`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		controllers, err := findIngressNginx(in)
 		if err != nil {
 			return err
+		}
+		for _, controller := range controllers {
+			controller.FitMemory(migrate.DefaultEnvoyMemory)
 		}
 		if err := writeValues(*valuesPath, controllers); err != nil {
 			return err
@@ -52,7 +55,11 @@ Exit status: 0 fine, 1 problems found, 2 could not run.`,
 		if f := translation.Files; f != nil && f.Empty() {
 			return errors.New("the manifests hold no object at all: did the command that makes them fail?")
 		}
-		report, err := check.Run(translation)
+		policies, err := checkNetworkPolicies(in, controllers, translation.Flags.IngressClasses)
+		if err != nil {
+			return err
+		}
+		report, err := check.Run(translation, policies...)
 		if err != nil {
 			return err
 		}
@@ -88,6 +95,22 @@ func findIngressNginx(in *input) ([]*migrate.Controller, error) {
 		return controllers, nil
 	}
 	return controllers, migrate.Adopt(controllers, in.translation.flags.IngressClasses, in.cmd.Flags())
+}
+
+// checkNetworkPolicies looks at the controllers whose Ingresses are being checked.
+func checkNetworkPolicies(in *input, controllers []*migrate.Controller, classes []string) ([]problem.Problem, error) {
+	var problems []problem.Problem
+	for _, controller := range controllers {
+		if !controller.ServesAny(classes) {
+			continue
+		}
+		found, err := controller.PolicyProblems(in.cmd.Context(), in.connected.Client)
+		if err != nil {
+			return nil, fmt.Errorf("check NetworkPolicies: %w", err)
+		}
+		problems = append(problems, problem.Without(found, problems)...)
+	}
+	return problems, nil
 }
 
 func writeValues(path string, controllers []*migrate.Controller) error {

@@ -38,9 +38,9 @@ type Summary struct {
 	Skipped   int `json:"skipped"`
 }
 
-// Run checks a translation, which it may add to.
-func Run(t *oneshot.Translation) (*Report, error) {
-	r := &Report{Problems: []problem.Problem{}, Ingresses: []Ingress{}}
+// Run checks a translation, which it may add to. elsewhere are problems with objects that are not translated.
+func Run(t *oneshot.Translation, elsewhere ...problem.Problem) (*Report, error) {
+	r := &Report{Problems: append([]problem.Problem{}, elsewhere...), Ingresses: []Ingress{}}
 	if t.Files == nil {
 		r.Problems = append(r.Problems, t.Problems()...)
 	} else if err := r.addFiles(t); err != nil {

@@ -36,7 +36,7 @@ var (
 	refusing = []problem.Code{problem.ObjectInvalid, problem.FieldUnknown, problem.APIVersionRemoved, problem.RegexInvalid, problem.LimitExceeded,
 		problem.Rejected, problem.InternalError, problem.HostInvalid, problem.HostNotAllowed, problem.PathInvalid, problem.ExternalNameRefused, problem.BackendUnsupported}
 	differing = []problem.Code{problem.AnnotationDiffers, problem.AnnotationRefused, problem.AnnotationInvalid, problem.SnippetRefused,
-		problem.ReferenceRefused, problem.OnlyInFiles}
+		problem.ReferenceRefused, problem.OnlyInFiles, problem.NetworkPolicyExcludesEnvoy}
 )
 
 func verdictOf(p problem.Problem) Verdict {
@@ -64,12 +64,15 @@ func (r *Report) judge(t *oneshot.Translation) {
 	}
 	problems := map[object.Ref][]problem.Problem{}
 	var everywhere []problem.Problem
+	inNamespace := map[string][]problem.Problem{}
 	for _, p := range r.Problems {
 		switch {
 		case p.Object.Kind == object.Ingress && p.Object.Name != "":
 			all[p.Object], problems[p.Object] = true, append(problems[p.Object], p)
 		case p.Object == t.Flags.ConfigMap && p.Closed:
 			everywhere = append(everywhere, p)
+		case p.Code == problem.NetworkPolicyExcludesEnvoy:
+			inNamespace[p.Object.Namespace] = append(inNamespace[p.Object.Namespace], p)
 		}
 	}
 	for _, ref := range sortedRefs(all) {
@@ -82,7 +85,7 @@ func (r *Report) judge(t *oneshot.Translation) {
 			}
 		}
 		if ingress.Verdict != NotChecked {
-			ingress.weigh(slices.Concat(problems[ref], everywhere))
+			ingress.weigh(slices.Concat(problems[ref], inNamespace[ref.Namespace], everywhere))
 		}
 		r.Ingresses = append(r.Ingresses, ingress)
 		r.Summary.count(ingress.Verdict)

@@ -102,6 +102,7 @@ func (e *checker) run(ctx context.Context) {
 	}
 	reported := e.checkProxies(ctx)
 	e.try("Ingresses", e.checkIngresses(ctx))
+	e.try("NetworkPolicies", e.checkNetworkPolicies(ctx))
 	for _, p := range reported {
 		if !slices.ContainsFunc(e.report.Problems, func(q problem.Problem) bool { return sameFault(p, q) }) {
 			e.report.Problems = append(e.report.Problems, p)

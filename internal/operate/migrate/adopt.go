@@ -17,10 +17,7 @@ type FlagSet interface {
 // first controller or, if the user has named the classes to check, the first that serves one of them.
 func Adopt(controllers []*Controller, classes []string, flags FlagSet) (err error) {
 	const classFlag = "ingress-class"
-	i := slices.IndexFunc(controllers, func(c *Controller) bool {
-		return !flags.Changed(classFlag) ||
-			slices.ContainsFunc(c.Classes, func(class string) bool { return slices.Contains(classes, class) })
-	})
+	i := slices.IndexFunc(controllers, func(c *Controller) bool { return !flags.Changed(classFlag) || c.ServesAny(classes) })
 	if i < 0 {
 		return nil
 	}
@@ -33,4 +30,9 @@ func Adopt(controllers []*Controller, classes []string, flags FlagSet) (err erro
 		}
 	}
 	return err
+}
+
+// ServesAny reports whether the controller has one of the classes.
+func (c *Controller) ServesAny(classes []string) bool {
+	return slices.ContainsFunc(c.Classes, func(class string) bool { return slices.Contains(classes, class) })
 }

@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
@@ -26,15 +25,20 @@ type describer struct {
 	workload
 	client kubernetes.Interface
 	err    error
+
+	ports nginxPorts
+	// selectedBy has the labels by which its workload and Services select its pods.
+	selectedBy map[string]string
 }
 
 func describe(ctx context.Context, client kubernetes.Interface, w workload) (*Controller, error) {
 	d := &describer{Controller: &Controller{Workload: w.kind + " " + w.meta.Namespace + "/" + w.meta.Name}, workload: w, client: client}
+	d.nginx = pod{Namespace: w.meta.Namespace, Labels: w.template.Labels}
+	d.ports, d.selectedBy = d.args.ports(), labels.Merge(w.selector.MatchLabels, nil)
 	v := &d.Values
 	d.classes(ctx)
 	d.namespaces(ctx)
 	d.configMaps(ctx)
-	d.service(ctx)
 	v.WithoutClass = d.toggle("watch-ingress-without-class", d.args.on("watch-ingress-without-class"))
 	v.SSLPassthrough = d.toggle("enable-ssl-passthrough", d.args.on("enable-ssl-passthrough"))
 	v.ExternalNames = d.toggle("enable-external-names", !d.args.on("disable-svc-external-name"))
@@ -48,15 +52,12 @@ func describe(ctx context.Context, client kubernetes.Interface, w workload) (*Co
 		}
 	}
 	v.PublishAddresses = strings.FieldsFunc(d.args.take("publish-status-address"), func(r rune) bool { return r == ',' || r == ' ' })
-	if v.Envoy.Kind = w.kind; w.replicas != nil {
-		v.Envoy.Replicas = *w.replicas
-	}
+	d.services(ctx)
+	d.capacity(ctx)
+	d.pod()
+	d.refuseKeys()
 	d.remainder()
 	return d.Controller, d.err
-}
-
-func (d *describer) note(format string, args ...any) {
-	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
 }
 
 func (d *describer) flag(name, value string) string {
@@ -144,6 +145,8 @@ func (d *describer) configMaps(ctx context.Context) {
 		return data
 	}
 	v.Config, v.TCP, v.UDP = named("configmap"), named("tcp-services-configmap"), named("udp-services-configmap")
+	d.streams("its TCP services", v.TCP)
+	d.streams("its UDP services", v.UDP)
 	inline := func(key string) map[string]string {
 		data, found := d.configMap(ctx, key, v.Config[key])
 		if found {
@@ -170,58 +173,15 @@ func (d *describer) configMap(ctx context.Context, origin, text string) (data ma
 	return config.Data, true
 }
 
-var (
-	bookkeeping = regexp.MustCompile(`^(meta\.helm\.sh|kubectl\.kubernetes\.io|argocd\.argoproj\.io|field\.cattle\.io)/|neg-status|ip-allocated-from-pool`)
-	// exclusive matches annotations that ask for a particular address, name or load balancer, which two
-	// Services cannot share.
-	exclusive = regexp.MustCompile(`(?i)external-dns|eip-allocations|ipv[46](-addresses)?$|ips$|-ip$|ip-addresses|(balancer|pip)[-.](name|id|hostname)$|dns-label|/name$|/hostname$`)
-)
-
-// service copies what decides who can reach the load balancer, such as an annotation that makes it internal.
-func (d *describer) service(ctx context.Context) {
-	ref, ok := d.reference("--publish-service", d.args.take("publish-service"))
-	if !ok {
-		d.note("it publishes no Service, so service.* is left at the chart's defaults: a public LoadBalancer")
-		return
-	}
-	service, err := d.client.CoreV1().Services(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		d.note("--publish-service names the Service %s, which does not exist", ref.Key())
-		return
-	}
-	if d.err = errors.Join(d.err, err); err != nil {
-		return
-	}
-	s, spec := &d.Values.Service, service.Spec
-	s.Type, s.Class, s.SourceRanges, s.TrafficPolicy = spec.Type, spec.LoadBalancerClass, spec.LoadBalancerSourceRanges, spec.ExternalTrafficPolicy
-	s.Annotations = map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(service.Annotations)) {
-		switch {
-		case bookkeeping.MatchString(name):
-		case exclusive.MatchString(name):
-			d.note("the Service's annotation %s is left out, because two Services cannot share what it names", name)
-		default:
-			s.Annotations[name] = service.Annotations[name]
-		}
-	}
-	d.note("these values give Lintel an address of its own; docs/migration.md shows how to keep that of %s", ref.Key())
-}
-
 // aboutNginxItself are arguments that do not bear on traffic.
 var aboutNginxItself = regexp.MustCompile(`^(election-|validating-webhook|healthz-|health-check-|profil|status-|update-status|sync-|metrics-|enable-metrics|` +
 	`exclude-socket|monitor-|report-status|time-buckets|length-buckets|size-buckets|bucket-|max-buckets|disable-(full-test|sync-events|leader)|` +
-	`(post-)?shutdown-grace|https?-port$|default-server-port|stream-port|ssl-passthrough-proxy-port|ingress-class-by-name|v$|logtostderr)`)
+	`post-shutdown-grace|default-server-port|stream-port|ssl-passthrough-proxy-port|ingress-class-by-name|v$|logtostderr)`)
 
 func (d *describer) remainder() {
 	for _, name := range slices.Sorted(maps.Keys(d.args)) {
 		if !aboutNginxItself.MatchString(name) && (name != "annotations-prefix" || d.args[name] != "nginx.ingress.kubernetes.io") {
 			d.note("--%s=%s has no equivalent", name, d.args[name])
-		}
-	}
-	for _, c := range d.pod.Containers {
-		if d.pod.HostNetwork || slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 }) {
-			d.note("it listens on its nodes' own ports; envoy.hostPorts does that, once ingress-nginx has left those nodes")
-			return
 		}
 	}
 }

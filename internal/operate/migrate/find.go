@@ -16,15 +16,35 @@ import (
 
 // workload is a Deployment or DaemonSet of ingress-nginx.
 type workload struct {
-	kind     string
-	meta     metav1.ObjectMeta
-	replicas *int32
-	pod      corev1.PodSpec
-	args     arguments
+	kind            string
+	meta            metav1.ObjectMeta
+	replicas        *int32
+	minReadySeconds int32
+	selector        *metav1.LabelSelector
+	template        corev1.PodTemplateSpec
+	// container is the controller's.
+	container corev1.Container
+	args      arguments
 }
 
 // Find describes every ingress-nginx controller in a cluster.
 func Find(ctx context.Context, client kubernetes.Interface) ([]*Controller, error) {
+	workloads, err := findWorkloads(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	var controllers []*Controller
+	for _, w := range workloads {
+		controller, err := describe(ctx, client, w)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s/%s: %w", w.kind, w.meta.Namespace, w.meta.Name, err)
+		}
+		controllers = append(controllers, controller)
+	}
+	return controllers, nil
+}
+
+func findWorkloads(ctx context.Context, client kubernetes.Interface) ([]workload, error) {
 	deployments, err := client.AppsV1().Deployments("").List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list Deployments: %w", err)
@@ -34,24 +54,26 @@ func Find(ctx context.Context, client kubernetes.Interface) ([]*Controller, erro
 		return nil, fmt.Errorf("list DaemonSets: %w", err)
 	}
 	var workloads []workload
-	for _, d := range deployments.Items {
-		workloads = append(workloads, workload{kind: "Deployment", meta: d.ObjectMeta, replicas: d.Spec.Replicas, pod: d.Spec.Template.Spec})
-	}
-	for _, d := range daemonSets.Items {
-		workloads = append(workloads, workload{kind: "DaemonSet", meta: d.ObjectMeta, pod: d.Spec.Template.Spec})
-	}
-	var controllers []*Controller
-	for _, w := range workloads {
-		if i := slices.IndexFunc(w.pod.Containers, isController); i >= 0 {
-			w.args = parseArguments(w.pod.Containers[i], w.meta.Namespace)
-			controller, err := describe(ctx, client, w)
-			if err != nil {
-				return nil, fmt.Errorf("%s %s/%s: %w", w.kind, w.meta.Namespace, w.meta.Name, err)
-			}
-			controllers = append(controllers, controller)
+	add := func(w workload) {
+		if i := slices.IndexFunc(w.template.Spec.Containers, isController); i >= 0 {
+			w.container = w.template.Spec.Containers[i]
+			w.args = parseArguments(w.container, w.meta.Namespace)
+			workloads = append(workloads, w)
 		}
 	}
-	return controllers, nil
+	for _, d := range deployments.Items {
+		add(workload{
+			kind: "Deployment", meta: d.ObjectMeta, replicas: d.Spec.Replicas,
+			minReadySeconds: d.Spec.MinReadySeconds, selector: d.Spec.Selector, template: d.Spec.Template,
+		})
+	}
+	for _, d := range daemonSets.Items {
+		add(workload{
+			kind: "DaemonSet", meta: d.ObjectMeta,
+			minReadySeconds: d.Spec.MinReadySeconds, selector: d.Spec.Selector, template: d.Spec.Template,
+		})
+	}
+	return workloads, nil
 }
 
 // isController goes by the program as well as the image, since mirrors and distributions rename the latter.

@@ -21,6 +21,8 @@ type Controller struct {
 	Notes []string `json:"notes,omitempty"`
 	// Adopted is set when the check has used Flags.
 	Adopted bool `json:"adopted"`
+
+	nginx pod
 }
 
 // Flag is one of Lintel's.
@@ -48,34 +50,39 @@ type Values struct {
 	ProxySetHeaders       map[string]string `json:"proxySetHeaders,omitempty"`
 	TCP                   map[string]string `json:"tcp,omitempty"`
 	UDP                   map[string]string `json:"udp,omitempty"`
-	Service               struct {
-		Type          corev1.ServiceType                  `json:"type,omitempty"`
-		Annotations   map[string]string                   `json:"annotations,omitempty"`
-		Class         *string                             `json:"loadBalancerClass,omitempty"`
-		SourceRanges  []string                            `json:"loadBalancerSourceRanges,omitempty"`
-		TrafficPolicy corev1.ServiceExternalTrafficPolicy `json:"externalTrafficPolicy,omitempty"`
-	} `json:"service,omitzero"`
-	ControlPlane struct {
+
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+	Service          MainService                   `json:"service,omitzero"`
+	ExtraServices    map[string]ExtraService       `json:"extraServices,omitempty"`
+	ControlPlane     struct {
 		ExtraArgs []string `json:"extraArgs,omitempty"`
 	} `json:"controlplane,omitzero"`
-	Envoy struct {
-		Kind     string `json:"kind"`
-		Replicas int32  `json:"replicas,omitempty"`
-	} `json:"envoy"`
+	Envoy EnvoyValues `json:"envoy"`
+
+	refused []refusedKey
 }
 
 // YAML is a file for helm's --values.
 func (v *Values) YAML() []byte {
-	data, err := yaml.Marshal(v)
+	data := marshal(v)
+	for _, key := range v.refused {
+		data = append(data, "\n"+comment("Left out of config: "+key.why)...)
+		data = append(data, comment(string(marshal(map[string]string{key.name: key.value})))...)
+	}
+	return data
+}
+
+func marshal[T *Values | map[string]string](value T) []byte {
+	data, err := yaml.Marshal(value)
 	if err != nil {
-		panic(err) // The type holds nothing that YAML cannot encode.
+		panic(err) // These types hold nothing that YAML cannot encode.
 	}
 	return data
 }
 
 // Print writes the controller's equivalent for people.
 func (c *Controller) Print(p *terminal.Printer) {
-	p.Printf("%s\n", terminal.Bold.Of("Chart values equivalent to "+c.Workload))
+	p.Printf("%s\n", terminal.Bold.Of("Chart values that take over from "+c.Workload))
 	for line := range strings.Lines(string(c.Values.YAML())) {
 		p.Printf("    %s\n", strings.TrimSuffix(line, "\n"))
 	}
