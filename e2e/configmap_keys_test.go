@@ -167,8 +167,12 @@ func TestTracingFollowsTheConfigMap(t *testing.T) {
 
 	configure(notes{"otel-sampler-parent-based": "false"})
 	wantTrace(unrecorded, "^00-0123456789abcdef.*-01$")
-	s.awaitProblem("AnnotationInactive", "otel-sampler-parent-based")
-	wantTrace(s.http("/untraced"), "-01$")
+	wantTrace(s.http("/untraced"), "-00$")
+
+	s.rule("traced", "/traced", "web", notes{"enable-opentelemetry": "true"}).Apply()
+	s.ConfigMap("config", notes{"otlp-collector-host": host, "otlp-collector-port": port})
+	wantTrace(plain, "-00$")
+	wantTrace(s.http("/traced"), "-01$")
 
 	configure(notes{"opentelemetry-trust-incoming-span": "false"})
 	testenv.Eventually(t, func() error {

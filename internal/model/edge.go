@@ -129,9 +129,11 @@ type Compression struct {
 type Tracing struct {
 	Collector BackendID `json:"collector"`
 	Service   string    `json:"service"`
-	// Ratio of requests, 0 to 1, where a route does not say.
+	// Ratio is the share of new traces that is recorded, 0 to 1.
 	Ratio float64 `json:"ratio"`
-	// IgnoreParentSampling applies Ratio to every request, whatever its caller decided or its route says.
+	// OptIn traces only the routes that ask for it.
+	OptIn bool `json:"optIn,omitempty"`
+	// IgnoreParentSampling applies Ratio to a caller's trace too, whatever the caller decided.
 	IgnoreParentSampling bool `json:"ignoreParentSampling,omitempty"`
 	// IgnoreIncomingSpan starts a new trace for each request.
 	IgnoreIncomingSpan bool `json:"ignoreIncomingSpan,omitempty"`

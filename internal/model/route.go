@@ -142,7 +142,9 @@ type ErrorPages struct {
 
 // Trace overrides the Edge's tracing.
 type Trace struct {
+	// Ratio, unless nil, turns tracing on with the Edge's ratio or, together with Off, turns it off.
 	Ratio     *float64 `json:"ratio,omitempty"`
+	Off       bool     `json:"off,omitempty"`
 	Operation string   `json:"operation,omitempty"`
 	// OperationText takes the place of Operation where the span's name depends on the request.
 	OperationText Text `json:"operationText,omitempty"`

@@ -101,13 +101,10 @@ func (b *builder) trace() {
 	if t.Ratio == nil && len(t.OperationText) == 0 {
 		return
 	}
-	// A route's tracing replaces all of the manager's sampling, so the translator gives it a ratio with a name.
+	// This replaces the manager's switch, and is on unless it says otherwise. The sampler has the ratio.
 	b.out.Tracing = &routev3.Tracing{Operation: b.format(t.OperationText)}
-	if t.Ratio != nil {
-		b.out.Tracing.RandomSampling = Fraction(*t.Ratio)
-		if *t.Ratio == 0 {
-			b.out.Tracing.OverallSampling = Fraction(0)
-		}
+	if t.Off {
+		b.out.Tracing.RandomSampling, b.out.Tracing.OverallSampling = Fraction(0), Fraction(0)
 	}
 }
 

@@ -23,8 +23,10 @@ func Settings(r *model.Route) []Fact {
 	}
 	f.add(r.NoAccessLog, "access log", "off")
 	if t := r.Trace; t != nil {
-		if t.Ratio != nil {
-			f.add(true, "tracing", "%g of the requests", *t.Ratio)
+		if t.Off {
+			f.add(true, "tracing", "off")
+		} else if t.Ratio != nil {
+			f.add(true, "tracing", "%g of new traces", *t.Ratio)
 		}
 		name := cmp.Or(t.Operation, t.OperationText.String())
 		f.add(name != "", "span name", "%s", name)

@@ -13,8 +13,6 @@ import (
 type Config struct {
 	Edge   *model.Edge
 	global *options.Global
-	// traceRatio is the share of requests that a traced Ingress records.
-	traceRatio float64
 	// brokenClientKey, unless empty, is the malformed key without which the client may be mistaken.
 	brokenClientKey string
 }

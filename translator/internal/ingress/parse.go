@@ -115,8 +115,11 @@ func (p *parser) followReferences() {
 	for _, f := range findings {
 		p.fail(f.Closes, f.Problem)
 	}
-	if fault, found := p.config.tracingFault(o.Telemetry); found {
-		p.report.Add(p.Ref, fault)
+	if o.Telemetry.Trace != nil && *o.Telemetry.Trace && p.config.Edge.Tracing == nil {
+		p.report.Add(p.Ref, problem.Problem{
+			Code: problem.AnnotationInactive, Annotation: annotation.Key("enable-opentelemetry"),
+			Message: "there is no collector to send spans to",
+			Fix:     "ask the operator to set --otlp-endpoint, or otlp-collector-host in the ConfigMap"})
 	}
 }
 

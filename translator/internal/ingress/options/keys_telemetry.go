@@ -54,8 +54,7 @@ var tracingKeys = map[string]key{
 	"otel-sampler-ratio":   setting(syntax.Ratio, func(g *Global) *float64 { return &g.Tracing.ratio }),
 	"otel-sampler": setting(syntax.OneOf(alwaysOn, alwaysOff, byRatio),
 		func(g *Global) *string { return &g.Tracing.sampler }),
-	"otel-sampler-parent-based": flag(func(g *Global) *bool { return &g.Tracing.ParentBased }).
-		differing(onlyForAll, falseWithTracingByAnnotation),
+	"otel-sampler-parent-based": flag(func(g *Global) *bool { return &g.Tracing.ParentBased }),
 	"opentelemetry-trust-incoming-span": flag(func(g *Global) *bool { return &g.Tracing.TrustIncoming }).
 		differing(onlyForAll, falseWithTracingByAnnotation),
 }
