@@ -159,7 +159,8 @@ func TestUploadsBoundEnvoysMemoryAndOutliveTheAgent(t *testing.T) {
 	close(resume)
 	uploads.Wait()
 	grown := proxy.PeakMB() - before
-	if t.Logf("320 MiB of uploads grew Envoy by %.0f MB; the agent has %.0f MB", grown, proxy.Agent.OwnMB()); grown > 160 {
+	t.Logf("320 MiB of uploads grew Envoy by %.0f MB; the agent has %.0f MB", grown, proxy.Agent.OwnMB())
+	if grown > 160 {
 		t.Error("Envoy's memory follows the size of the uploads")
 	}
 

@@ -79,7 +79,8 @@ func TestCompressionFollowsNginx(t *testing.T) {
 	} {
 		app.Check(h.Get("http://"+host+"/?"+query), h.Want{ResponseHeader: want})
 	}
-	app.Check(h.Get("http://unknown.test/"), h.Want{Status: 404, ResponseHeader: h.Header{"Content-Type": "~^(text/.*)?$"}})
+	ownType := h.Header{"Content-Type": "~^(text/.*)?$"}
+	app.Check(h.Get("http://unknown.test/"), h.Want{Status: http.StatusNotFound, ResponseHeader: ownType})
 }
 
 func TestReasonPhraseIsKept(t *testing.T) {

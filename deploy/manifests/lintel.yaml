@@ -450,6 +450,7 @@ spec:
         app.kubernetes.io/instance: lintel
         app.kubernetes.io/name: lintel
       annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: spool
         kubectl.kubernetes.io/default-container: envoy
     spec:
       serviceAccountName: lintel-envoy

@@ -11,6 +11,8 @@ kind: ServiceAccount
 metadata:
   {{- include "lintel.metadata" (list . "-envoy" "envoy" dict) | nindent 2 }}
 automountServiceAccountToken: false
+{{- /* The cluster autoscaler removes no node with an emptyDir on disk, unless told that it may. */}}
+{{- $annotations := dict "kubectl.kubernetes.io/default-container" "envoy" "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "spool" }}
 ---
 apiVersion: apps/v1
 kind: {{ $pod.kind }}
@@ -36,7 +38,7 @@ spec:
       labels:
         {{- include "lintel.labels" (list . "envoy" $pod.podLabels) | nindent 8 }}
       annotations:
-        {{- include "lintel.strings" (mergeOverwrite (dict "kubectl.kubernetes.io/default-container" "envoy") $pod.podAnnotations) | nindent 8 }}
+        {{- include "lintel.strings" (mergeOverwrite $annotations $pod.podAnnotations) | nindent 8 }}
     spec:
       {{- include "lintel.pod" (list . "envoy") | nindent 6 }}
       automountServiceAccountToken: false

@@ -3,14 +3,11 @@ package hcm
 import (
 	_ "embed"
 
-	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
-	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	compositev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/composite/v3"
 	headermutationv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
 	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
-	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
@@ -38,16 +35,6 @@ func stopIfAnswered() *hcmv3.HttpFilter {
 		},
 	}}
 	// The router sets this header on retries alone, to "false" unless the cause was a timeout.
-	retry := &matcherv3.HttpRequestHeaderMatchInput{HeaderName: "x-envoy-is-timeout-retry"}
-	onRetry := &xdsmatcherv3.Matcher_MatcherTree{
-		Input: &xdscorev3.TypedExtensionConfig{Name: "retry", TypedConfig: pack.Any(retry)},
-		TreeType: &xdsmatcherv3.Matcher_MatcherTree_ExactMatchMap{ExactMatchMap: &xdsmatcherv3.Matcher_MatcherTree_MatchMap{
-			Map: map[string]*xdsmatcherv3.Matcher_OnMatch{"false": {OnMatch: &xdsmatcherv3.Matcher_OnMatch_Action{
-				Action: &xdscorev3.TypedExtensionConfig{Name: "check", TypedConfig: pack.Any(check)},
-			}}},
-		}},
-	}
-	return filter(routing.AnsweredFilter, &compositev3.Composite{
-		Matcher: &xdsmatcherv3.Matcher{MatcherType: &xdsmatcherv3.Matcher_MatcherTree_{MatcherTree: onRetry}},
-	})
+	onRetry := byHeader("x-envoy-is-timeout-retry", choices{"false": run("check", check)})
+	return filter(routing.AnsweredFilter, &compositev3.Composite{Matcher: onRetry})
 }

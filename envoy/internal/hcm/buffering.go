@@ -3,7 +3,6 @@ package hcm
 import (
 	"time"
 
-	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
 	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	compositev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/composite/v3"
@@ -45,27 +44,6 @@ func bufferingFilters() []*hcmv3.HttpFilter {
 			rundir.SpoolBody:    execute("spool", spool()),
 		})}),
 	}
-}
-
-type choices = map[string]*xdsmatcherv3.Matcher_OnMatch
-
-func byHeader(name string, exact choices) *xdsmatcherv3.Matcher {
-	input := pack.Any(&matcherv3.HttpRequestHeaderMatchInput{HeaderName: name})
-	return &xdsmatcherv3.Matcher{MatcherType: &xdsmatcherv3.Matcher_MatcherTree_{
-		MatcherTree: &xdsmatcherv3.Matcher_MatcherTree{
-			Input: &xdscorev3.TypedExtensionConfig{Name: name, TypedConfig: input},
-			TreeType: &xdsmatcherv3.Matcher_MatcherTree_ExactMatchMap{
-				ExactMatchMap: &xdsmatcherv3.Matcher_MatcherTree_MatchMap{Map: exact},
-			},
-		},
-	}}
-}
-
-func execute(name string, config proto.Message) *xdsmatcherv3.Matcher_OnMatch {
-	action := pack.Any(&compositev3.ExecuteFilterAction{TypedConfig: pack.Extension(name, config)})
-	return &xdsmatcherv3.Matcher_OnMatch{OnMatch: &xdsmatcherv3.Matcher_OnMatch_Action{
-		Action: &xdscorev3.TypedExtensionConfig{Name: name, TypedConfig: action},
-	}}
 }
 
 func spoolService() *corev3.GrpcService {

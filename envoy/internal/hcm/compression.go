@@ -37,10 +37,12 @@ func compressionFilters(edge *model.Edge) []*hcmv3.HttpFilter {
 		return nil
 	}
 	list := []*hcmv3.HttpFilter{filter("encodings", &luav3.Lua{
-		DefaultSourceCode: pack.Inline(compressionScript), ClearRouteCache: wrapperspb.Bool(false), SharedVmId: "encodings",
+		DefaultSourceCode: pack.Inline(compressionScript), ClearRouteCache: wrapperspb.Bool(false),
+		SharedVmId: "encodings",
 	})}
 	if c := edge.Gzip; c != nil {
-		list = append(list, compressor("gzip", c, &gzipv3.Gzip{CompressionLevel: gzipv3.Gzip_CompressionLevel(c.Level)}))
+		level := gzipv3.Gzip_CompressionLevel(c.Level)
+		list = append(list, compressor("gzip", c, &gzipv3.Gzip{CompressionLevel: level}))
 	}
 	if c := edge.Brotli; c != nil {
 		list = append(list, compressor("brotli", c, &brotliv3.Brotli{Quality: wrapperspb.UInt32(c.Level)}))

@@ -55,16 +55,20 @@ func upgradeConfigs(edge *model.Edge) []*hcmv3.HttpConnectionManager_UpgradeConf
 
 // upgradeFilters surrounds the filters that guard an upgrade.
 func upgradeFilters(guards []*hcmv3.HttpFilter) []*hcmv3.HttpFilter {
-	positiveLength := &routev3.HeaderMatcher{Name: "content-length", HeaderMatchSpecifier: &routev3.HeaderMatcher_RangeMatch{
-		RangeMatch: &typev3.Int64Range{Start: 1, End: math.MaxInt64},
-	}}
+	positiveLength := &routev3.HeaderMatcher{
+		Name: "content-length",
+		HeaderMatchSpecifier: &routev3.HeaderMatcher_RangeMatch{
+			RangeMatch: &typev3.Int64Range{Start: 1, End: math.MaxInt64},
+		},
+	}
 	list := append([]*hcmv3.HttpFilter{restoreUpgrade(routing.UpgradeHeader), refuseBody(positiveLength)}, guards...)
 	last := router()
 	last.UpstreamHttpFilters = []*hcmv3.HttpFilter{
 		restoreUpgrade(upstreamUpgradeHeader, upstreamUpgradeHeader), filter("codec", &codecv3.UpstreamCodec{}),
 	}
 	hide := editRequest([]string{upstreamUpgradeHeader},
-		pack.SetHeader(upstreamUpgradeHeader, "%REQ("+routing.UpgradeHeader+")%"), pack.SetHeader("upgrade", anyUpgrade))
+		pack.SetHeader(upstreamUpgradeHeader, "%REQ("+routing.UpgradeHeader+")%"),
+		pack.SetHeader("upgrade", anyUpgrade))
 	return append(list, filter("hide-upgrade", hide), filter("router", last))
 }
 
