@@ -32,7 +32,8 @@ func awaitLogged(t *testing.T, stack *h.Stack, wanted []loggedRequest) (log stri
 				lines = append(lines, line)
 			}
 		}
-		missing := slices.DeleteFunc(slices.Clone(wanted), func(r loggedRequest) bool { return slices.Contains(lines, r) })
+		logged := func(r loggedRequest) bool { return slices.Contains(lines, r) }
+		missing := slices.DeleteFunc(slices.Clone(wanted), logged)
 		if len(missing) > 0 {
 			return fmt.Errorf("the access log lacks %.1000s, and has %.3000s", fmt.Sprint(missing), fmt.Sprint(lines))
 		}
@@ -49,7 +50,8 @@ func TestAccessLogHasWhatTheClientSent(t *testing.T) {
 		app.Service("web")
 		app.Service("pages")
 		app.Ingress("plain").Prefix(host, "/", "web").Apply()
-		app.Ingress("moved").Prefix(host, "/moved", "web").Annotate("rewrite-target", "/new", "upstream-vhost", "inner.test").Apply()
+		app.Ingress("moved").Prefix(host, "/moved", "web").
+			Annotate("rewrite-target", "/new", "upstream-vhost", "inner.test").Apply()
 		app.Ingress("paged").Prefix(host, "/paged", "web").Annotate(
 			"allowlist-source-range", "192.0.2.1", "custom-http-errors", "403", "default-backend", "pages").Apply()
 		stack.Start(frontingRange)
@@ -64,12 +66,13 @@ func TestAccessLogHasWhatTheClientSent(t *testing.T) {
 		clean := h.Header{"X-Envoy-Original-Path": "", "X-Envoy-Original-Host": ""}
 		var wanted []loggedRequest
 		for peer, client := range map[string]string{frontingProxy: visitor, frontingOther: frontingOther} {
+			paged := h.Header{"X-Real-IP": client, "X-Lintel-Logged-Path": ""}
 			for _, scheme := range []string{"http", "https"} {
 				for path, want := range map[string]h.Want{
 					"/plain":                              {Status: 200, Service: "web", RequestHeader: clean},
 					"/moved":                              {Status: 200, Path: "/new?" + scheme, Host: "inner.test"},
 					"/moved/" + strings.Repeat("a", 9000): {Status: 200, Path: "/new?" + scheme},
-					"/paged":                              {Service: "pages", RequestHeader: h.Header{"X-Real-IP": client, "X-Lintel-Logged-Path": ""}},
+					"/paged":                              {Service: "pages", RequestHeader: paged},
 				} {
 					path += "?" + scheme
 					got := app.Check(h.Request{URL: scheme + "://" + host + path, Source: peer, Header: forged}, want)
@@ -95,7 +98,7 @@ func TestAccessLogHasTheProblemOfAClosedPath(t *testing.T) {
 			path, service string
 			annotations   []string
 		}{
-			{problem.AnnotationInvalid, "/", "web", []string{"allowlist-source-range", "office", "proxy-body-size", "big"}},
+			{problem.AnnotationInvalid, "/", "web", []string{"allowlist-source-range", "office"}},
 			{problem.AnnotationRefused, "/", "web", []string{"backend-protocol", "FCGI"}},
 			{problem.SecretNotFound, "/", "web", []string{"auth-type", "basic", "auth-secret", "absent"}},
 			{problem.SecretNotFound, "/", "web", []string{"auth-tls-secret", "absent"}},

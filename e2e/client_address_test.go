@@ -129,7 +129,8 @@ var forwardedLists = map[string]string{
 
 func TestClientBehindForwardingProxies(t *testing.T) {
 	h.EachLayout(t, func(t *testing.T, layout settings.Layout) {
-		f := behindProxies(t, layout, map[string]string{"use-forwarded-headers": "true", "proxy-real-ip-cidr": proxyRange})
+		config := map[string]string{"use-forwarded-headers": "true", "proxy-real-ip-cidr": proxyRange}
+		f := behindProxies(t, layout, config)
 		for list, client := range forwardedLists {
 			f.wantClient(forwardedBy(frontingProxy, list), client)
 		}

@@ -39,9 +39,11 @@ func TestClientByTheProxyProtocol(t *testing.T) {
 		healthCheck := h.Request{Source: frontingProxy, Preface: "PROXY UNKNOWN\r\n"}
 		f.wantClient(healthCheck, frontingProxy)
 		claim := func(client string) h.Request { return proxiedBy(frontingOther, client, "") }
-		f.wantOwnLimits(proxiedBy(frontingProxy, "192.0.2.1", ""), claim("192.0.2.1"), claim("192.0.2.2"), claim("192.0.2.3"))
+		f.wantOwnLimits(proxiedBy(frontingProxy, "192.0.2.1", ""),
+			claim("192.0.2.1"), claim("192.0.2.2"), claim("192.0.2.3"))
 
-		f.wantDialled(proxiedBy(frontingProxy, visitor, "4321").With("X-Forwarded-Proto", "https"), "http", "http", "4321")
+		f.wantDialled(proxiedBy(frontingProxy, visitor, "4321").With("X-Forwarded-Proto", "https"),
+			"http", "http", "4321")
 		f.wantDialled(proxiedBy(frontingProxy, visitor, "443"), "http", "https", "443")
 		f.wantDialled(proxiedBy(frontingProxy, visitor, "8443"), "https", "https", "8443")
 		f.wantDialled(proxiedBy(frontingOther, visitor, "443"), "http", "http", "80")
@@ -102,7 +104,8 @@ func testStreamsBelieveOnlyTrustedPeers(t *testing.T, layout settings.Layout) {
 	const version2 = "\r\n\r\n\x00\r\nQUIT\n\x21\x11\x00\x0c\xc6\x33\x64\x07\xc0\x00\x02\x01\xc3\x50\x00\x19"
 	for _, header := range []string{claim, version2} {
 		testenv.Must(t, errors.Join(
-			try(frontingProxy, "557", header, claim), try(frontingOther, "557", header, "PROXY TCP4 "+frontingOther+" "+ip+" "),
+			try(frontingProxy, "557", header, claim),
+			try(frontingOther, "557", header, "PROXY TCP4 "+frontingOther+" "+ip+" "),
 			try(frontingProxy, "555", header, "hello"), try(frontingOther, "555", header, "hello")))
 	}
 	passedOn := func(peer string) h.Request {

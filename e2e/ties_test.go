@@ -23,9 +23,11 @@ func TestOverlapsAreSettledAlikeOnEveryStart(t *testing.T) {
 		}
 		trust("")
 		plain, secure := strconv.Itoa(testenv.Port()), strconv.Itoa(testenv.Port())
-		stack.Start("--configmap", app.Namespace+"/config", "--listen-address", "::", "--http-port", plain, "--https-port", secure)
+		stack.Start("--configmap", app.Namespace+"/config",
+			"--listen-address", "::", "--http-port", plain, "--https-port", secure)
 
-		for i, ranges := range []string{"", "0.0.0.0/0,::/0", "0.0.0.0/0,0.0.0.0/1,127.0.0.1,127.0.0.1/32,::1,::/1", ""} {
+		const nested = "0.0.0.0/0,0.0.0.0/1,127.0.0.1,127.0.0.1/32,::1,::/1"
+		for i, ranges := range []string{"", "0.0.0.0/0,::/0", nested, ""} {
 			if i > 0 {
 				stack.Proxies[i-1].Kill()
 				trust(ranges)
@@ -46,13 +48,16 @@ func overlappingHosts(app *h.App) {
 	} {
 		app.Service(name)
 		app.TLSSecret(name, testenv.SelfSigned(name, app.Host(host)))
-		app.Ingress(name).Nginx().Annotate("ssl-redirect", "false").Prefix(app.Host(host), "/", name).TLS(name, app.Host(host)).Apply()
+		app.Ingress(name).Nginx().Annotate("ssl-redirect", "false").
+			Prefix(app.Host(host), "/", name).TLS(name, app.Host(host)).Apply()
 	}
 	app.Ingress("listed").Prefix(app.Host("listed"), "/", "exact").Annotate("ssl-redirect", "false",
 		"allowlist-source-range", "192.0.2.0/24,192.0.2.0/24,192.0.2.0/25,192.0.2.7,2001:db8::/32",
 		"denylist-source-range", "192.0.2.0/28,192.0.2.7,2001:db8::/64").Apply()
-	app.Ingress("four").Prefix(app.Host("four"), "/", "exact").Annotate("ssl-redirect", "false", "allowlist-source-range", "0.0.0.0/0").Apply()
-	app.Ingress("six").Prefix(app.Host("six"), "/", "exact").Annotate("ssl-redirect", "false", "allowlist-source-range", "::/0").Apply()
+	app.Ingress("four").Prefix(app.Host("four"), "/", "exact").Annotate("ssl-redirect", "false",
+		"allowlist-source-range", "0.0.0.0/0").Apply()
+	app.Ingress("six").Prefix(app.Host("six"), "/", "exact").Annotate("ssl-redirect", "false",
+		"allowlist-source-range", "::/0").Apply()
 }
 
 func wantOverlapsSettled(t *testing.T, app *h.App, client h.Client, peer string) {
@@ -77,8 +82,10 @@ func wantOverlapsSettled(t *testing.T, app *h.App, client h.Client, peer string)
 			host, client string
 			want         h.Want
 		}{
-			{"listed", "192.0.2.20", admitted}, {"listed", "192.0.2.200", admitted}, {"listed", "2001:db8:1::1", admitted},
-			{"listed", "192.0.2.7", refused}, {"listed", "::ffff:192.0.2.7", refused}, {"listed", "2001:db8::1", refused},
+			{"listed", "192.0.2.20", admitted}, {"listed", "192.0.2.200", admitted},
+			{"listed", "2001:db8:1::1", admitted},
+			{"listed", "192.0.2.7", refused}, {"listed", "::ffff:192.0.2.7", refused},
+			{"listed", "2001:db8::1", refused},
 			{"four", "::ffff:192.0.2.7", admitted}, {"four", "2001:db8::1", refused},
 			{"six", "::ffff:192.0.2.7", refused}, {"six", "192.0.2.7", refused}, {"six", "2001:db8::1", admitted},
 		} {

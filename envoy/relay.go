@@ -51,8 +51,9 @@ func relay(s site, peers string) (*listenerv3.Listener, *clusterv3.Cluster) {
 	name := fmt.Sprintf("lintel/relay/%s/%s", netip.AddrPortFrom(s.edge.Address, s.Port), peers)
 	address := &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: "@" + name}}}
 	l := &listenerv3.Listener{
-		Name: name, StatPrefix: "relay", Address: address, PerConnectionBufferLimitBytes: wrapperspb.UInt32(bufferLimit),
-		FilterChains: []*listenerv3.FilterChain{{Filters: []*listenerv3.Filter{tcpProxy("relay", s.Backend, s.edge)}}},
+		Name: name, StatPrefix: "relay", Address: address,
+		PerConnectionBufferLimitBytes: wrapperspb.UInt32(bufferLimit),
+		FilterChains:                  []*listenerv3.FilterChain{{Filters: []*listenerv3.Filter{tcpProxy("relay", s.Backend, s.edge)}}},
 	}
 	expectProxyProtocol(l, s.edge)
 	c := baseCluster(name, time.Second)

@@ -95,7 +95,8 @@ func (e *headerEdits) detectClient(edge *model.Edge, fromProxies bool) []*corev3
 	proxy := "'" + ProxyState + "' in filter_state"
 	if edge.ProxyProtocol {
 		// Envoy would believe a stranger whose PROXY header names a trusted proxy.
-		e.put(forwardedFor, cel("!("+proxy+") && '"+sourceState+"' in filter_state ? filter_state['"+sourceState+"'] : ''"),
+		stranger := "!(" + proxy + ") && '" + sourceState + "' in filter_state"
+		e.put(forwardedFor, cel(stranger+" ? filter_state['"+sourceState+"'] : ''"),
 			corev3.HeaderValueOption_OVERWRITE_IF_EXISTS)
 	}
 	named := proxy + " && '" + originalFor + "' in request.headers"
@@ -114,7 +115,8 @@ const secureScheme = `'x-forwarded-proto' in request.headers && ` +
 // dialled sets the scheme, host and port that the client asked for. Envoy sets the scheme itself
 // where it detects no address, and elsewhere would believe any peer's.
 func (e *headerEdits) dialled(edge *model.Edge, listener *model.Listener, kind Kind, envoySetsScheme bool) {
-	scheme, port, action := string(listener.Scheme()), publicPort(listener), corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
+	scheme, port := string(listener.Scheme()), publicPort(listener)
+	action := corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
 	if edge.ProxyProtocol {
 		scheme, port = routing.StateFormat(schemeState), routing.StateFormat(portState)
 	}
@@ -148,5 +150,6 @@ func hopsFilter() *hcmv3.HttpFilter {
 	var edits headerEdits
 	edits.set(forwardedFor, headerFormat(hopsHeader))
 	edits.remove(hopsHeader)
-	return filter("hops", &headermutationv3.HeaderMutation{Mutations: &headermutationv3.Mutations{RequestMutations: edits}})
+	mutations := &headermutationv3.Mutations{RequestMutations: edits}
+	return filter("hops", &headermutationv3.HeaderMutation{Mutations: mutations})
 }

@@ -101,7 +101,8 @@ func (s *connectionState) proxyHeader(believed string, listener *model.Listener)
 	s.set(sourceState, cel("!"+believed+" ? "+socket+" : "+unmapped))
 
 	// The header of a load balancer's own health check names no addresses.
-	named := believed + " && " + s.read("DOWNSTREAM_REMOTE_ADDRESS") + " != " + s.read("DOWNSTREAM_DIRECT_REMOTE_ADDRESS")
+	claimed, direct := s.read("DOWNSTREAM_REMOTE_ADDRESS"), s.read("DOWNSTREAM_DIRECT_REMOTE_ADDRESS")
+	named := believed + " && " + claimed + " != " + direct
 	s.set(portState, cel(named+" ? destination.port : "+publicPort(listener)))
 	// A load balancer that ends TLS says so by the port that the client dialled.
 	s.set(schemeState, cel(named+" && destination.port == 443 ? 'https' : '"+string(listener.Scheme())+"'"))

@@ -91,7 +91,8 @@ func logFromHeaders(route *routev3.Route) *routev3.Route {
 	}
 	route.RequestHeadersToRemove = append(route.RequestHeadersToRemove, loggedStates...)
 	route.RequestHeadersToAdd = append(route.RequestHeadersToAdd,
-		pack.SetHeader("X-Real-IP", StateFormat(clientState)), pack.SetHeader("X-Forwarded-For", StateFormat(clientState)))
+		pack.SetHeader("X-Real-IP", StateFormat(clientState)),
+		pack.SetHeader("X-Forwarded-For", StateFormat(clientState)))
 	route.TypedPerFilterConfig = map[string]*anypb.Any{LogFilter: pack.Any(config)}
 	return route
 }

@@ -29,7 +29,8 @@ var forwardingKeys = map[string]key{
 	"use-proxy-protocol":         flag(func(g *Global) *bool { return &g.ProxyProtocol }),
 	"proxy-real-ip-cidr":         {value: annotation.Parsed(syntax.Ranges.Accepts, parseTrusted)},
 	"forwarded-for-header":       {value: annotation.Parsed(forwardingHeader.Accepts, parseForwardedFor)},
-	"forwarded-host-header":      setting(forwardingHeader, func(g *Global) *string { return &g.Edge.ForwardedHostHeader }),
+	"forwarded-host-header": setting(forwardingHeader,
+		func(g *Global) *string { return &g.Edge.ForwardedHostHeader }),
 	"proxy-protocol-header-timeout": setting(syntax.Time,
 		func(g *Global) *time.Duration { return &g.Edge.ProxyProtocolTimeout }),
 }
