@@ -14,6 +14,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
+	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 	"github.com/lintel-ingress/lintel/internal/testenv/apiserver"
 )
@@ -155,7 +156,8 @@ func TestTrafficStaysInTheZoneOfAServiceThatAsks(t *testing.T) {
 }
 
 func TestAnEnvoyWithoutAZoneUsesEveryPod(t *testing.T) {
-	h.OnShared(t, func(t *testing.T, app *h.App) {
+	h.EachLayout(t, func(t *testing.T, layout settings.Layout) {
+		app := h.Start(t, h.Options{Layout: layout, Files: true}).App(t)
 		web := app.ServiceWith("web", h.Backend{Pods: 2})
 		slice := web.Slice("web", web.Pods...)
 		slice.Endpoints[0].Zone, slice.Endpoints[1].Zone = new("east"), new("west")
@@ -163,6 +165,9 @@ func TestAnEnvoyWithoutAZoneUsesEveryPod(t *testing.T) {
 		app.Apply(web.Service, slice)
 		app.Ingress("site").Prefix(app.Host("www"), "/", "web").Apply()
 		awaitPods(t, app, h.Get("http://"+app.Host("www")+"/"), web.Pods...)
+		if problems := app.Stack.ControlPlane.Get(t, "/debug/problems"); !strings.Contains(problems, "ProxyZoneUnknown") {
+			t.Errorf("the Envoy is not reported: %.500s", problems)
+		}
 	})
 }
 

@@ -113,3 +113,10 @@ func TestAuthSnippetThatDoesMoreThanAdmitIsClosed(t *testing.T) {
 		c.want("http://shop.test/a", "503")
 	}
 }
+
+func TestPassingAHiddenHeaderIsReported(t *testing.T) {
+	c := newCluster(t)
+	c.ingress("site", rule("shop.test", "/", "web"), annotated("configuration-snippet", "proxy_pass_header X-Accel-Buffering;"))
+	c.want("http://shop.test/", "web /")
+	wantMention(t, c.wantProblems("site", problem.AnnotationInactive), "more_set_headers")
+}

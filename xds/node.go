@@ -23,6 +23,7 @@ type node struct {
 	build     string
 	supported bool
 	drainTime time.Duration
+	zone      string
 }
 
 func identify(ctx context.Context, n *corev3.Node) node {
@@ -30,6 +31,7 @@ func identify(ctx context.Context, n *corev3.Node) node {
 	if p, ok := peer.FromContext(ctx); ok {
 		result.address = p.Addr.String()
 	}
+	result.zone = printable(n.GetLocality().GetZone())
 	build := n.GetUserAgentBuildVersion()
 	if v := build.GetVersion(); v != nil {
 		result.version = fmt.Sprintf("%d.%d.%d", v.GetMajorNumber(), v.GetMinorNumber(), v.GetPatch())

@@ -18,6 +18,8 @@ type Proxy struct {
 	Version   string    `json:"version"`
 	Supported bool      `json:"supported"`
 	Since     time.Time `json:"since"`
+	// Zone is empty if the proxy's bootstrap has none.
+	Zone string `json:"zone,omitempty"`
 	// Ready is set once the proxy has been allowed to take traffic.
 	Ready  bool `json:"ready"`
 	InSync bool `json:"inSync"`
@@ -57,6 +59,7 @@ func (s *stream) status(seq uint64) Proxy {
 	defer s.mu.Unlock()
 	p := Proxy{
 		ID: s.node.id, Address: s.node.address, Version: s.node.version, Supported: s.node.supported, Since: s.connected,
+		Zone:  s.node.zone,
 		Ready: s.gate.passed(), InSync: seq > 0 && s.accepted >= seq, Accepted: s.accepted,
 		Waiting: s.waitingFor(), LastRejection: s.reporter.last,
 		Held: s.hold.active(), HoldFailure: s.hold.failure,

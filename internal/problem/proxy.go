@@ -6,5 +6,6 @@ var (
 	ProxyHeld        = define("ProxyHeld", Warning, "An Envoy has reconnected to a replica that cannot read the API server, and may be ahead of it. It keeps what it has, and tries other replicas.")
 	ProxyStalled     = define("ProxyStalled", Error, "An Envoy is overdue. If it lacks clusters, their routes may answer 503; if it is new, it stays unready.")
 	ProxyRejecting   = define("ProxyRejecting", Error, "An Envoy refuses a resource, and no quarantine has mended that. It keeps its last good version; a new Envoy stays unready.")
+	ProxyZoneUnknown = define("ProxyZoneUnknown", Warning, "A Service asks for its traffic to stay in a zone, but an Envoy does not know its own. It uses the pods of every zone.")
 	LayoutOutgrown   = define("LayoutOutgrown", Warning, "There are so many hosts that a change is slow on the standard layout.")
 )

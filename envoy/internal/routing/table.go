@@ -2,7 +2,6 @@ package routing
 
 import (
 	"net/http"
-	"slices"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
@@ -15,12 +14,6 @@ import (
 )
 
 const clientAddress = "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
-
-// hiddenHeaders are those of a backend that nginx does not pass on. Envoy adds a Date of its own,
-// and a route can still set any of them.
-var hiddenHeaders = []string{
-	"date", "x-pad", "x-accel-buffering", "x-accel-charset", "x-accel-expires", "x-accel-limit-rate", "x-accel-redirect",
-}
 
 // Table is what all hosts of a route table share.
 func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfiguration {
@@ -40,7 +33,7 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 			pack.SetHeader("X-Forwarded-Scheme", scheme),
 			pack.SetHeader("X-Scheme", scheme),
 		},
-		ResponseHeadersToRemove: slices.Clone(hiddenHeaders),
+		ResponseHeadersToRemove: model.HiddenHeaders(),
 		ResponseHeadersToAdd:    []*corev3.HeaderValueOption{pack.Header("Server", "envoy", corev3.HeaderValueOption_ADD_IF_ABSENT)},
 	}
 	if edge.Forwarded != nil || edge.ProxyProtocol {

@@ -74,7 +74,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 
 	problems := map[problem.Entry]int64{}
-	for _, p := range append(c.loop.problems.all(), c.loop.server.Problems()...) {
+	for _, p := range append(c.loop.problems.all(), c.loop.proxyProblems()...) {
 		problems[problem.Entry{Code: p.Code, Severity: p.Severity}]++
 	}
 	for kind, n := range problems {

@@ -55,6 +55,7 @@ type Loop struct {
 	ingresses *publishedIngresses
 	ready     atomic.Bool
 	catchUps  *catchUps
+	zoned     zonedBackends
 	// flushes asks the loop to process its queue now. It closes the channel when it has.
 	flushes chan chan<- struct{}
 	// lateFetches counts the batches that were published without an object that they refer to.
@@ -188,6 +189,7 @@ func (l *Loop) publish(ctx context.Context, batch source.Batch, faults []envoy.F
 		}
 		var update xds.Update
 		update, faults = l.renderer.Render(result.Delta)
+		l.zoned.update(result.Delta.Backends)
 		l.server.Publish(update, batch.Since)
 		// A fault may survive its object's quarantine. The renderer has closed what it affects, and
 		// another round would only find it again.

@@ -35,7 +35,7 @@ func (l *Loop) Proxies() []xds.Proxy { return l.server.Proxies() }
 
 // Problems are all that this replica knows of, sorted.
 func (l *Loop) Problems() []problem.Problem {
-	return l.presentable(append(l.problems.all(), l.server.Problems()...))
+	return l.presentable(append(l.problems.all(), l.proxyProblems()...))
 }
 
 func (l *Loop) presentable(problems []problem.Problem) []problem.Problem {

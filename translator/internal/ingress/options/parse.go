@@ -86,6 +86,10 @@ func (o *Options) applyTuning(given annotation.Values, instead func(name string)
 			report(problem.AnnotationInactive, source.Idle.Uncached, "nothing is cached, so every request is passed on",
 				"remove the proxy_cache directives, and cache elsewhere if the load needs it")
 		}
+		if source.StillHidden != "" {
+			report(problem.AnnotationInactive, source.StillHidden, "the backend's header still does not reach the client",
+				"set the header with more_set_headers")
+		}
 		if len(source.Ignored) > 0 {
 			report(problem.AnnotationNotNeeded, source.Idle.Ignored, "Envoy has no use for "+strings.Join(source.Ignored, ", "),
 				"nothing; these directives can be removed")

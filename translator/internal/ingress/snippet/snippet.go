@@ -49,6 +49,8 @@ type Snippet struct {
 	Ignored []string
 	// Uncached is set when the snippet asks for a cache.
 	Uncached bool
+	// StillHidden is the first proxy_pass_header for one of model.HiddenHeaders, fit to be shown.
+	StillHidden string
 	// Global names the ConfigMap keys that stand for directives which cannot apply to one host.
 	Global []string
 }

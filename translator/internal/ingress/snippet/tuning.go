@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
 
@@ -49,6 +50,8 @@ func (p *parser) needless(d directive) bool {
 	switch {
 	case globalKeys[d.name] != "":
 		note(&p.Global, &p.Idle.Global, globalKeys[d.name])
+	case d.name == "proxy_pass_header" && len(d.args) == 1 && slices.Contains(model.HiddenHeaders(), strings.ToLower(d.args[0])):
+		p.StillHidden = cmp.Or(p.StillHidden, quoted(d.source))
 	case slices.Contains(tuning, d.name) || slices.Contains(idle, whole) || d.name == "access_log" && whole != "access_log off":
 		note(&p.Ignored, &p.Idle.Ignored, d.name)
 	// In an auth snippet, nginx never runs auth_request_set.
