@@ -34,6 +34,7 @@ linters:
             - github.com/lintel-ingress/lintel/internal/problem
             - github.com/lintel-ingress/lintel/internal/settings
             - github.com/lintel-ingress/lintel/internal/source
+            - github.com/lintel-ingress/lintel/internal/gatewayapi
           deny:
             - pkg: github.com/lintel-ingress/lintel/
             - pkg: k8s.io
@@ -48,6 +49,7 @@ linters:
             - github.com/lintel-ingress/lintel/internal/problem
             - github.com/lintel-ingress/lintel/internal/settings
             - github.com/lintel-ingress/lintel/internal/source
+            - github.com/lintel-ingress/lintel/internal/gatewayapi
             - github.com/lintel-ingress/lintel/internal/lib
           deny:
             - pkg: github.com/lintel-ingress/lintel/
@@ -61,6 +63,7 @@ linters:
             - github.com/lintel-ingress/lintel/internal/problem
             - github.com/lintel-ingress/lintel/internal/settings
             - github.com/lintel-ingress/lintel/internal/source
+            - github.com/lintel-ingress/lintel/internal/gatewayapi
             - github.com/lintel-ingress/lintel/internal/lib
             - github.com/lintel-ingress/lintel/translator
           deny:
@@ -90,6 +93,7 @@ linters:
             - github.com/lintel-ingress/lintel/internal/problem
             - github.com/lintel-ingress/lintel/internal/settings
             - github.com/lintel-ingress/lintel/internal/source
+            - github.com/lintel-ingress/lintel/internal/gatewayapi
             - github.com/lintel-ingress/lintel/internal/lib
             - github.com/lintel-ingress/lintel/internal/agent
             - github.com/lintel-ingress/lintel/envoy
@@ -107,6 +111,7 @@ linters:
             - github.com/lintel-ingress/lintel/internal/problem
             - github.com/lintel-ingress/lintel/internal/settings
             - github.com/lintel-ingress/lintel/internal/source
+            - github.com/lintel-ingress/lintel/internal/gatewayapi
             - github.com/lintel-ingress/lintel/internal/lib
             - github.com/lintel-ingress/lintel/internal/kinds
             - github.com/lintel-ingress/lintel/translator

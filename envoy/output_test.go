@@ -153,7 +153,7 @@ func TestChainAndStandInKeepTheirBytes(t *testing.T) {
 	// The manager's name is the hash of its content, which is meant to drain when it changes.
 	listener := regexp.MustCompile(`https/[0-9a-f]{32}`).ReplaceAll(update[xds.Key{Type: xds.Listener, Name: "https"}].Message(), nil)
 	got := fmt.Sprintf("%.8x %s", sha256.Sum256(listener), update[xds.Key{Type: xds.Secret, Name: xds.Trial}].Digest)
-	if want := "41c8e206851cf8b4 cecec7a30e391055ec33a3d0028e9b79"; got != want {
+	if want := "70727421f2028271 cecec7a30e391055ec33a3d0028e9b79"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

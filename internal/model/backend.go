@@ -113,6 +113,14 @@ type BackendTLS struct {
 	Secret object.Ref `json:"secret,omitzero"`
 	// VerifyName, unless empty, is the name that the backend must prove to Backend.Trust.
 	VerifyName string `json:"verifyName,omitempty"`
+	// AltNames, unless empty, are the names of which the backend must prove one, in place of VerifyName.
+	// It is a string so that IDs can be compared: each name is DNS:NAME or URI:URI, with spaces between them.
+	AltNames string `json:"altNames,omitempty"`
+	// Authorities, unless empty, has the CAs in place of Secret. It names ConfigMaps and Secrets of the
+	// backend's namespace, each as KIND/NAME, with spaces between them.
+	Authorities string `json:"authorities,omitempty"`
+	// SystemRoots trusts the CAs of the proxy's own image. Backend.Trust is then nil.
+	SystemRoots bool `json:"systemRoots,omitempty"`
 }
 
 // Backend is where a BackendID's traffic goes now.

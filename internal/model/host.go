@@ -17,13 +17,17 @@ type Host struct {
 
 	// Certificate is served when SNI is Name. Without one, the handshake goes to the longest
 	// wildcard host that has one, else to the default certificate.
-	// It is set whenever TLS or ClientAuth is, and never for "prefix.*" or CatchAll.
+	// It is set whenever TLS or ClientAuth is, and never for "prefix.*". Only on a Dedicated listener
+	// may CatchAll have one.
 	Certificate *Certificate `json:"certificate,omitempty"`
 	// TLS replaces the Edge's options.
 	TLS        *TLSOptions `json:"tls,omitempty"`
 	ClientAuth *ClientAuth `json:"clientAuth,omitempty"`
 	// Passthrough, on an exact name, gets the TLS connections unopened. Certificate is then nil.
 	Passthrough *BackendID `json:"passthrough,omitempty"`
+	// TCP, unless empty, share the host's connections by weight, in place of Routes. TLS ends at the
+	// proxy if the host has a Certificate, and otherwise at the backend. The name may be a wildcard or CatchAll.
+	TCP []Target `json:"tcp,omitempty"`
 
 	// Routes are tried in order, and a request that matches none gets 404. With ClientAuth they
 	// serve only the HTTP port and other hosts' connections.

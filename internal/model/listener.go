@@ -12,6 +12,7 @@ type Listener struct {
 	Name   string `json:"name"`
 	Source Source `json:"source,omitzero"`
 	// Port is what Envoy binds. PublicPort is what clients dial, which a Service may map to it.
+	// While Port is zero, none has been assigned and the listener is not served.
 	Port       uint16           `json:"port"`
 	PublicPort uint16           `json:"publicPort"`
 	Protocol   ListenerProtocol `json:"protocol"`
@@ -20,8 +21,22 @@ type Listener struct {
 	Hosts HostSet `json:"hosts,omitempty"`
 	// Backend gets all the traffic of a TCP or UDP listener.
 	Backend BackendID `json:"backend,omitzero"`
+	// Targets, unless empty, share that traffic by weight in place of Backend.
+	Targets []Target `json:"targets,omitempty"`
+	// Dedicated is set on a listener that serves Gateways alone. It has no default certificate, so a
+	// handshake that none of its hosts takes is refused.
+	Dedicated bool `json:"dedicated,omitempty"`
+	// ClientValidation, unless nil, asks every client of a TLS listener for a certificate.
+	ClientValidation *ClientValidation `json:"clientValidation,omitempty"`
 	// AcceptProxyProtocol makes a TCP listener expect a PROXY header. For HTTP and TLS the Edge decides.
 	AcceptProxyProtocol bool `json:"acceptProxyProtocol,omitempty"`
+}
+
+// ClientValidation checks a client's certificate in the handshake, on the hosts that serve HTTPS.
+type ClientValidation struct {
+	Trust Authority `json:"trust"`
+	// Optional admits a client whatever it presents. Otherwise the handshake fails without a trusted certificate.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // ListenerProtocol is what clients speak to a listener.

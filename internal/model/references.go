@@ -5,7 +5,12 @@ func (r *Route) Backends() []BackendID {
 	var ids []BackendID
 	if f := r.Forward; f != nil {
 		for _, t := range f.Targets {
-			ids = append(ids, t.Backend)
+			if !t.Invalid {
+				ids = append(ids, t.Backend)
+			}
+		}
+		for _, m := range f.Mirrors {
+			ids = append(ids, m.Backend)
 		}
 		if f.Mirror != nil {
 			ids = append(ids, f.Mirror.Backend)

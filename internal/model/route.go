@@ -77,11 +77,15 @@ type Match struct {
 	Regex   string        `json:"regex,omitempty"`
 	Scheme  Scheme        `json:"scheme,omitempty"`
 	Headers []HeaderMatch `json:"headers,omitempty"`
+	Query   []QueryMatch  `json:"query,omitempty"`
 	Cookie  *CookieMatch  `json:"cookie,omitempty"`
 	// Port is set when a route is only for connections to the HTTP port or to the HTTPS port,
 	// whatever a proxy in front says of the scheme.
 	Port       Scheme     `json:"port,omitempty"`
 	ClientCert ClientCert `json:"clientCert,omitempty"`
+	// OtherHandshake, on a Dedicated listener, holds for every connection except those whose SNI
+	// picked the host of this name. CatchAll stands for an SNI that picked no other host.
+	OtherHandshake string `json:"otherHandshake,omitempty"`
 }
 
 // Unreserved characters have one spelling in a path, because the proxy decodes them before it matches.
@@ -97,6 +101,12 @@ type HeaderMatch struct {
 	Regex  string `json:"regex,omitempty"`
 	Exact  string `json:"exact,omitempty"`
 	Invert bool   `json:"invert,omitempty"`
+}
+
+// QueryMatch tests the first query parameter of a name, which must be present. Its value is not decoded.
+type QueryMatch struct {
+	Name  string `json:"name"`
+	Regex string `json:"regex"`
 }
 
 // CookieMatch tests a cookie for a value.
@@ -163,7 +173,10 @@ type Forward struct {
 	// ReadTimeout is the longest wait for the backend; IdleTimeout, for either side.
 	ReadTimeout time.Duration `json:"readTimeout"`
 	IdleTimeout time.Duration `json:"idleTimeout"`
-	Retry       Retry         `json:"retry,omitzero"`
+	// Timeout bounds the whole exchange, and TryTimeout each attempt. Zero is no bound.
+	Timeout    time.Duration `json:"timeout,omitempty"`
+	TryTimeout time.Duration `json:"tryTimeout,omitempty"`
+	Retry      Retry         `json:"retry,omitzero"`
 	// AddLength reads a body that has no length before the backend is contacted, and gives it one.
 	// gRPC is left out. Buffer does the same, and also reads first a body that has a length.
 	AddLength bool `json:"addLength,omitempty"`
@@ -175,6 +188,7 @@ type Forward struct {
 	HashBy   Text              `json:"hashBy,omitempty"`
 	Affinity *Affinity         `json:"affinity,omitempty"`
 	Mirror   *Mirror           `json:"mirror,omitempty"`
+	Mirrors  []Mirror          `json:"mirrors,omitempty"`
 	Rewrites *ResponseRewrites `json:"responseRewrites,omitempty"`
 }
 
@@ -185,6 +199,12 @@ type Target struct {
 	Canary  bool      `json:"canary,omitempty"`
 	// Cookie, unless empty, is a Set-Cookie value that brings the client back to this target.
 	Cookie string `json:"cookie,omitempty"`
+	// Invalid marks the share of a reference that leads nowhere. Its requests get 500, and its
+	// connections and datagrams are dropped. Backend is then zero.
+	Invalid bool `json:"invalid,omitempty"`
+	// Request and Response edit the headers of this target's share, after the route's own edits.
+	Request  HeaderEdits `json:"request,omitzero"`
+	Response HeaderEdits `json:"response,omitzero"`
 }
 
 // Retry says when another pod is tried.
@@ -196,6 +216,8 @@ type Retry struct {
 	Reset     bool     `json:"reset,omitempty"`
 	Statuses  []uint32 `json:"statuses,omitempty"`
 	AnyMethod bool     `json:"anyMethod,omitempty"`
+	// Backoff is the least wait before a retry, where the proxy can keep to one.
+	Backoff time.Duration `json:"backoff,omitempty"`
 	// InvalidHeader extends Reset to a backend whose answer is malformed or ends within its headers.
 	InvalidHeader bool `json:"invalidHeader,omitempty"`
 }
@@ -219,7 +241,10 @@ const MirroredHeader = "x-lintel-mirrored"
 // Mirror sends a copy of each request and ignores the answer.
 type Mirror struct {
 	Backend BackendID `json:"backend"`
-	Host    string    `json:"host"`
+	// Host, unless empty, replaces the Host header of the copy.
+	Host string `json:"host"`
+	// Share is the part of the requests that are copied, in millionths. Zero stands for all.
+	Share uint32 `json:"share,omitempty"`
 }
 
 // ResponseRewrites change headers that depend on the backend's answer.

@@ -19,7 +19,24 @@ const (
 	EndpointSlice Kind = "EndpointSlice"
 	Secret        Kind = "Secret"
 	ConfigMap     Kind = "ConfigMap"
+	Namespace     Kind = "Namespace"
+
+	GatewayClass     Kind = "GatewayClass"
+	Gateway          Kind = "Gateway"
+	ListenerSet      Kind = "ListenerSet"
+	HTTPRoute        Kind = "HTTPRoute"
+	GRPCRoute        Kind = "GRPCRoute"
+	TLSRoute         Kind = "TLSRoute"
+	TCPRoute         Kind = "TCPRoute"
+	UDPRoute         Kind = "UDPRoute"
+	ReferenceGrant   Kind = "ReferenceGrant"
+	BackendTLSPolicy Kind = "BackendTLSPolicy"
 )
+
+// IsRoute reports whether the kind is one of Gateway API's routes.
+func (k Kind) IsRoute() bool {
+	return k == HTTPRoute || k == GRPCRoute || k == TLSRoute || k == TCPRoute || k == UDPRoute
+}
 
 // The names that say whose an Ingress is.
 const (

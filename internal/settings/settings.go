@@ -32,6 +32,15 @@ type Flags struct {
 	// WithoutClass serves Ingresses that name no class, as the first of IngressClasses.
 	WithoutClass bool
 
+	// SharedGatewayClass names the GatewayClass whose Gateways are served beside Ingress, on EnvoyService.
+	// A Gateway of any other class of ours gets a Service of its own.
+	SharedGatewayClass string
+	// EnvoyService is the installed Service in front of the Envoys, if it is known.
+	EnvoyService object.Ref
+	// GatewayPorts is the ConfigMap that records the Envoy port of each port of a dedicated Gateway.
+	// Without it Envoy binds the Gateway's own port, if that is free.
+	GatewayPorts object.Ref
+
 	DefaultCertificate    object.Ref
 	DefaultBackendService object.Ref
 	ConfigMap             object.Ref

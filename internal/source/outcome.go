@@ -1,6 +1,7 @@
 package source
 
 import (
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
@@ -21,6 +22,8 @@ type Outcome struct {
 	Changes []object.Change
 	// Ownership has every Ingress that was translated again.
 	Ownership map[object.Ref]Ownership
+	// Statuses has each Gateway API object whose status has changed, with nil for one that is gone or not ours.
+	Statuses map[object.Ref]*gatewayapi.Status
 	// Problems has the whole list of each object whose problems changed.
 	Problems map[object.Ref][]problem.Problem
 }
