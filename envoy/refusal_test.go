@@ -27,7 +27,7 @@ func (r *rig) startPaced() {
 	r.startEnvoy(func(o *envoy.BootstrapOptions) { o.DrainTime = 24 * time.Hour }).AwaitReady()
 	r.awaitSync()
 	key := xds.Key{Type: xds.Listener, Name: "https"}
-	// One update that claims all the budget. It only repeats stat_prefix, so Envoy has nothing to do.
+	// One update that spends all the budget. It only repeats stat_prefix, so Envoy has nothing to do.
 	https := r.server.Snapshot().Get(key)
 	head := append(https.Head(), "\xe2\x01\x05https"...)
 	costly := xds.NewResource(xds.Spec{Key: key, Head: head, Parts: https.Parts(), DrainMemory: 1})
@@ -58,7 +58,9 @@ func (r *rig) visitor(http2 bool, chain ...*testenv.Certificate) *http.Client {
 }
 
 func revocationList(t *testing.T, ca *testenv.Certificate, revoked ...*testenv.Certificate) []byte {
-	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(time.Hour)}
+	list := &x509.RevocationList{
+		Number: big.NewInt(1), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(time.Hour),
+	}
 	for _, c := range revoked {
 		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries,
 			x509.RevocationListEntry{SerialNumber: c.Leaf.SerialNumber, RevocationTime: list.ThisUpdate})

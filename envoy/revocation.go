@@ -108,7 +108,9 @@ func revokesCA(list *x509.RevocationList, ca *x509.Certificate) bool {
 // describeHandshake makes a host's own connection manager set the two headers.
 func (t clientTrust) describeHandshake(m *hcmv3.HttpConnectionManager) {
 	chainTrust := strings.Join(append([]string{t.listsHash}, t.cas...), ",")
-	set := []*corev3.HeaderValueOption{pack.SetHeader(peerHeader, peerFormat), pack.SetHeader(chainTrustHeader, chainTrust)}
+	set := []*corev3.HeaderValueOption{
+		pack.SetHeader(peerHeader, peerFormat), pack.SetHeader(chainTrustHeader, chainTrust),
+	}
 	m.EarlyHeaderMutationExtensions = append(m.EarlyHeaderMutationExtensions,
 		pack.Extension("handshake", &earlyv3.HeaderMutation{Mutations: routing.Mutations(nil, set)}))
 }

@@ -180,6 +180,9 @@ func TestRetargetingLosesNoRequest(t *testing.T) {
 		r.put(host)
 		e := r.readyEnvoy()
 
+		const activeClusters = `^cluster_manager\.active_clusters$`
+		atFirst := e.Stat(t, activeClusters)
+
 		var done atomic.Bool
 		var load sync.WaitGroup
 		client := r.client(nil)
@@ -205,8 +208,7 @@ func TestRetargetingLosesNoRequest(t *testing.T) {
 		}
 		r.awaitSync()
 		e.Await(func() error {
-			// The other two are the bootstrap's.
-			if n := e.Stat(t, `^cluster_manager\.active_clusters$`); n != 3 {
+			if n := e.Stat(t, activeClusters); n != atFirst {
 				return fmt.Errorf("Envoy has %d clusters", n)
 			}
 			return nil

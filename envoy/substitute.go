@@ -46,7 +46,8 @@ func substituteTable(s *xds.Snapshot, k xds.Key) *xds.Resource {
 		spec.Parts = shared.Parts()[i : i+1]
 	} else {
 		notFound := []model.Route{{Respond: &model.Respond{Status: http.StatusNotFound}}}
-		additions.VirtualHosts = append(additions.VirtualHosts, routing.VirtualHost(host, notFound, model.HTTPS, &model.Edge{}))
+		gone := routing.VirtualHost(host, notFound, model.HTTPS, &model.Edge{})
+		additions.VirtualHosts = append(additions.VirtualHosts, gone)
 	}
 	// Protobuf merges messages that are joined end to end.
 	spec.Head = slices.Concat(shared.Head(), encode(additions))

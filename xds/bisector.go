@@ -89,7 +89,8 @@ func (b *bisector) narrow(r *Resource, parts []*Part, found Rejection) {
 func (b *bisector) try(r *Resource, parts []*Part, done func(verdict)) {
 	key := Key{r.Type, Trial}
 	b.unanswered++
-	b.outbox.send(r.Type, []*Resource{NewResource(Spec{Key: key, Head: r.trialHead, Parts: parts})}, nil, func(v verdict) {
+	trial := NewResource(Spec{Key: key, Head: r.trialHead, Parts: parts})
+	b.outbox.send(r.Type, []*Resource{trial}, nil, func(v verdict) {
 		done(v)
 		if b.unanswered--; b.unanswered > 0 {
 			return

@@ -37,7 +37,9 @@ type revision struct {
 
 func (rev *revision) describe(old, next *Snapshot) {
 	// Listeners and tables say most about a change, and are the last types.
-	slices.SortFunc(rev.keys, func(a, b Key) int { return cmp.Or(cmp.Compare(b.Type, a.Type), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(rev.keys, func(a, b Key) int {
+		return cmp.Or(cmp.Compare(b.Type, a.Type), cmp.Compare(a.Name, b.Name))
+	})
 	rev.Revision = Revision{Seq: next.Seq, Version: next.Version, Time: time.Now(), Changed: len(rev.keys)}
 	for _, key := range rev.keys[:min(len(rev.keys), listed)] {
 		before, after := old.Get(key), next.Get(key)

@@ -148,7 +148,8 @@ type service struct {
 }
 
 func (service) StreamAggregatedResources(discoveryv3.AggregatedDiscoveryService_StreamAggregatedResourcesServer) error {
-	return status.Error(codes.Unimplemented, "Lintel speaks delta xDS only: set api_type to DELTA_GRPC, as `controlplane bootstrap` does")
+	return status.Error(codes.Unimplemented,
+		"Lintel speaks delta xDS only: set api_type to DELTA_GRPC, as `controlplane bootstrap` does")
 }
 
 func (v service) DeltaAggregatedResources(conn grpcStream) error {

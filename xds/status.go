@@ -90,7 +90,8 @@ func (s *stream) waitingFor() []string {
 	var lines []string
 	if r := s.listeners.firstPaced(); r != nil {
 		// The line for all listeners might name another, and hide the cause of the wait.
-		lines = append(lines, fmt.Sprintf("%s: paced until %s", r.Key, s.listeners.pacedUntil(r).UTC().Format(time.RFC3339)))
+		until := s.listeners.pacedUntil(r).UTC().Format(time.RFC3339)
+		lines = append(lines, fmt.Sprintf("%s: paced until %s", r.Key, until))
 	}
 	for t := range typeCount {
 		sub := &s.subs.of[t]

@@ -22,7 +22,8 @@ type trials struct {
 func newTrials(subs *subscriptions, out *outbox, known *verdicts, build string) *trials {
 	return &trials{
 		subs: subs, outbox: out, verdicts: known, build: build,
-		running: map[Digest][]string{}, postponed: map[string]*queue{Trial: {}, TrustTrial: {}}, overwritten: map[string]bool{},
+		running: map[Digest][]string{}, postponed: map[string]*queue{Trial: {}, TrustTrial: {}},
+		overwritten: map[string]bool{},
 	}
 }
 
