@@ -72,10 +72,11 @@ type nginxInput struct {
 func StartNginx(t testenv.TB, o NginxOptions) *Nginx {
 	t.Helper()
 	n, certificate := nginxes.Add(1), testenv.SelfSigned("nginx")
+	pem := slices.Concat(certificate.CertPEM, certificate.KeyPEM)
 	input := nginxInput{
 		NginxOptions: o, Schemes: []string{"http", "https"},
 		IP: fmt.Sprint("127.2.0.", n), H2CIP: fmt.Sprint("127.2.1.", n),
-		Certificate: testenv.WriteFile(t, testenv.Dir(t), "tls.pem", slices.Concat(certificate.CertPEM, certificate.KeyPEM)),
+		Certificate: testenv.WriteFile(t, testenv.Dir(t), "tls.pem", pem),
 	}
 	for _, server := range o.Servers {
 		for _, location := range server.Locations {

@@ -34,5 +34,7 @@ function envoy_on_response(handle)
   elseif headers:get("content-encoding") then
     -- A range would count the bytes of the uncompressed body.
     headers:remove("accept-ranges")
+    -- The compressor has weakened the ETag. nginx drops one that has no quotes.
+    if not (headers:get("etag") or ""):find('^W/"') then headers:remove("etag") end
   end
 end

@@ -54,7 +54,7 @@ func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 		{routing.BandwidthFilter, &bandwidthv3.BandwidthLimit{StatPrefix: routing.BandwidthFilter}, true},
 		{routing.RewritesFilter, &luav3.Lua{
 			DefaultSourceCode: pack.Inline(rewritesScript), ClearRouteCache: wrapperspb.Bool(false), SharedVmId: routing.RewritesFilter,
-		}, true},
+		}, false},
 	}
 	var list []*hcmv3.HttpFilter
 	if edge.Forwarded != nil && edge.Forwarded.Append {

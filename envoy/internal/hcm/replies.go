@@ -36,7 +36,8 @@ func gatewayErrors() *hcmv3.LocalReplyConfig {
 // it would do the same, but every host would need one.
 func refuseTrace() *hcmv3.ResponseMapper {
 	asked := &routev3.HeaderMatcher{
-		Name: ":method", HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{StringMatch: pack.Exact(http.MethodTrace)},
+		Name:                 ":method",
+		HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{StringMatch: pack.Exact(http.MethodTrace)},
 	}
 	return reply(&accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_HeaderFilter{
 		HeaderFilter: &accesslogv3.HeaderFilter{Header: asked},

@@ -25,13 +25,16 @@ func (w *explainer) unlikeNginx(r *Request) string {
 	case x.PassedThrough():
 		return ""
 	case r.rawUTF8():
-		text = "nginx accepts it, and so does Envoy over HTTP/2. Browsers send " + r.escapedURI() + ", which works on both"
+		text = "nginx accepts it, and so does Envoy over HTTP/2. Browsers send " + r.escapedURI() +
+			", which works on both"
 	case x.Refusal != nil && x.Refusal.Status == http.StatusBadRequest && r.Method == simulate.MethodQuery:
 		text = "nginx asks for no Content-Type"
 	case w.Path != "":
 		text = "nginx passes a path on as it was sent, unless it rewrites it. Envoy makes " + x.Path + " of this one"
 	case w.Outcome.Action == Forward && usesCaptures(x.Route.Forward.Rewrite) && undecoded(x.Path):
 		text = "nginx decodes the captures of a rewrite and merges their slashes. Envoy leaves them as they are"
+	case w.Outcome.Action == Forward && x.Route.Forward.Rewrite != nil && x.Query == "?":
+		text = "nginx drops an empty query when it rewrites a path"
 	default:
 		return ""
 	}
