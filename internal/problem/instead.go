@@ -13,7 +13,6 @@ const (
 	servedAsIs    = "it is served all the same"
 	lastKnown     = "traffic goes on as last configured"
 	notServed     = "the Ingress is not served"
-	goesWithout   = "what needs it goes without"
 	pathsAnswer   = "its paths answer 503"
 	statusIsKept  = "Ingresses keep the status that they have"
 	olderPrevails = "the older setting applies"
@@ -32,7 +31,7 @@ var usually = map[Code]string{
 	BackendUnsupported: pathsAnswer, ExternalNameRefused: pathsAnswer, StreamInvalid: "the port stays closed",
 
 	CertificateExpired: servedAsIs, CertificateExpiring: servedAsIs,
-	ConfigMapNotFound: goesWithout, ReferenceRefused: ignored,
+	ReferenceRefused: ignored,
 
 	AnnotationUnknown: ignored, AnnotationInvalid: ignored, AnnotationEmpty: ignored, AnnotationInactive: ignored,
 	AnnotationRefused: ignored, AnnotationNotNeeded: ignored, SnippetRefused: ignored,

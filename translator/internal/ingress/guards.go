@@ -46,6 +46,7 @@ func snippetAddresses(l *location) []model.AddressRule {
 		l.server.report.Add(l.ing.Ref, problem.Problem{
 			Code: problem.AnnotationInactive, Annotation: annotation.Key("configuration-snippet"),
 			Message: "an allow list has decided every address before its allow and deny are read",
+			Instead: "those directives are ignored",
 			Fix:     "use denylist-source-range, or remove the allow list"})
 	}
 	return own
@@ -61,7 +62,8 @@ func basicAuthOf(l *location) *model.BasicAuth {
 	}
 	if l.ing.loaded.Basic == nil {
 		l.server.report.Add(l.ing.Ref, problem.Problem{Code: problem.AnnotationInactive, Annotation: annotation.Key("configuration-snippet"),
-			Message: "$remote_user is empty without a checked password, so " + headers[0] + " is not sent", Fix: "add " + annotation.Key("auth-type")})
+			Value: "$remote_user", Message: "it is empty without a checked password",
+			Instead: headers[0] + " is not sent", Fix: "add " + annotation.Key("auth-type")})
 		return nil
 	}
 	basic := *l.ing.loaded.Basic

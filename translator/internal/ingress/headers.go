@@ -67,21 +67,22 @@ func reportOldPath(l *location) {
 
 func responseRewrites(l *location) *model.ResponseRewrites {
 	o := l.options.Rewriting
-	replacement := func(r *options.Replacement, name string) *model.Replacement {
+	replacement := func(r *options.Replacement, fromName, toName string) *model.Replacement {
 		if r == nil || r.From == nil || r.To == nil {
 			return nil
 		}
-		from, fromOK := l.constant(r.From, name)
-		to, toOK := l.constant(r.To, name)
+		from, fromOK := l.constant(r.From, fromName)
+		to, toOK := l.constant(r.To, toName)
 		if !fromOK || !toOK {
 			return nil
 		}
 		return &model.Replacement{From: from, To: to}
 	}
+	location := &options.Replacement{From: o.LocationFrom, To: o.LocationTo}
 	r := &model.ResponseRewrites{
-		Location:     replacement(&options.Replacement{From: o.LocationFrom, To: o.LocationTo}, "proxy-redirect-to"),
-		CookieDomain: replacement(o.CookieDomain, "proxy-cookie-domain"),
-		CookiePath:   replacement(o.CookiePath, "proxy-cookie-path"),
+		Location:     replacement(location, "proxy-redirect-from", "proxy-redirect-to"),
+		CookieDomain: replacement(o.CookieDomain, "proxy-cookie-domain", "proxy-cookie-domain"),
+		CookiePath:   replacement(o.CookiePath, "proxy-cookie-path", "proxy-cookie-path"),
 		OnSuccess:    slices.Concat(l.server.snippet.OnSuccess, l.edits.OnSuccess),
 		CookieFlags:  l.options.Snippet.CookieFlags,
 		Charset:      cmp.Or(l.options.Snippet.Charset, l.server.snippet.Charset),

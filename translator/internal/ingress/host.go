@@ -111,9 +111,9 @@ func (h *host) service(ing *Ingress, p *path) (_ resolve.Port, unusable problem.
 	case fault == nil:
 		return port, ""
 	case fault.Code == problem.PortNotFound:
-		h.report.Add(ing.Ref, fault.At(field+".service.port", p.port().String()))
+		h.report.Add(ing.Ref, fault.At(field+".service.port", p.port().String()).Applying(insteadOfBackend(ing)))
 	default:
-		h.report.Add(ing.Ref, fault.At(field+".service.name", p.service.Name))
+		h.report.Add(ing.Ref, fault.At(field+".service.name", p.service.Name).Applying(insteadOfBackend(ing)))
 	}
 	return port, fault.Code
 }
@@ -123,6 +123,14 @@ func (h *host) reachable(ing *Ingress, field string, id model.BackendID) bool {
 	if h.view.UseBackend(id) {
 		return true
 	}
-	h.report.Add(ing.Ref, resolve.NoEndpoints(id).At(field, id.Service))
+	h.report.Add(ing.Ref, resolve.NoEndpoints(id).At(field, id.Service).Applying(insteadOfBackend(ing)))
 	return false
+}
+
+// insteadOfBackend is empty where a problem's code says what answers for an unusable backend.
+func insteadOfBackend(ing *Ingress) string {
+	if ing.options.Errors.Service == "" {
+		return ""
+	}
+	return "the Ingress's default-backend answers, if it has pods"
 }

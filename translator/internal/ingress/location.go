@@ -142,8 +142,12 @@ func (l *location) under(prefixes []string) bool {
 func (l *location) constant(text model.Text, name string) (string, bool) {
 	value, ok := l.variables.Bind(text).Constant()
 	if !ok {
-		l.server.report.Add(l.ing.Ref, problem.Problem{Code: problem.AnnotationInvalid, Annotation: annotation.Key(name), Value: text.String(),
-			Message: "it depends on the request", Fix: "write it without such variables"})
+		fault := problem.Problem{Code: problem.AnnotationInvalid, Annotation: annotation.Key(name),
+			Message: "it depends on the request", Fix: "write it without such variables"}
+		if source, written := l.options.Directive(name); source != "" {
+			fault = fault.AtAnnotation(annotation.Key(source), written)
+		}
+		l.server.report.Add(l.ing.Ref, fault)
 	}
 	return value, ok
 }

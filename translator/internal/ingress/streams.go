@@ -28,6 +28,9 @@ func BuildStreams(view View) (*model.Streams, []problem.Problem) {
 			source := model.Source{Object: ref, Field: problem.DataField(key)}
 			stream, fault := parseStream(view, key, value, udp)
 			if fault != nil {
+				if fault.Instead = "the port stays closed"; stream.Port != 0 {
+					fault.Instead = "the port is open, but nothing answers on it"
+				}
 				r.Add(ref, fault.AtKey(key, value))
 			}
 			if stream.Port != 0 {

@@ -34,7 +34,7 @@ func TrustExpiry(view View, trust *model.Authority, peer string) (problems []pro
 		what := fmt.Sprintf("the %s %.200q in %s", kind, life.Name, trust.Source.Object)
 		fault := expiry(view, what, life, "store a current one in "+key)
 		if fault != nil {
-			fault.Message += "; without a valid one, every " + peer + " certificate from that CA is refused"
+			fault.Instead = "without a valid one, every " + peer + " certificate from that CA is refused"
 		}
 		return fault
 	}

@@ -38,6 +38,7 @@ type Options struct {
 	CustomHeaders string
 
 	Snippet, ServerSnippet, AuthSnippet *snippet.Snippet
+	directives                          []directive
 
 	// Guards are the guard annotations as written, to compare a canary's with its primary's.
 	Guards annotation.Values

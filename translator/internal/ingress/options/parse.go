@@ -60,6 +60,23 @@ func (g *Global) inheritedFaults(given annotation.Values) (findings []annotation
 	return findings
 }
 
+// directive is one that stands for an annotation, and the snippet that it is in.
+type directive struct {
+	source string
+	snippet.Annotation
+}
+
+// Directive names the snippet that has set an annotation's value, and gives that as it was written.
+// Both are empty if no snippet has.
+func (o *Options) Directive(name string) (source, value string) {
+	for _, d := range slices.Backward(o.directives) {
+		if d.Name == name {
+			return d.source, d.Value
+		}
+	}
+	return "", ""
+}
+
 // applyTuning lets a snippet's tuning directives stand for annotations that are not given.
 func (o *Options) applyTuning(given annotation.Values, instead func(name string) string) (findings []annotation.Finding) {
 	for _, source := range []struct {
@@ -72,11 +89,17 @@ func (o *Options) applyTuning(given annotation.Values, instead func(name string)
 			}})
 		}
 		for _, tuning := range source.Annotations {
-			if row := table.Row(tuning.Name); given[row.Name] == "" && row.Value.Parse(o, tuning.Value) != nil {
-				report(problem.AnnotationInvalid, tuning.Value,
-					"the directive that stands for "+row.Name+" is malformed", "write "+row.Value.Accepts)
-				findings[len(findings)-1].Instead = instead(row.Name)
+			row := table.Row(tuning.Name)
+			if given[row.Name] != "" {
+				continue
 			}
+			if row.Value.Parse(o, tuning.Value) == nil {
+				o.directives = append(o.directives, directive{source.name, tuning})
+				continue
+			}
+			report(problem.AnnotationInvalid, tuning.Value,
+				"the directive that stands for "+row.Name+" is malformed", "write "+row.Value.Accepts)
+			findings[len(findings)-1].Instead = instead(row.Name)
 		}
 		for _, key := range source.Global {
 			report(problem.AnnotationInactive, source.Idle.Global, "a directive sets for one host what Envoy sets for all",
