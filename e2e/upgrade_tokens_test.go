@@ -76,6 +76,10 @@ func TestAnyUpgradeButToHTTPReachesTheBackendPastTheGuards(t *testing.T) {
 		rule("list", http.StatusForbidden, "allowlist-source-range", "192.0.2.0/24")
 		rule("password", http.StatusUnauthorized, "auth-type", "basic", "auth-secret", "users")
 		rule("snippet", http.StatusGone, "configuration-snippet", `if ($http_upgrade = "DERP") { return 410; }`)
+		app.Service("echo")
+		app.Ingress("copy").Nginx().Prefix(host, "/copy", "echo").
+			Annotate("configuration-snippet", "proxy_set_header Asked $http_upgrade;").Apply()
+		app.Await(upgrade("copy", "DERP"), h.Want{Service: "echo", RequestHeader: h.Header{"Asked": "DERP"}})
 
 		for token, want := range map[string]string{
 			"tailscale-control-protocol": "tailscale-control-protocol", "DERP": "DERP", "WebSocket": "WebSocket",

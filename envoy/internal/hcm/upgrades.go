@@ -21,11 +21,7 @@ import (
 // router are shown anyUpgrade, while the filters between them and the backend get the client's token.
 // The router holds the client's bytes back until a 101, and relays any other answer. It would drop
 // that answer's body if it saw "websocket".
-const (
-	anyUpgrade = "lintel"
-	// upstreamUpgradeHeader carries the token past the router, which removes routing.UpgradeHeader.
-	upstreamUpgradeHeader = "x-lintel-upstream-upgrade"
-)
+const anyUpgrade = "lintel"
 
 func ignoredUpgrades() []*matcherv3.StringMatcher {
 	return []*matcherv3.StringMatcher{pack.Regex(model.IgnoredUpgrade)}
@@ -64,10 +60,11 @@ func upgradeFilters(guards []*hcmv3.HttpFilter) []*hcmv3.HttpFilter {
 	list := append([]*hcmv3.HttpFilter{restoreUpgrade(routing.UpgradeHeader), refuseBody(positiveLength)}, guards...)
 	last := router()
 	last.UpstreamHttpFilters = []*hcmv3.HttpFilter{
-		restoreUpgrade(upstreamUpgradeHeader, upstreamUpgradeHeader), filter("codec", &codecv3.UpstreamCodec{}),
+		restoreUpgrade(routing.UpstreamUpgradeHeader, routing.UpstreamUpgradeHeader),
+		filter("codec", &codecv3.UpstreamCodec{}),
 	}
-	hide := editRequest([]string{upstreamUpgradeHeader},
-		pack.SetHeader(upstreamUpgradeHeader, "%REQ("+routing.UpgradeHeader+")%"),
+	hide := editRequest([]string{routing.UpstreamUpgradeHeader},
+		pack.SetHeader(routing.UpstreamUpgradeHeader, "%REQ("+routing.UpgradeHeader+")%"),
 		pack.SetHeader("upgrade", anyUpgrade))
 	return append(list, filter("hide-upgrade", hide), filter("router", last))
 }

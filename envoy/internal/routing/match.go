@@ -40,21 +40,13 @@ func routeMatch(m model.Match) *routev3.RouteMatch {
 	return match
 }
 
-// asSent names the header that holds the client's value of a header.
-func asSent(name string) string {
-	if strings.EqualFold(name, "upgrade") {
-		return UpgradeHeader
-	}
-	return name
-}
-
 func headerMatch(h model.HeaderMatch) *routev3.HeaderMatcher {
 	value := pack.Exact(h.Exact)
 	if h.Regex != "" {
 		value = pack.Regex(h.Regex)
 	}
-	if h.Exact+h.Regex != "" {
-		h.Name = asSent(h.Name)
+	if h.Exact+h.Regex != "" && strings.EqualFold(h.Name, "upgrade") {
+		h.Name = UpgradeHeader
 	}
 	return &routev3.HeaderMatcher{
 		Name:                      h.Name,

@@ -42,6 +42,9 @@ const ClientHeader = "x-lintel-client"
 // placeholder. The connection manager removes a client's.
 const UpgradeHeader = "x-lintel-upgrade"
 
+// UpstreamUpgradeHeader carries that value past the router, which removes UpgradeHeader.
+const UpstreamUpgradeHeader = "x-lintel-upstream-upgrade"
+
 // ShardHeader picks the route table in the large layout. It is gone by the time that an error page
 // is looked up, so the request is sent to ErrorShard; every table has the private host.
 const (

@@ -65,7 +65,10 @@ func (b *builder) operator(p model.Part) string {
 	case "":
 		return escape(p.Literal)
 	case model.VarHeader:
-		return "%REQ(" + asSent(p.Name) + ")%"
+		if strings.EqualFold(p.Name, "upgrade") {
+			return "%REQ(" + UpgradeHeader + "?" + UpstreamUpgradeHeader + ")%"
+		}
+		return "%REQ(" + p.Name + ")%"
 	default:
 		return operators[p.Variable]
 	}
