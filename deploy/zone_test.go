@@ -19,7 +19,8 @@ func TestOnlyTheInitContainerMayReadItsNode(t *testing.T) {
 		_, granted := objects[rbac.ClusterRoleBinding](t, rendered, "ClusterRoleBinding")["/lintel.lintel.envoy"]
 		bootstrap := pod.InitContainers[0]
 		asks := slices.Contains(bootstrap.Args, "--zone-of-node=$(NODE_NAME)")
-		if asks != reads || granted != reads || hasToken(bootstrap) != reads || slices.ContainsFunc(pod.Containers, hasToken) {
+		leaks := slices.ContainsFunc(pod.Containers, hasToken)
+		if asks != reads || granted != reads || hasToken(bootstrap) != reads || leaks {
 			t.Errorf("%q: asks %v, granted %v, in the pod %v", values, asks, granted, &pod)
 		}
 		if !slices.Contains(bootstrap.Args, "--zone=$(POD_ZONE)") {

@@ -72,13 +72,15 @@ func TestHeadersThatNginxHidesNeverReachTheClient(t *testing.T) {
 		return fmt.Sprintf("HTTP/1.1 %s\r\n%sConnection: close\r\nContent-Length: 0\r\n\r\n", status, head)
 	}
 	answers := map[string]string{
-		"/": answer("200 OK"), "/moved": answer("302 Found"), "/broken": answer("500 Oops"), "/gone": answer("410 Gone"),
+		"/": answer("200 OK"), "/moved": answer("302 Found"),
+		"/broken": answer("500 Oops"), "/gone": answer("410 Gone"),
 		"/socket": "HTTP/1.1 101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: websocket\r\n" + head + "\r\n",
 	}
 	h.OnShared(t, func(_ *testing.T, app *h.App) {
 		host := app.Host("www")
 		app.ServiceWith("web", h.Backend{Raw: podSaying(answers, new(atomic.Int64))})
-		app.Ingress("site").Prefix(host, "/", "web").Annotate("custom-http-errors", "410", "default-backend", "web").Apply()
+		app.Ingress("site").Prefix(host, "/", "web").
+			Annotate("custom-http-errors", "410", "default-backend", "web").Apply()
 		for path, status := range map[string]int{"/": 200, "/moved": 302, "/broken": 500, "/gone": 200} {
 			app.Await(h.Get("http://"+host+path), h.Want{Status: status, ResponseHeader: hidden})
 			app.Check(h.Get("https://"+host+path).Over(h.HTTP2), h.Want{Status: status, ResponseHeader: hidden})

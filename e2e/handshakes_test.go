@@ -71,7 +71,8 @@ func TestClientsMayUseAnyCurveAndKeyType(t *testing.T) {
 			s.Check(withCert(s.https("/"), client), h.Want{Service: "web"})
 
 			host := s.Host(name)
-			s.TLSSecret(name, testenv.NewCertificate(testenv.CertificateSpec{Name: name, Key: key, Hosts: []string{host}}))
+			spec := testenv.CertificateSpec{Name: name, Key: key, Hosts: []string{host}}
+			s.TLSSecret(name, testenv.NewCertificate(spec))
 			s.Ingress(name).Prefix(host, "/", "web").TLS(name, host).Apply()
 			s.Await(h.Get("https://"+host+"/"), h.Want{Service: "web", Cert: name})
 			if _, err := s.handshake(&tls.Config{ServerName: host, MaxVersion: tls.VersionTLS12}); err != nil {
@@ -79,7 +80,8 @@ func TestClientsMayUseAnyCurveAndKeyType(t *testing.T) {
 			}
 		}
 		for _, curve := range everyCurve {
-			if _, err := s.handshake(&tls.Config{ServerName: s.Host("rsa"), CurvePreferences: []tls.CurveID{curve}}); err != nil {
+			config := &tls.Config{ServerName: s.Host("rsa"), CurvePreferences: []tls.CurveID{curve}}
+			if _, err := s.handshake(config); err != nil {
 				t.Errorf("a client with only %s: %v", curve, err)
 			}
 		}

@@ -148,10 +148,13 @@ func TestTrafficStaysInTheZoneOfAServiceThatAsks(t *testing.T) {
 	app.Apply(web.Service, slice)
 	awaitPods(t, app, r, web.Pods[:2]...)
 
-	// So it does when its pods are ready but dead.
+	// The zone also spills over when its pods are ready but dead, even if they are most of the Service.
+	slice.Endpoints = slice.Endpoints[:3]
+	app.Apply(slice)
+	stack.AwaitCurrent(t)
 	web.Pods[0].Kill()
 	web.Pods[1].Kill()
-	awaitPods(t, app, r, web.Pods[2:]...)
+	awaitPods(t, app, r, web.Pods[2])
 	stack.WantNoRejection(t)
 }
 
@@ -165,7 +168,8 @@ func TestAnEnvoyWithoutAZoneUsesEveryPod(t *testing.T) {
 		app.Apply(web.Service, slice)
 		app.Ingress("site").Prefix(app.Host("www"), "/", "web").Apply()
 		awaitPods(t, app, h.Get("http://"+app.Host("www")+"/"), web.Pods...)
-		if problems := app.Stack.ControlPlane.Get(t, "/debug/problems"); !strings.Contains(problems, "ProxyZoneUnknown") {
+		problems := app.Stack.ControlPlane.Get(t, "/debug/problems")
+		if !strings.Contains(problems, "ProxyZoneUnknown") {
 			t.Errorf("the Envoy is not reported: %.500s", problems)
 		}
 	})
@@ -174,7 +178,8 @@ func TestAnEnvoyWithoutAZoneUsesEveryPod(t *testing.T) {
 func TestBootstrapReadsTheZoneOfANode(t *testing.T) {
 	t.Parallel()
 	cluster := apiserver.Shared(t)
-	node := &core.Node{ObjectMeta: meta.ObjectMeta{Name: "zoned", Labels: map[string]string{core.LabelTopologyZone: "east"}}}
+	labels := map[string]string{core.LabelTopologyZone: "east"}
+	node := &core.Node{ObjectMeta: meta.ObjectMeta{Name: "zoned", Labels: labels}}
 	_, err := cluster.CoreV1().Nodes().Create(t.Context(), node, meta.CreateOptions{})
 	testenv.Must(t, err)
 	for name, want := range map[string]string{"zoned": `"zone": "east"`, "gone": "will use the pods of every zone"} {

@@ -20,6 +20,10 @@ func outlierDetection(b *model.Backend) *clusterv3.OutlierDetection {
 		MaxEjectionPercent:   wrapperspb.UInt32(50),
 		EnforcingSuccessRate: wrapperspb.UInt32(0),
 	}
+	if b.Zoned {
+		// A dead pod that stayed in use would get all of its zone's traffic. Panic mode ignores zones.
+		detection.MaxEjectionPercent = wrapperspb.UInt32(99)
+	}
 	if b.Zoned && !b.EjectOn5xx {
 		// Retries stay in the zone while it has a pod in use, so the third must find it without one.
 		detection.Consecutive_5Xx = wrapperspb.UInt32(2)

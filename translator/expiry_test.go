@@ -31,7 +31,8 @@ func TestExpiryOfTrustIsReportedAsTimePasses(t *testing.T) {
 	backend := annotated("backend-protocol", "HTTPS", "proxy-ssl-secret", "trust", "proxy-ssl-verify", "on")
 	ca := []string{"ca.crt", string(ending.CertPEM)}
 	crl := []string{"ca.crt", string(lasting.CertPEM), "ca.crl", revocationsUntil(t, lasting, end)}
-	pair := []string{"ca.crt", string(lasting.CertPEM), "tls.crt", string(identity.CertPEM), "tls.key", string(identity.KeyPEM)}
+	pair := []string{"ca.crt", string(lasting.CertPEM),
+		"tls.crt", string(identity.CertPEM), "tls.key", string(identity.KeyPEM)}
 	for _, test := range []struct {
 		annotations part
 		data        []string

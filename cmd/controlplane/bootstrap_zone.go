@@ -29,7 +29,8 @@ func zoneOfNode(cmd *cobra.Command, name string) string {
 // getNode uses KUBECONFIG, or else the pod's service account.
 func getNode(ctx context.Context, name string) (*corev1.Node, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	config, err := loader.ClientConfig()
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,8 @@ func TestAnAuthServerThatHangsUpIsTriedThreeTimes(t *testing.T) {
 		})
 		got := ask(t, testAuthorizer(t, shortDir(t)), model.Auth{External: server})
 		if got.Status != want || calls.Load() != 3 {
-			t.Errorf("after %d failures: status %d and %d calls, want %d and 3", failures, got.Status, calls.Load(), want)
+			t.Errorf("after %d failures: status %d and %d calls, want %d and 3",
+				failures, got.Status, calls.Load(), want)
 		}
 	}
 }

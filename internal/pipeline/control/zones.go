@@ -22,7 +22,8 @@ func (z *zonedBackends) update(changed map[model.BackendID]*model.Backend) {
 		z.ids = map[model.BackendID]bool{}
 	}
 	for id, b := range changed {
-		if b != nil && slices.ContainsFunc(b.Endpoints, func(e model.Endpoint) bool { return e.Zone != b.Endpoints[0].Zone }) {
+		elsewhere := func(e model.Endpoint) bool { return e.Zone != b.Endpoints[0].Zone }
+		if b != nil && slices.ContainsFunc(b.Endpoints, elsewhere) {
 			z.ids[id] = true
 		} else {
 			delete(z.ids, id)
@@ -52,7 +53,7 @@ func (l *Loop) proxyProblems() []problem.Problem {
 		if proxy.Zone == "" {
 			problems = append(problems, problem.Problem{
 				Code: problem.ProxyZoneUnknown, Field: "proxy", Value: proxy.ID,
-				Message: "it does not know its zone, so it sends the traffic of the Service " + service + " to every zone",
+				Message: "it does not know its zone, so the Service " + service + " gets traffic from other zones",
 				Fix:     "set the chart's envoy.readNodeZone, or give bootstrap --zone",
 			}.On(object.Ref{}))
 		}

@@ -52,7 +52,8 @@ func choosePods(view View, backend *model.Backend, service *corev1.Service, port
 
 // prefersZone takes a preference for the same node as one for its zone, which is kube-proxy's second choice.
 func prefersZone(service *corev1.Service) bool {
-	return slices.Contains([]string{"PreferClose", "PreferSameZone", "PreferSameNode"}, Or(service.Spec.TrafficDistribution, ""))
+	asked := Or(service.Spec.TrafficDistribution, "")
+	return asked == "PreferClose" || asked == "PreferSameZone" || asked == "PreferSameNode"
 }
 
 func servingPods(slice *discoveryv1.EndpointSlice, portName string, allowLocal bool) (pods []pod) {
