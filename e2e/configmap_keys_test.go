@@ -17,12 +17,13 @@ import (
 // keyScenarios run as configScenarios do.
 var keyScenarios = []scenario{
 	{"invalid headers are dropped", nil, func(s *site) {
-		s.Await(withOddHeaders(s), h.Want{Service: "web", RequestHeader: h.Header{"api_key": "", "X.User": "", "X-2fa": "3"}})
+		arriving := h.Header{"api_key": "", "X.User": "", "X-2fa": "3"}
+		s.Await(withOddHeaders(s), h.Want{Service: "web", RequestHeader: arriving})
 	}},
 	{"invalid headers are kept", notes{"ignore-invalid-headers": "false"}, func(s *site) {
 		s.Await(withOddHeaders(s), h.Want{Service: "web", RequestHeader: h.Header{"api_key": "1", "X.User": "2"}})
 	}},
-	{"original URI and server name", notes{"proxy-add-original-uri-header": "true", "server-tokens": "true"}, func(s *site) {
+	{"original URI, Server", notes{"proxy-add-original-uri-header": "true", "server-tokens": "true"}, func(s *site) {
 		rewritten := s.rule("rewritten", "/app/(.*)", "web", notes{"rewrite-target": "/$1"}).Apply()
 		s.Await(s.https("/app/page?a=1").With("X-Original-URI", "/other").With("X-Reply-Server", "Apache/2"), h.Want{
 			Service: "web", Path: "/page?a=1", RequestHeader: h.Header{"X-Original-Uri": "/app/page?a=1"},
@@ -31,7 +32,7 @@ var keyScenarios = []scenario{
 		rewritten.Delete()
 	}},
 	{"rate limit by a key", notes{"limit-conn-zone-variable": "$http_x_api_key$cookie_id$arg_id"}, (*site).tryLimitKey},
-	{"forbidden annotations", notes{"annotation-value-word-blocklist": "evil", "annotations-risk-level": "High"}, func(s *site) {
+	{"forbidden", notes{"annotation-value-word-blocklist": "evil", "annotations-risk-level": "High"}, func(s *site) {
 		word := s.rule("word", "/word", "web", notes{"upstream-vhost": "evil.test"}).Apply()
 		risk := s.rule("risk", "/risk", "web", notes{"configuration-snippet": "expires 1h;"}).Apply()
 		s.wantStatus(s.https("/word"), http.StatusServiceUnavailable)
@@ -39,6 +40,21 @@ var keyScenarios = []scenario{
 		s.wantService(s.https("/"), "web")
 		word.Delete()
 		risk.Delete()
+	}},
+	{"unclaimed hosts are not logged", notes{"enable-access-log-for-default-backend": "false"}, func(s *site) {
+		logged := func(text string) bool { return strings.Contains(s.Stack.Proxies[0].AccessLog(s.t), text) }
+		// Nothing else shows that the key has arrived, so this may take several rounds.
+		round := 0
+		testenv.Eventually(s.t, func() error {
+			round++
+			quiet, loud := fmt.Sprintf("/quiet/%d/end", round), fmt.Sprintf("/loud/%d/end", round)
+			s.wantStatus(h.Get("http://unclaimed.test"+quiet), http.StatusNotFound)
+			s.wantService(s.https(loud), "web")
+			if s.awaitRecord(logged, loud); logged(quiet) {
+				return errors.New("the request for an unclaimed host is logged")
+			}
+			return nil
+		})
 	}},
 	{"no session tickets", notes{"ssl-session-tickets": "false"}, func(s *site) { s.awaitResumption(false) }},
 	{"session tickets", notes{"ssl-session-tickets": "true", "ssl-session-timeout": "10m"}, func(s *site) {
@@ -83,7 +99,8 @@ func (s *site) awaitResumption(want bool) {
 	s.t.Helper()
 	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
 		testenv.Eventually(s.t, func() error {
-			config := &tls.Config{ServerName: s.host, MaxVersion: version, ClientSessionCache: tls.NewLRUClientSessionCache(1),
+			config := &tls.Config{ServerName: s.host, MaxVersion: version,
+				ClientSessionCache: tls.NewLRUClientSessionCache(1),
 				InsecureSkipVerify: true} //nolint:gosec // The test's own certificate.
 			resumed := false
 			for range 2 {

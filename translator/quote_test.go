@@ -36,7 +36,7 @@ func TestAProblemQuotesWhatWasWrittenAndSaysWhatApplies(t *testing.T) {
 		{[]string{snippet, "location /x { try_files $uri =404; }"}, "try_files $uri =404", closed},
 		{[]string{snippet, "proxy_cache  static;"}, "proxy_cache  static", ignored},
 		{[]string{snippet, "client_max_body_size 1GB;"}, "1GB", `the default "0" applies`},
-		{[]string{snippet, `proxy_set_header Authorization "hunter2 $nope";`}, "proxy_set_header Authorization ...", closed},
+		{[]string{snippet, `proxy_set_header X-Key "hunter2 $nope";`}, "proxy_set_header X-Key ...", closed},
 		{[]string{snippet, `more_set_headers "X-Key:hunter2 $nope";`}, `more_set_headers "X-Key: ...`, closed},
 		{[]string{snippet, `if ($arg_key != "hunter2") { return 403; }`}, "if ($arg_key != ...", closed},
 		{[]string{snippet, "secure_link_secret hunter2;"}, "secure_link_secret ...", closed},
@@ -62,7 +62,8 @@ func TestAProblemQuotesWhatWasWrittenAndSaysWhatApplies(t *testing.T) {
 func TestAnUnusableCertificateSaysWhatIsServed(t *testing.T) {
 	c := newCluster(t)
 	c.secret("broken", "tls.crt", "hunter2", "tls.key", "hunter2")
-	c.ingress("site", rule("a.test", "/", "web"), tls("broken", "a.test"), rule("b.test", "/", "web"), tls("gone", "b.test"))
+	c.ingress("site", rule("a.test", "/", "web"), tls("broken", "a.test"),
+		rule("b.test", "/", "web"), tls("gone", "b.test"))
 	text := c.wantProblems("site", problem.SecretInvalid, problem.SecretNotFound)
 	if strings.Count(text, "gets the default certificate") != 2 || strings.Contains(text, "hunter2") {
 		t.Errorf("the problems are %s", text)

@@ -126,7 +126,8 @@ func (l *location) route() model.Route {
 	if !slices.ContainsFunc(route.Response.Set, ownHSTS) {
 		route.HSTS = o.HSTS
 	}
-	route.NoAccessLog = !o.Telemetry.AccessLog || l.edits.Quiet || l.ing.Ref.IsZero() && l.server.config.global.QuietUnclaimed
+	unclaimed := l.ing.Ref.IsZero()
+	route.NoAccessLog = !o.Telemetry.AccessLog || l.edits.Quiet || unclaimed && l.server.config.global.QuietUnclaimed
 	route.Trace = traceOf(l)
 	return route
 }

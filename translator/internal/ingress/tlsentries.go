@@ -91,7 +91,8 @@ func checkTLSHosts(view View, ing *Ingress, report *resolve.Report) {
 			usefulSecrets[entry.SecretName] = slices.ContainsFunc(pair.Names, func(name string) bool { return useful[name] })
 		}
 		if fault != nil {
-			report.Add(ing.Ref, fault.At(field+".secretName", entry.SecretName).Applying(resolve.DefaultCertificateInstead))
+			told := fault.At(field+".secretName", entry.SecretName)
+			report.Add(ing.Ref, told.Applying(resolve.DefaultCertificateInstead))
 		} else if !usefulSecrets[entry.SecretName] {
 			report.Add(ing.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: field + ".secretName", Value: entry.SecretName,
 				Message: "the certificate covers no host of this Ingress's rules", Instead: "it is not served",

@@ -26,7 +26,8 @@ func (c *Config) trace(flags *settings.Flags, r *resolve.Report) {
 		if forAll {
 			const key = "enable-opentelemetry"
 			r.Add(flags.ConfigMap, problem.Problem{Code: problem.SettingInvalid, Key: key, Value: c.global.Written(key),
-				Message: "there is no collector to send spans to", Instead: "nothing is traced", Fix: "set otlp-collector-host"})
+				Message: "there is no collector to send spans to", Instead: "nothing is traced",
+				Fix: "set otlp-collector-host"})
 		}
 		return
 	}

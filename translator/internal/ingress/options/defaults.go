@@ -154,7 +154,8 @@ func (g *Global) insteadOfAnnotation(name string, nginxClass bool) string {
 // insteadOfKey says what applies in place of a malformed key.
 func insteadOfKey(name string) string {
 	if value := nginxDefaultValues[name]; value != "" {
-		return fmt.Sprintf("%s on a class of ingress-nginx, and %q on others", defaultApplies(value), defaultValues[name])
+		return fmt.Sprintf("%s on a class of ingress-nginx, and %q on others",
+			defaultApplies(value), defaultValues[name])
 	}
 	return cmp.Or(usualDefault(name), usualDefault(strings.TrimPrefix(name, "global-")))
 }

@@ -109,7 +109,8 @@ func ParseGlobal(data map[string]string) (*Global, []problem.Problem) {
 	for _, name := range names {
 		if value, ok := g.accepted[name]; ok && keys[name].differsAt != nil && keys[name].differsAt(g, value) {
 			p := about(name, value)
-			p.Code, p.Message, p.Fix = problem.SettingDiffers, keys[name].note, "nothing, unless something depends on it"
+			p.Code, p.Message = problem.SettingDiffers, keys[name].note
+			p.Fix = "nothing, unless something depends on it"
 			problems = append(problems, p)
 		}
 	}

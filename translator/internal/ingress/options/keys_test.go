@@ -117,6 +117,24 @@ func TestSampling(t *testing.T) {
 	}
 }
 
+func TestKeysThatDecideTogether(t *testing.T) {
+	for _, tt := range []struct {
+		data     map[string]string
+		logged   bool
+		attempts uint32
+	}{
+		{map[string]string{"disable-http-access-log": "true", "disable-access-log": "false"}, false, 0},
+		{map[string]string{"access-log-path": "/dev/null"}, false, 0},
+		{map[string]string{"access-log-path": "/dev/null", "http-access-log-path": "/dev/stdout"}, true, 0},
+		{map[string]string{"proxy-stream-next-upstream-tries": "0"}, true, 10},
+		{map[string]string{"proxy-stream-next-upstream-tries": "5", "proxy-stream-next-upstream": "false"}, true, 1},
+	} {
+		if g, _ := ParseGlobal(tt.data); g.Edge.AccessLog != tt.logged || g.Edge.StreamAttempts != tt.attempts {
+			t.Errorf("%v gives the log %t and %d attempts", tt.data, g.Edge.AccessLog, g.Edge.StreamAttempts)
+		}
+	}
+}
+
 func TestEveryRiskyAnnotationExists(t *testing.T) {
 	for level, names := range risky {
 		for _, name := range names {

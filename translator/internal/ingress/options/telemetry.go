@@ -27,11 +27,11 @@ var telemetry = []Annotation{
 			if trust, err := syntax.Bool.Parse(s); err == nil && trust == o.Telemetry.TrustIncoming {
 				return nil
 			}
-			return annotation.Refuse(trustIsGlobal, "remove it, or ask the operator to set that key")
+			return annotation.Refuse(trustIsGlobal, "remove it, or ask the operator to set the key of this name")
 		})},
 	{Name: "opentelemetry-operation-name", Does: "The name of the span.", Global: true,
 		Value: annotation.Store(syntax.Template("printable ASCII text, with variables", `[ -~]*`),
 			func(o *Options) *model.Text { return &o.Telemetry.Operation })},
 }
 
-const trustIsGlobal = "whether a client's trace is continued is set for all Ingresses, by the ConfigMap key of this name"
+const trustIsGlobal = "whether a client's trace is continued is set for all Ingresses, in the ConfigMap"
