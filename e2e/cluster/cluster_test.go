@@ -52,6 +52,7 @@ func TestCluster(t *testing.T) {
 		{"RBAC is enough", s.rbacIsEnough},
 		{"the API server stops", s.outage},
 		{"RBAC has no unused rule", s.rbacIsUsed},
+		{"Envoy on the host network", s.hostNetwork},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.run(t); s.load.check(t) }) {
 			return
