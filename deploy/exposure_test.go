@@ -13,7 +13,8 @@ import (
 func TestServicesLeadToTheirTargets(t *testing.T) {
 	t.Parallel()
 	got := map[string][]string{}
-	for name, service := range objects[core.Service](t, mustRun(t, "helm", template("--values=testdata/everything.yaml")...), "Service") {
+	rendered := mustRun(t, "helm", template("--values=testdata/everything.yaml")...)
+	for name, service := range objects[core.Service](t, rendered, "Service") {
 		if service.Labels["app.kubernetes.io/component"] != "envoy" {
 			continue
 		}

@@ -13,7 +13,8 @@ func TestStoppingEnvoyStaysReadyForTheShutdownDelay(t *testing.T) {
 	t.Parallel()
 	probe := h.Client{HTTPAddress: testenv.Address()}
 	stack := h.New(t, h.Options{
-		Files: true, BootstrapFlags: []string{"--probe-address", probe.HTTPAddress}, AgentFlags: []string{"--shutdown-delay=1h"},
+		Files: true, BootstrapFlags: []string{"--probe-address", probe.HTTPAddress},
+		AgentFlags: []string{"--shutdown-delay=1h"},
 	})
 	s := newSite(t, stack)
 	s.serveOpen("/")

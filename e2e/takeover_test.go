@@ -32,9 +32,11 @@ func TestCheckAndDoctorFindAPolicyThatExcludesEnvoy(t *testing.T) {
 	commandSays(t, on("check"), 1, found, "Differ: 1", "kubernetes.io/metadata.name: "+edge.Namespace)
 
 	lintel := map[string]string{
-		"app.kubernetes.io/name": "lintel", "app.kubernetes.io/instance": "lintel", "app.kubernetes.io/component": "controlplane",
+		"app.kubernetes.io/name": "lintel", "app.kubernetes.io/instance": "lintel",
+		"app.kubernetes.io/component": "controlplane",
 	}
-	edge.Apply(commandDeployment(s.Namespace, "lintel", lintel, "serve", "--ingress-class", s.NginxClass, "--nginx-class", s.NginxClass))
+	edge.Apply(commandDeployment(s.Namespace, "lintel", lintel,
+		"serve", "--ingress-class", s.NginxClass, "--nginx-class", s.NginxClass))
 	commandSays(t, on("doctor"), 1, found, "kubernetes.io/metadata.name: "+s.Namespace)
 
 	admit(nil)

@@ -20,7 +20,8 @@ func (s *scenario) hostNetwork(t *testing.T) {
 		"--values="+filepath.Join(deploy, "values", "bare-metal-host-network.yaml"), "--values=testdata/values.yaml",
 		"--set=ingressClass.name=host,controlplane.replicas=1")
 	addIngress(t, "hosted", "host",
-		"--annotation=nginx.ingress.kubernetes.io/auth-type=basic", "--annotation=nginx.ingress.kubernetes.io/auth-secret=users")
+		"--annotation=nginx.ingress.kubernetes.io/auth-type=basic",
+		"--annotation=nginx.ingress.kubernetes.io/auth-secret=users")
 	testenv.Must(t, testenv.Poll(2*testenv.Patience, func() error {
 		return expect(nodeIP, "http://ann:secret@hosted.test/", http.StatusOK, "Echo-Client", clientIP)
 	}))

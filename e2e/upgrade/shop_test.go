@@ -46,12 +46,13 @@ func newShop(t *testing.T, app *h.App) *shop {
 		}
 	}})
 	for name, annotations := range map[string][]string{
-		"open":       nil,
-		"password":   {"auth-type", "basic", "auth-secret", "users"},
-		"sso":        {"auth-url", "http://login." + s.Namespace + ".svc/", "auth-response-headers", "X-User"},
-		"inside":     {"allowlist-source-range", "10.245.0.0/16"},
-		"outside":    {"allowlist-source-range", "192.0.2.0/24"},
-		"either":     {"satisfy", "any", "allowlist-source-range", "192.0.2.0/24", "auth-type", "basic", "auth-secret", "users"},
+		"open":     nil,
+		"password": {"auth-type", "basic", "auth-secret", "users"},
+		"sso":      {"auth-url", "http://login." + s.Namespace + ".svc/", "auth-response-headers", "X-User"},
+		"inside":   {"allowlist-source-range", "10.245.0.0/16"},
+		"outside":  {"allowlist-source-range", "192.0.2.0/24"},
+		"either": {"satisfy", "any", "allowlist-source-range", "192.0.2.0/24",
+			"auth-type", "basic", "auth-secret", "users"},
 		"roomy":      {"limit-rps", "1000"},
 		"limited":    {"limit-rpm", "1"},
 		"balanced":   {"affinity", "cookie"},
@@ -63,7 +64,8 @@ func newShop(t *testing.T, app *h.App) *shop {
 	s.Ingress("split").Nginx().Prefix(s.host, "/split", "stable").Annotate("affinity", "cookie").Apply()
 	s.Ingress("canary").Nginx().Prefix(s.host, "/split", "beta").Annotate("canary", "true", "canary-weight", "50").Apply()
 	s.Ingress("site").Nginx().Prefix(s.host, "/", "web").Secure(s.host).Apply()
-	s.Ingress("mtls").Nginx().Prefix(s.mtls, "/", "web").Secure(s.mtls).Annotate("auth-tls-secret", s.Namespace+"/ca").Apply()
+	s.Ingress("mtls").Nginx().Prefix(s.mtls, "/", "web").Secure(s.mtls).
+		Annotate("auth-tls-secret", s.Namespace+"/ca").Apply()
 	return s
 }
 

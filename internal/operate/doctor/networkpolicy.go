@@ -15,7 +15,9 @@ func (e *checker) checkNetworkPolicies(ctx context.Context) error {
 	}
 	problems, err := migrate.PolicyProblems(ctx, e.Cluster.Client, e.Installation)
 	flags := e.serve.Flags
-	standsIn := slices.ContainsFunc(flags.IngressClasses, func(class string) bool { return slices.Contains(flags.NginxClasses, class) })
+	standsIn := slices.ContainsFunc(flags.IngressClasses, func(class string) bool {
+		return slices.Contains(flags.NginxClasses, class)
+	})
 	namespaces := map[string]bool{e.Installation.Namespace: true}
 	for ingress := range e.served {
 		namespaces[ingress.Namespace] = true

@@ -17,7 +17,9 @@ type FlagSet interface {
 // first controller or, if the user has named the classes to check, the first that serves one of them.
 func Adopt(controllers []*Controller, classes []string, flags FlagSet) (err error) {
 	const classFlag = "ingress-class"
-	i := slices.IndexFunc(controllers, func(c *Controller) bool { return !flags.Changed(classFlag) || c.ServesAny(classes) })
+	i := slices.IndexFunc(controllers, func(c *Controller) bool {
+		return !flags.Changed(classFlag) || c.ServesAny(classes)
+	})
 	if i < 0 {
 		return nil
 	}

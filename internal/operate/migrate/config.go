@@ -28,7 +28,8 @@ func (d *describer) refuseKeys() {
 	flags, config := settings.Default(), d.Values.Config
 	flags.ConfigMap = object.Ref{Kind: object.ConfigMap, Namespace: d.meta.Namespace, Name: "config"}
 	translation, err := oneshot.FromObjects(flags, object.Change{Ref: flags.ConfigMap, Object: &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: flags.ConfigMap.Namespace, Name: flags.ConfigMap.Name}, Data: maps.Clone(config),
+		ObjectMeta: metav1.ObjectMeta{Namespace: flags.ConfigMap.Namespace, Name: flags.ConfigMap.Name},
+		Data:       maps.Clone(config),
 	}})
 	if d.err = errors.Join(d.err, err); err != nil {
 		return
@@ -38,13 +39,20 @@ func (d *describer) refuseKeys() {
 		switch {
 		case !present:
 		case p.Closed:
-			d.note("config.%s is kept although Lintel cannot honour it, so that what it guards stays closed: %s", p.Key, p.Message)
-		case p.Code == problem.SettingRefused, p.Code == problem.SettingUnknown:
+			d.note("config.%s is kept although Lintel cannot honour it, so that what it guards stays closed: %s",
+				p.Key, p.Message)
+		case whollyIgnored(p):
 			delete(config, p.Key)
 			d.Values.refused = append(d.Values.refused, refusedKey{p.Key, value, p.Message})
 			d.note("config.%s is left out, and written as a comment: %s", p.Key, p.Message)
 		}
 	}
+}
+
+// whollyIgnored is false for a key that applies in part, as its problem then says what applies.
+func whollyIgnored(p problem.Problem) bool {
+	usual := problem.Problem{Code: p.Code}.On(p.Object)
+	return (p.Code == problem.SettingRefused || p.Code == problem.SettingUnknown) && p.Instead == usual.Instead
 }
 
 // lineBreak is whatever ends a comment in YAML.

@@ -57,7 +57,9 @@ func (c *Controller) PolicyProblems(ctx context.Context, client kubernetes.Inter
 }
 
 // PolicyProblems are the NetworkPolicies that let ingress-nginx's pods through, but not an installation's Envoys.
-func PolicyProblems(ctx context.Context, client kubernetes.Interface, i *installation.Installation) ([]problem.Problem, error) {
+func PolicyProblems(
+	ctx context.Context, client kubernetes.Interface, i *installation.Installation,
+) ([]problem.Problem, error) {
 	workloads, err := findWorkloads(ctx, client)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
@@ -69,13 +71,17 @@ func PolicyProblems(ctx context.Context, client kubernetes.Interface, i *install
 	if len(nginx) == 0 {
 		// Policies outlive ingress-nginx, so its usual pods stand in.
 		const name = "ingress-nginx"
-		usual := labels.Set{installation.NameLabel: name, installation.ReleaseLabel: name, installation.ComponentLabel: "controller"}
+		usual := labels.Set{
+			installation.NameLabel: name, installation.ReleaseLabel: name, installation.ComponentLabel: "controller",
+		}
 		nginx = []pod{{Namespace: name, Labels: usual}, {Namespace: i.Namespace, Labels: usual}}
 	}
 	return comparePolicies(ctx, client, nginx, envoyOf(i))
 }
 
-func comparePolicies(ctx context.Context, client kubernetes.Interface, nginx []pod, envoy pod) ([]problem.Problem, error) {
+func comparePolicies(
+	ctx context.Context, client kubernetes.Interface, nginx []pod, envoy pod,
+) ([]problem.Problem, error) {
 	list, err := client.NetworkingV1().NetworkPolicies("").List(ctx, metav1.ListOptions{})
 	if err != nil || len(list.Items) == 0 {
 		return nil, err
@@ -120,9 +126,7 @@ func (c comparison) asClient(p policy) (problems []problem.Problem) {
 			continue
 		}
 		if slices.ContainsFunc(c.byNamespace[p.Namespace], func(other policy) bool {
-			return other.selectsAllOf(p) && slices.ContainsFunc(other.ingressRules(), func(r networkingv1.NetworkPolicyIngressRule) bool {
-				return other.admits(r, c.envoy) && (len(r.Ports) == 0 || len(rule.Ports) > 0 && subset(rule.Ports, r.Ports))
-			})
+			return other.selectsAllOf(p) && other.admitsOn(rule.Ports, c.envoy)
 		}) {
 			continue
 		}
@@ -136,7 +140,8 @@ func (c comparison) asClient(p policy) (problems []problem.Problem) {
 	return problems
 }
 
-const envoySelector = "{" + installation.NameLabel + ": lintel, " + installation.ComponentLabel + ": " + installation.Envoy + "}"
+const envoySelector = "{" + installation.NameLabel + ": lintel, " +
+	installation.ComponentLabel + ": " + installation.Envoy + "}"
 
 // asSubject finds a policy that opens a direction for ingress-nginx's own pods, where Envoy's have it shut.
 func (c comparison) asSubject(p policy) (problems []problem.Problem) {
@@ -154,9 +159,11 @@ func (c comparison) asSubject(p policy) (problems []problem.Problem) {
 		}
 		if p.hasRules(direction) && shut && !opened {
 			problems = append(problems, problem.Problem{
-				Field:   "spec.podSelector",
-				Message: fmt.Sprintf("its %s rules are for ingress-nginx's pods alone, while another policy isolates Envoy's", direction),
-				Fix:     fmt.Sprintf("copy it to the namespace %s for the pods %s, with Envoy's ports", c.envoy.Namespace, envoySelector),
+				Field: "spec.podSelector",
+				Message: fmt.Sprintf("its %s rules are for ingress-nginx's pods alone, while another policy isolates Envoy's",
+					direction),
+				Fix: fmt.Sprintf("copy it to the namespace %s for the pods %s, with Envoy's ports",
+					c.envoy.Namespace, envoySelector),
 			})
 		}
 	}
@@ -186,6 +193,13 @@ func (p policy) selectsAllOf(other policy) bool {
 	own, theirs := p.Spec.PodSelector, other.Spec.PodSelector
 	return labels.SelectorFromSet(own.MatchLabels).Matches(labels.Set(theirs.MatchLabels)) &&
 		subset(own.MatchExpressions, theirs.MatchExpressions)
+}
+
+// admitsOn is true if one rule admits the client on all of the ports. No ports stand for every port.
+func (p policy) admitsOn(ports []networkingv1.NetworkPolicyPort, client pod) bool {
+	return slices.ContainsFunc(p.ingressRules(), func(rule networkingv1.NetworkPolicyIngressRule) bool {
+		return p.admits(rule, client) && (len(rule.Ports) == 0 || len(ports) > 0 && subset(ports, rule.Ports))
+	})
 }
 
 // admits passes over address blocks, since neither kind of pod has a fixed address.

@@ -27,9 +27,11 @@ func TestPoliciesThatExcludeEnvoy(t *testing.T) {
 	onPort := func(peer string, port int) string {
 		return fmt.Sprintf("ingress: [{from: [%s], ports: [{port: %d}]}]", peer, port)
 	}
+	open := func(pods string) string { return "podSelector: " + pods + ", ingress: [{}]" }
 	namespace := func(name string) string {
 		return `{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + name + `}}}`
 	}
+	first := []string{"0 spec.ingress[0].from"}
 	// A server of its own has no controller, so ingress-nginx's usual pods stand in.
 	server := apiserver.Start(t)
 	for name, tc := range map[string]struct {
@@ -38,23 +40,23 @@ func TestPoliciesThatExcludeEnvoy(t *testing.T) {
 		beside   bool
 		want     []string
 	}{
-		"by the pods' label":          {policies: []string{from(nginx)}, want: []string{"0 spec.ingress[0].from"}},
-		"by its namespace":            {policies: []string{from(namespace("ingress-nginx"))}, want: []string{"0 spec.ingress[0].from"}},
+		"by the pods' label":          {policies: []string{from(nginx)}, want: first},
+		"by its namespace":            {policies: []string{from(namespace("ingress-nginx"))}, want: first},
 		"both in one rule":            {policies: []string{from(nginx, envoy)}},
 		"neither":                     {policies: []string{from(namespace("other"), `{ipBlock: {cidr: 10.0.0.0/8}}`)}},
 		"everyone":                    {policies: []string{from(`{namespaceSelector: {}}`)}},
 		"only pods of its namespace":  {policies: []string{from(`{podSelector: ` + nginxPods + `}`)}},
 		"not in force":                {policies: []string{"policyTypes: [Egress], " + from(nginx)}},
 		"mended by a second policy":   {policies: []string{web + onPort(nginx, 80), from(envoy)}},
-		"mended for only some pods":   {policies: []string{from(nginx), web + from(envoy)}, want: []string{"0 spec.ingress[0].from"}},
-		"mended for another port":     {policies: []string{onPort(nginx, 80), onPort(envoy, 81)}, want: []string{"0 spec.ingress[0].from"}},
-		"nginx's own, with no denial": {policies: []string{"podSelector: " + nginxPods + ", ingress: [{}]"}, beside: true},
+		"mended for only some pods":   {policies: []string{from(nginx), web + from(envoy)}, want: first},
+		"mended for another port":     {policies: []string{onPort(nginx, 80), onPort(envoy, 81)}, want: first},
+		"nginx's own, with no denial": {policies: []string{open(nginxPods)}, beside: true},
 		"nginx's own, under a denial": {
-			policies: []string{"podSelector: " + nginxPods + ", ingress: [{}]", "policyTypes: [Ingress]"},
+			policies: []string{open(nginxPods), "policyTypes: [Ingress]"},
 			beside:   true, want: []string{"0 spec.podSelector"},
 		},
 		"nginx's own, and Envoy's": {
-			policies: []string{"podSelector: " + nginxPods + ", ingress: [{}]", "policyTypes: [Ingress]", "podSelector: " + envoyPods + ", ingress: [{}]"},
+			policies: []string{open(nginxPods), "policyTypes: [Ingress]", open(envoyPods)},
 			beside:   true,
 		},
 	} {

@@ -26,8 +26,8 @@ func (d *describer) pod() {
 	if security := take(&spec.SecurityContext); security != nil && len(security.Sysctls) > 0 {
 		// The list replaces the chart's, whose entry lets Envoy listen below 1024.
 		const lowPorts = "net.ipv4.ip_unprivileged_port_start"
-		v.Security.Sysctls = append(slices.DeleteFunc(security.Sysctls, func(s corev1.Sysctl) bool { return s.Name == lowPorts }),
-			corev1.Sysctl{Name: lowPorts, Value: "0"})
+		others := slices.DeleteFunc(security.Sysctls, func(s corev1.Sysctl) bool { return s.Name == lowPorts })
+		v.Security.Sysctls = append(others, corev1.Sysctl{Name: lowPorts, Value: "0"})
 	}
 
 	spec.ServiceAccountName, spec.DeprecatedServiceAccount, spec.AutomountServiceAccountToken = "", "", nil
@@ -118,7 +118,8 @@ func (d *describer) network(spec *corev1.PodSpec) {
 	v.DNSConfig, v.HostAliases = take(&spec.DNSConfig), take(&spec.HostAliases)
 	if policy := take(&spec.DNSPolicy); policy == corev1.DNSNone || policy == corev1.DNSDefault {
 		v.DNSConfig = nil
-		d.note("dnsPolicy %s and any dnsConfig are left out, because Envoy finds the control plane by the cluster's DNS", policy)
+		d.note("dnsPolicy %s and any dnsConfig are left out, because Envoy finds the control plane by the cluster's DNS",
+			policy)
 	}
 	// Carried over, these would keep Envoy's pods from being scheduled while nginx runs.
 	switch {

@@ -16,8 +16,8 @@ import (
 
 var (
 	// bookkeeping are the labels and annotations that tools keep for themselves.
-	bookkeeping = regexp.MustCompile(`^((meta\.)?helm\.sh|(app|kubectl)\.kubernetes\.io|argocd\.argoproj\.io|(field\.)?cattle\.io|` +
-		`\w+\.toolkit\.fluxcd\.io|checksum)/|neg-status|ip-allocated-from-pool`)
+	bookkeeping = regexp.MustCompile(`^((meta\.)?helm\.sh|(app|kubectl)\.kubernetes\.io|argocd\.argoproj\.io|` +
+		`(field\.)?cattle\.io|\w+\.toolkit\.fluxcd\.io|checksum)/|neg-status|ip-allocated-from-pool`)
 	// exclusive matches annotations that ask for a particular address, name or load balancer, which two
 	// Services cannot share.
 	exclusive = regexp.MustCompile(`(?i)external-dns|eip-allocations|ipv[46](-addresses)?$|ips$|-ip$|ip-addresses|` +
@@ -46,7 +46,9 @@ func (d *describer) services(ctx context.Context) {
 				"for metrics, set monitoring.serviceMonitor", s.Name)
 		}
 	}
-	exposure := []corev1.ServiceType{corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort, corev1.ServiceTypeClusterIP}
+	exposure := []corev1.ServiceType{
+		corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort, corev1.ServiceTypeClusterIP,
+	}
 	slices.SortStableFunc(others, func(a, b *corev1.Service) int {
 		return slices.Index(exposure, a.Spec.Type) - slices.Index(exposure, b.Spec.Type)
 	})
@@ -126,7 +128,8 @@ func (d *describer) serviceValues(s *corev1.Service) ServiceValues {
 	spec := s.Spec
 	v.Type, v.Class, v.TrafficPolicy = take(&spec.Type), take(&spec.LoadBalancerClass), take(&spec.ExternalTrafficPolicy)
 	v.SourceRanges = take(&spec.LoadBalancerSourceRanges)
-	if families, policy := take(&spec.IPFamilies), take(&spec.IPFamilyPolicy); slices.Contains(families, corev1.IPv6Protocol) {
+	families, policy := take(&spec.IPFamilies), take(&spec.IPFamilyPolicy)
+	if slices.Contains(families, corev1.IPv6Protocol) {
 		v.IPFamilies, v.IPPolicy = families, policy
 	}
 	for name, value := range s.Labels {
@@ -138,7 +141,8 @@ func (d *describer) serviceValues(s *corev1.Service) ServiceValues {
 		switch {
 		case bookkeeping.MatchString(name):
 		case exclusive.MatchString(name):
-			d.note("the Service %s's annotation %s is left out, because two Services cannot share what it names", s.Name, name)
+			d.note("the Service %s's annotation %s is left out, because two Services cannot share what it names",
+				s.Name, name)
 		default:
 			put(&v.Annotations, name, d.healthCheck(s, name))
 		}
