@@ -28,7 +28,12 @@ func (s *scenario) laggingBalancer(t *testing.T) {
 	testenv.Eventually(t, func() error { return healthy(nodeCheck) })
 	testenv.Must(t, healthy(pod.Status.PodIP+":18003"))
 
-	kubectl(t, "-n", namespace, "delete", "pod", pod.Name, "--wait=false")
+	// A pod that is merely deleted is replaced at once, and the new one would take the traffic.
+	requireLabel := func(value string) {
+		kubectl(t, "-n", namespace, "patch", "daemonset", s.internal.object("envoy"),
+			"-p", `{"spec":{"template":{"spec":{"nodeSelector":{"pool":`+value+`}}}}}`)
+	}
+	requireLabel(`"elsewhere"`)
 	var noticed time.Time
 	served := 0
 	for began := time.Now(); noticed.IsZero() || time.Since(noticed) < balancerLag; served++ {
@@ -50,6 +55,7 @@ func (s *scenario) laggingBalancer(t *testing.T) {
 	if len(pods) != 1 || pods[0].Name != pod.Name {
 		t.Errorf("there are %d pods, so another may have served the requests", len(pods))
 	}
+	requireLabel("null")
 	testenv.Eventually(t, func() error {
 		if err := allReady(s.internal.pods(t, "envoy"), 1); err != nil {
 			return fmt.Errorf("the pod is not replaced: %w", err)
