@@ -119,6 +119,10 @@ var listedAnswers = []listing{
 		func(d difference) bool {
 			return d.request.method == http.MethodHead && !d.ofLintel.header.has("Content-Length")
 		}),
+	list("The version and Connection", in(answerHeader+"connection"), sentOver(http10), not(ownAnswer),
+		nginxHas("keep-alive"), lintelHas("close"), func(d difference) bool {
+			return bodiless(d.request.method, d.ofLintel.status) && !d.ofLintel.header.has("Content-Length")
+		}),
 	list("The version and Connection", in(answerVersion), sentOver(http10), nginxHas(http11), lintelHas(http10)),
 	list("The version and Connection", in(answerHeader+"connection"), sentOver(http11), nginxHas("keep-alive"),
 		lintelHas(absent)),

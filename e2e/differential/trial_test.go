@@ -146,6 +146,7 @@ func telling() (trials []*trial) {
 		newTrial(editingSite, "/", http11, false, upgrades[0]),
 		newTrial(pathsSite, "/", http11, false, expectContinue),
 		newTrial(pathsSite, "/", http10, false, header("Connection: keep-alive")),
+		newTrial(plainSite, "/", http10, false, header("Connection: keep-alive"), each("status", setStatus, 204)[0]),
 		newTrial(plainSite, "/", http11, false, header("TE: gzip, trailers"), declinedUpgrades[0]))
 }
 
