@@ -6,7 +6,7 @@ export DEBIAN_FRONTEND=noninteractive
 
 apt-get update -qq
 apt-get install -qq --no-install-recommends --no-upgrade \
-	make gcc libc6-dev curl iproute2 util-linux python3-pip \
+	make git gcc libc6-dev curl iproute2 util-linux python3-pip \
 	chromium libbrotli1 libpcre2-8-0 \
 	buildah containernetworking-plugins nftables iptables conntrack >/dev/null
 
