@@ -83,10 +83,10 @@ func TestChangeTouchesOnlyItsOwnResources(t *testing.T) {
 			"listener https, route http, route https, secret tls/new.example.com",
 		},
 		settings.Large: {
-			"route https-SHARD, endpoints shop/next-0/80, endpoints shop/site-7/80, cluster shop/next-0/80, cluster shop/site-7/80",
+			"route https, endpoints shop/next-0/80, endpoints shop/site-7/80, cluster shop/next-0/80, cluster shop/site-7/80",
 			"endpoints shop/site-8/80",
 			"secret site-9.example.com",
-			"listener https, listener lintel/prefetch/SHARD, route http-SHARD, route https-SHARD, secret new.example.com",
+			"listener https, listener lintel/prefetch/SHARD, route http, route https, secret new.example.com",
 		},
 	} {
 		c := newCrowd(t, layout, 20)

@@ -116,7 +116,7 @@ func blameRoutes(l *listener, rejection xds.Rejection) object.Ref {
 	host := l.hosts[rejection.Part[0]]
 	candidates := []virtualHost{sharedHost(l.site, host)}
 	if l.tls != nil && asksForCertificate(host) {
-		candidates = append(candidates, privateHost(host, l.edge))
+		candidates = append(candidates, privateHost(l.site, host))
 	}
 	for _, v := range candidates {
 		if data, err := v.encode(); err != nil || xds.NewPart(v.name, data, nil).Digest() != rejection.Digest {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -51,7 +52,7 @@ func newTLSListener(s site) (*tlsListener, []xds.Spec) {
 		idle.Name, idle.Address = proofListener+"/"+s.Name, socketAddress(proofAddress, s.Port)
 	}
 	proof := listenerSpec(idle)
-	proof.Scoped = s.large
+	proof.After = scopesListener
 	t := &tlsListener{site: s, manager: extension.Name, proof: proof.Name, passthrough: newPassthroughHosts(s), dirty: true}
 	return t, []xds.Spec{extension, proof}
 }
@@ -168,6 +169,7 @@ func (t *tlsListener) assemble(out *output) {
 	spec := listenerSpec(l)
 	spec.Parts, spec.TrialHead = slices.Clone(t.chains), encode(trial)
 	spec.Urgent, spec.After, spec.DrainMemory = true, t.proof, t.memoryShare(held)
+	spec.ScopePrefix = routing.ShardPrefix(t.Name)
 	out.put(spec)
 }
 

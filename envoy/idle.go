@@ -22,6 +22,7 @@ const (
 	trialPort
 	proofPort
 	firstPrefetchPort
+	scopesPort = firstPrefetchPort + prefetchShards
 )
 
 // proofAddress has the proofs of all TLS listeners but the main one, each on the port of its listener.
@@ -45,10 +46,14 @@ func bareContext() *tlsv3.DownstreamTlsContext {
 
 func echoFilter() *listenerv3.Filter { return networkFilter("echo", &echov3.Echo{}) }
 
-// putConstants adds what package xds needs to hold readiness and to run trials.
+// putConstants adds what package xds needs to hold readiness, to run trials and to wait for scopes.
 func putConstants(out *output) {
 	out.put(listenerSpec(idleListener(xds.Gate, gatePort, nil, discoveredFilter(xds.Gate, &echov3.Echo{}))))
 	out.put(xds.Spec{Key: xds.Key{Type: xds.Extension, Name: xds.Gate}, Head: encode(pack.Extension("", &echov3.Echo{}))})
+
+	scopes := listenerSpec(idleListener(scopesListener, scopesPort, nil, managerFilter(routeByScopes(bareManager("idle")))))
+	scopes.Scoped = true
+	out.put(scopes)
 
 	manager := routeByTable(bareManager("idle"), xds.Trial)
 	out.put(listenerSpec(idleListener("lintel/trials", trialsPort, presenting(bareContext(), xds.Trial), managerFilter(manager))))

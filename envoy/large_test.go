@@ -10,34 +10,6 @@ import (
 	"github.com/lintel-ingress/lintel/internal/settings"
 )
 
-func TestEnvoyFindsEveryHostInItsShard(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, settings.Large)
-	blue, wild := r.backend("blue"), r.backend("wild")
-	const characters = "0123456789abcdefghijklmnopqrstuvwxyz-"
-	var names []string
-	for i, c := range characters {
-		names = append(names, fmt.Sprintf("a%cb.test", c), fmt.Sprintf("x%s.%c0.example", characters[i/2:i], c))
-	}
-	for _, name := range names {
-		r.put(&model.Host{Name: name, Routes: []model.Route{forward("shop", "", blue)}})
-	}
-	r.put(&model.Host{Name: "*.wild.test", Routes: []model.Route{forward("wild", "", wild)}})
-	r.readyEnvoy()
-
-	client := r.client(nil)
-	for _, name := range names {
-		for host, want := range map[string]string{
-			name: "200 blue", strings.ToUpper(name): "200 blue", name + ".": "200 blue", name + ":8443": "200 blue", name + ".:81": "200 blue",
-			name + ".wild.test": "200 wild", "no" + name: "404",
-		} {
-			if got := ask(client, "http://any.test/", host); got != want {
-				t.Errorf("%s: got %q, want %q", host, got, want)
-			}
-		}
-	}
-}
-
 func TestOnDemandSecretsAreLetGo(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, settings.Large)

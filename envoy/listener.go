@@ -1,6 +1,7 @@
 package envoy
 
 import (
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -24,16 +25,13 @@ func newListener(out *output, s site) *listener {
 	switch s.Protocol {
 	case model.ListenHTTP:
 		spec := listenerSpec(plainListener(s))
-		spec.Scoped = s.large
+		spec.After, spec.ScopePrefix = scopesListener, routing.ShardPrefix(s.Name)
 		l.tables, fixed = newRouteTables(s), []xds.Spec{spec}
 	case model.ListenTLS:
 		l.tables = newRouteTables(s)
 		l.tls, fixed = newTLSListener(s)
 	case model.ListenTCP, model.ListenUDP:
 		fixed = streamSpecs(s)
-	}
-	if l.tables != nil {
-		fixed = append(fixed, l.tables.scopes()...)
 	}
 	for _, spec := range fixed {
 		out.put(spec)

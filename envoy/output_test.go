@@ -93,7 +93,7 @@ func TestStaticConfigurationServesWithoutSecrets(t *testing.T) {
 		// The wildcard's chain differs from that of the host below it, and equals that of the host "strict".
 		wild, below := site("*.wild", r.backend("green")), site("a.wild", r.backend("red"))
 		wild.TLS = &model.TLSOptions{Min: model.TLS13}
-		r.put(wild, below)
+		r.put(wild, below, ballast(2))
 		r.stop()
 		dir := rundir.Dir(testenv.Dir(t))
 		config, err := envoy.StaticLayout(r.whole, r.layout, dir)
@@ -102,8 +102,8 @@ func TestStaticConfigurationServesWithoutSecrets(t *testing.T) {
 		if again, _ := envoy.StaticLayout(r.whole, r.layout, dir); !bytes.Equal(config, again) {
 			t.Error("the same model gave other bytes")
 		}
-		if sharded := bytes.Contains(config, []byte(`"https-63"`)); sharded != (r.layout == settings.Large) {
-			t.Errorf("sharded is %t", sharded)
+		if !bytes.Contains(config, []byte(`"https@1"`)) {
+			t.Error("the hosts are in one table")
 		}
 
 		testenv.Output(t, "envoy", "--mode", "validate", "-c", testenv.WriteFile(t, string(dir), "static.json", config))
@@ -153,7 +153,7 @@ func TestChainAndStandInKeepTheirBytes(t *testing.T) {
 	// The manager's name is the hash of its content, which is meant to drain when it changes.
 	listener := regexp.MustCompile(`https/[0-9a-f]{32}`).ReplaceAll(update[xds.Key{Type: xds.Listener, Name: "https"}].Message(), nil)
 	got := fmt.Sprintf("%.8x %s", sha256.Sum256(listener), update[xds.Key{Type: xds.Secret, Name: xds.Trial}].Digest)
-	if want := "70727421f2028271 cecec7a30e391055ec33a3d0028e9b79"; got != want {
+	if want := "7bfcec03e2f5b511 cecec7a30e391055ec33a3d0028e9b79"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -167,25 +167,21 @@ func (r *Renderer) dropIfEmpty(name model.HostSet) {
 	}
 }
 
-// The standard layout is outgrown where Envoy needs half a second for a new TLS host, or a tenth
-// for a change of route.
-const (
-	outgrownChains = 3000
-	outgrownHosts  = 5000
-)
+// The standard layout is outgrown where Envoy needs half a second for a new TLS host.
+const outgrownChains = 3000
 
 // Problems recommends the large layout once the standard one has become slow.
 func (r *Renderer) Problems() []problem.Problem {
 	outgrown := false
 	for _, l := range r.listeners {
-		outgrown = outgrown || len(l.hosts) >= outgrownHosts || l.tls != nil && len(l.tls.chains) >= outgrownChains
+		outgrown = outgrown || l.tls != nil && len(l.tls.chains) >= outgrownChains
 	}
 	if r.large || !outgrown {
 		return nil
 	}
 	return []problem.Problem{problem.Problem{
 		Code: problem.LayoutOutgrown, Field: "--layout", Value: string(settings.Standard),
-		Message: fmt.Sprintf("there are %d or more TLS hosts or %d or more hosts, and Envoy reads them all again for each change", outgrownChains, outgrownHosts),
+		Message: fmt.Sprintf("there are %d or more TLS hosts, and Envoy reads them all again for each new one", outgrownChains),
 		Fix:     "use --layout large",
 	}.On(object.Ref{})}
 }

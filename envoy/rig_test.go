@@ -235,6 +235,10 @@ func ask(client *http.Client, url string, host ...string) string {
 		return err.Error()
 	}
 	req.Host = cmp.Or(host...)
+	return answerTo(client, req)
+}
+
+func answerTo(client *http.Client, req *http.Request) string {
 	resp, err := client.Do(req)
 	if err != nil {
 		return err.Error()

@@ -3,6 +3,7 @@ package envoy
 import (
 	"strings"
 
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
@@ -15,6 +16,8 @@ type site struct {
 	edge  *model.Edge
 	large bool
 }
+
+func (s site) routing() routing.Site { return routing.Site{Listener: s.Listener, Edge: s.edge} }
 
 // qualified makes a name unique among listeners. Those of the main TLS listener stay bare, because
 // renaming a secret or a table would drain every connection that uses it during an upgrade.

@@ -106,6 +106,7 @@ func secureListener(s site) *listenerv3.Listener {
 	l := publicListener(s)
 	identifyPeer(l, s)
 	addListenerFilter(l, "tls_inspector", &inspectorv3.TlsInspector{})
+	noteShardOfSNI(l, s)
 	return l
 }
 
@@ -120,12 +121,7 @@ func routeByTable(m *hcmv3.HttpConnectionManager, table string) *hcmv3.HttpConne
 
 // sharedManager routes by the tables that a listener's hosts share.
 func sharedManager(s site, kind hcm.Kind) *hcmv3.HttpConnectionManager {
-	m := hcm.New(s.edge, s.Listener, kind)
-	if !s.large {
-		return routeByTable(m, s.Name)
-	}
-	routeByShard(m, s.Name)
-	return m
+	return routeByShard(hcm.New(s.edge, s.Listener, kind), s)
 }
 
 // bareManager is for listeners that serve no tenant.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -180,26 +181,44 @@ func (in *inliner) table(name string) *routev3.RouteConfiguration {
 	return decode(in, xds.Route, name, &routev3.RouteConfiguration{})
 }
 
-// inlineScopes gives a connection manager of the large layout the shards of its own listener.
+// inlineScopes gives a connection manager the tables of its own listener. Static scopes cannot share a
+// table, so it is left with one shard for each.
 func (in *inliner) inlineScopes(m *hcmv3.HttpConnectionManager) {
-	// The manager sets the shard header to its listener's name, followed by a number that it computes.
-	var prefix string
+	var listener string
+	var tables []string
 	in.fail(visit(m, func(inner proto.Message) {
 		if header, ok := inner.(*corev3.HeaderValue); ok && header.GetKey() == routing.ShardHeader {
-			prefix, _, _ = strings.Cut(header.GetValue(), "%")
+			listener, _, _ = strings.Cut(header.GetValue(), routing.ShardPrefix("")+"%")
+			if tables = in.tablesOf(listener); len(tables) > 1 {
+				header.Value = shardFormat(listener, shardExpression("request.host", bits.Len(uint(len(tables)))-1))
+			}
 		}
 	}))
+	if len(tables) == 1 {
+		routeInline(m, in.table(tables[0]))
+		return
+	}
 	list := &hcmv3.ScopedRouteConfigurationsList{}
-	for _, name := range in.names(xds.Scope) {
-		if shard, ours := strings.CutPrefix(name, prefix); ours && strings.Trim(shard, "0123456789") == "" {
-			s := decode(in, xds.Scope, name, &routev3.ScopedRouteConfiguration{})
-			s.RouteConfiguration, s.RouteConfigurationName = unvalidated(in.table(s.GetRouteConfigurationName())), ""
-			list.ScopedRouteConfigurations = append(list.ScopedRouteConfigurations, s)
-		}
+	for i, table := range tables {
+		s := decode(in, xds.Scope, shardScope(listener, i), &routev3.ScopedRouteConfiguration{})
+		s.RouteConfiguration, s.RouteConfigurationName = unvalidated(in.table(table)), ""
+		list.ScopedRouteConfigurations = append(list.ScopedRouteConfigurations, s)
 	}
 	m.GetScopedRoutes().RdsConfigSource = nil
 	m.GetScopedRoutes().ConfigSpecifier = &hcmv3.ScopedRoutes_ScopedRouteConfigurationsList{
 		ScopedRouteConfigurationsList: list,
+	}
+}
+
+// tablesOf names a listener's tables in order.
+func (in *inliner) tablesOf(listener string) (names []string) {
+	for {
+		prefetch := prefetchScope(listener, len(names))
+		if in.resources[xds.Key{Type: xds.Scope, Name: prefetch}] == nil {
+			return names
+		}
+		s := decode(in, xds.Scope, prefetch, &routev3.ScopedRouteConfiguration{})
+		names = append(names, s.GetRouteConfigurationName())
 	}
 }
 

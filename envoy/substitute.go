@@ -34,9 +34,9 @@ func Substitute(s *xds.Snapshot, k xds.Key) *xds.Resource {
 // routes that the host has in the shared table, or 404 if the host is gone.
 func substituteTable(s *xds.Snapshot, k xds.Key) *xds.Resource {
 	listener, host := unqualified(strings.TrimPrefix(k.Name, privateTablePrefix))
-	shared := s.Get(xds.Key{Type: xds.Route, Name: listener})
-	if shared == nil {
-		shared = s.Get(xds.Key{Type: xds.Route, Name: shardName(listener, shardOf(host))})
+	var shared *xds.Resource
+	for count := 1; shared == nil && count <= 1<<len(shardClasses); count *= 2 {
+		shared = s.Get(xds.Key{Type: xds.Route, Name: tableName(listener, shardOf(host)%count, count)})
 	}
 	if shared == nil {
 		return nil
@@ -46,7 +46,8 @@ func substituteTable(s *xds.Snapshot, k xds.Key) *xds.Resource {
 		spec.Parts = shared.Parts()[i : i+1]
 	} else {
 		notFound := []model.Route{{Respond: &model.Respond{Status: http.StatusNotFound}}}
-		gone := routing.VirtualHost(host, notFound, model.HTTPS, &model.Edge{})
+		anyTLS := routing.Site{Listener: &model.Listener{Protocol: model.ListenTLS}, Edge: &model.Edge{}}
+		gone := routing.VirtualHost(host, notFound, anyTLS)
 		additions.VirtualHosts = append(additions.VirtualHosts, gone)
 	}
 	// Protobuf merges messages that are joined end to end.

@@ -17,12 +17,11 @@ import (
 type virtualHost struct {
 	name   string
 	routes []model.Route
-	port   model.Scheme
-	edge   *model.Edge
+	site   routing.Site
 }
 
 func (v virtualHost) message() *routev3.VirtualHost {
-	return routing.VirtualHost(v.name, v.routes, v.port, v.edge)
+	return routing.VirtualHost(v.name, v.routes, v.site)
 }
 
 func (v virtualHost) encode() ([]byte, error) {

@@ -2,7 +2,7 @@ package xds
 
 import "time"
 
-// listenerSender sends listeners, each in a response of its own, as pacing and Spec.After allow.
+// listenerSender sends listeners, each in a response of its own, as pacing, Spec.After and their scopes allow.
 type listenerSender struct {
 	clock  *clock
 	subs   *subscriptions
@@ -26,7 +26,7 @@ func (l *listenerSender) push() {
 	// All are chosen before any is sent, so that listeners that are paced together share one turn.
 	var ready []*Resource
 	for _, r := range byUrgency(listeners) {
-		if l.clock.due(l.pacedUntil(r)) && l.prerequisiteAccepted(r) {
+		if l.clock.due(l.pacedUntil(r)) && l.subs.prerequisiteAccepted(r) && l.subs.hasScopes(r) {
 			ready = append(ready, r)
 		} else {
 			l.subs.of[Listener].dirty.push(r.Name)
@@ -66,15 +66,6 @@ func (l *listenerSender) firstPaced() *Resource {
 		}
 	}
 	return nil
-}
-
-// prerequisiteAccepted reports whether the proxy has accepted the listener that Spec.After names.
-func (l *listenerSender) prerequisiteAccepted(r *Resource) bool {
-	if r.after == "" {
-		return true
-	}
-	prerequisite := l.subs.warmed.Get(Key{Listener, r.after})
-	return prerequisite == nil || l.subs.of[Listener].versions[r.after].is(accepted, prerequisite)
 }
 
 // resendScopes is for a proxy whose listeners had stopped using scopes. It does not ask for them again.

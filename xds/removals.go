@@ -85,7 +85,7 @@ func (r *remover) startGrace(unused *removalQueue) {
 func (r *remover) behindSince() uint64 {
 	// A listener that lacks a secret or its extension is warming, and the one before it still serves.
 	since := min(r.subs.of[Secret].waiting.oldest(), r.subs.of[Extension].waiting.oldest())
-	for _, t := range []Type{Route, Listener} {
+	for _, t := range []Type{Scope, Route, Listener} {
 		sub := &r.subs.of[t]
 		since = min(since, sub.waiting.oldest())
 		for name, rejectedSince := range sub.rejected.since {

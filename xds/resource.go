@@ -44,6 +44,9 @@ func NewPart(name string, data []byte, split func() []*Part) *Part {
 // Name is the name given to NewPart.
 func (p *Part) Name() string { return p.name }
 
+// Size is the length of the part in bytes.
+func (p *Part) Size() int { return len(p.data) }
+
 // Digest identifies the part's content.
 func (p *Part) Digest() Digest { return p.digest }
 
@@ -60,8 +63,13 @@ type Spec struct {
 	TriedAs string
 	// Urgent puts a Route or a Listener ahead of others that change with it.
 	Urgent bool
-	// After names a listener that the proxy must accept before this one.
+	// After names a resource of the same type that the proxy must accept before this Listener, or before
+	// a change to this Scope.
 	After string
+	// Table is the Route that a Scope names.
+	Table string
+	// ScopePrefix starts the names of the scopes that a Listener waits for, with their tables.
+	ScopePrefix string
 	// Scoped marks a listener that may subscribe to scopes afresh.
 	Scoped bool
 	// OnDemand marks a Secret that a proxy asks for by SNI, in any case, and keeps until it is told
@@ -98,6 +106,7 @@ type Resource struct {
 
 	urgent, scoped, onDemand  bool
 	triedAs, after, pacedWith string
+	table, scopePrefix        string
 	drainMemory               float64
 }
 
@@ -107,6 +116,7 @@ func NewResource(s Spec) *Resource {
 		Key: s.Key, body: s.Head, headSize: len(s.Head), parts: s.Parts, trialHead: s.TrialHead,
 		triedAs: s.TriedAs, urgent: s.Urgent, scoped: s.Scoped, after: s.After, onDemand: s.onDemand(),
 		drainMemory: cmp.Or(s.DrainMemory, s.Burden), pacedWith: cmp.Or(s.PacedWith, s.Name),
+		table: s.Table, scopePrefix: s.ScopePrefix,
 	}
 	r.Digest = digestOf(s.Head)
 	if len(s.Parts) > 0 {

@@ -135,13 +135,6 @@ func (s *sender) pushEndpoints() {
 	s.sendEmpty(Endpoints, absent)
 }
 
-func (s *sender) pushScopes() {
-	if s.subs.warmed.Seq > 0 {
-		scopes, _ := s.subs.takeDirty(Scope)
-		s.sendBatch(Scope, scopes, s.subs.warmed.Seq)
-	}
-}
-
 // pushRoutes gives each table a response of its own, so that one that is rejected loses no other.
 func (s *sender) pushRoutes() {
 	tables, absent := s.subs.takeDirty(Route)

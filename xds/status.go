@@ -133,8 +133,10 @@ func (s *stream) whyWaiting(k Key) string {
 		return "held until the proxy has all else"
 	case r != nil && r.triedAs != "":
 		return "on trial"
-	case r != nil && !s.listeners.prerequisiteAccepted(r):
-		return "held until listener " + r.after + " is accepted"
+	case r != nil && !s.subs.prerequisiteAccepted(r):
+		return "held until " + Key{k.Type, r.after}.String() + " is accepted"
+	case r != nil && (!s.subs.hasScopes(r) || k.Type == Scope && !s.subs.scopeMayGo(r)):
+		return "held until its route tables are accepted"
 	case r != nil && s.listeners.leavesDraining(r):
 		return "paced"
 	}

@@ -161,8 +161,8 @@ func (s *stream) push() {
 	if s.ordering.advance() {
 		s.logOverdue(clustersWait)
 	}
-	s.sender.pushScopes()
 	s.sender.pushRoutes()
+	s.sender.pushScopes()
 	wasOverdue := s.gate.overdue
 	s.sender.pushExtensions(s.gate.opens)
 	if s.gate.overdue && !wasOverdue {

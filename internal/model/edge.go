@@ -27,6 +27,10 @@ type Edge struct {
 	ForwardedForHeader  string `json:"forwardedForHeader,omitempty"`
 	ForwardedHostHeader string `json:"forwardedHostHeader,omitempty"`
 
+	// Addresses, unless nil, is the list of the routes that have none but the ConfigMap's. It guards
+	// nothing by itself, as each of them has it too. It lets the proxy hold one copy for all.
+	Addresses *AddressList `json:"-"`
+
 	TLS      TLSOptions  `json:"tls"`
 	Sessions TLSSessions `json:"sessions,omitzero"`
 	// HTTP2 offers h2 by ALPN.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -27,6 +28,11 @@ type AddressList struct {
 type AddressRule struct {
 	Range netip.Prefix `json:"range"`
 	Allow bool         `json:"allow"`
+}
+
+// Equal reports whether two lists, either of which may be nil, have the same rules.
+func (l *AddressList) Equal(other *AddressList) bool {
+	return l == other || l != nil && other != nil && l.Otherwise == other.Otherwise && slices.Equal(l.Rules, other.Rules)
 }
 
 // Admits gives the verdict on a client.

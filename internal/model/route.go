@@ -88,6 +88,9 @@ type Match struct {
 	OtherHandshake string `json:"otherHandshake,omitempty"`
 }
 
+// AnySlash is a regex for a slash, as it is or escaped.
+const AnySlash = `(?:/|%2[fF])`
+
 // Unreserved characters have one spelling in a path, because the proxy decodes them before it matches.
 func Unreserved(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0

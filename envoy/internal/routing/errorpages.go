@@ -4,19 +4,15 @@ import (
 	"strconv"
 	"strings"
 
-	xdscorev3 "github.com/cncf/xds/go/xds/core/v3"
 	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	customv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/custom_response/v3"
 	redirectv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/custom_response/redirect_policy/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 )
-
-type predicate = xdsmatcherv3.Matcher_MatcherList_Predicate
 
 // errorPages sends the request round again, to a private host that passes it to the error backend.
 func (b *builder) errorPages() {
@@ -31,7 +27,8 @@ func (b *builder) errorPages() {
 		RequestHeadersToAdd: []*corev3.HeaderValueOption{
 			pack.SetHeader(ErrorBackendHeader, escape(pages.Backend.Name())),
 			pack.SetHeader("X-Code", "%RESPONSE_CODE%"),
-			pack.SetHeader(ShardHeader, ErrorShard),
+			// The request has lost that header by now. Every table has the private host.
+			pack.SetHeader(ShardHeader, ShardPrefix(b.listener)+"0"),
 		},
 	}
 	policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, loggedHeaders()...)
@@ -50,32 +47,11 @@ func (b *builder) errorPages() {
 	if pages.LocalOnly {
 		conditions = append(conditions, inputMatches(&matcherv3.HttpResponseLocalReplyMatchInput{}, "true"))
 	}
-	b.enable(ErrorPagesFilter, &customv3.CustomResponse{CustomResponseMatcher: &xdsmatcherv3.Matcher{
-		MatcherType: &xdsmatcherv3.Matcher_MatcherList_{MatcherList: &xdsmatcherv3.Matcher_MatcherList{
-			Matchers: []*xdsmatcherv3.Matcher_MatcherList_FieldMatcher{{
-				Predicate: &predicate{MatchType: &xdsmatcherv3.Matcher_MatcherList_Predicate_AndMatcher{
-					AndMatcher: &xdsmatcherv3.Matcher_MatcherList_Predicate_PredicateList{Predicate: conditions},
-				}},
-				OnMatch: &xdsmatcherv3.Matcher_OnMatch{OnMatch: &xdsmatcherv3.Matcher_OnMatch_Action{
-					Action: &xdscorev3.TypedExtensionConfig{Name: "page", TypedConfig: pack.Any(policy)},
-				}},
-			}},
-		}},
-	}})
-}
-
-func inputMatches(input proto.Message, regex string) *predicate {
-	return &predicate{MatchType: &xdsmatcherv3.Matcher_MatcherList_Predicate_SinglePredicate_{
-		SinglePredicate: &xdsmatcherv3.Matcher_MatcherList_Predicate_SinglePredicate{
-			Input: &xdscorev3.TypedExtensionConfig{Name: "input", TypedConfig: pack.Any(input)},
-			Matcher: &xdsmatcherv3.Matcher_MatcherList_Predicate_SinglePredicate_ValueMatch{ValueMatch: &xdsmatcherv3.StringMatcher{
-				MatchPattern: &xdsmatcherv3.StringMatcher_SafeRegex{SafeRegex: &xdsmatcherv3.RegexMatcher{
-					EngineType: &xdsmatcherv3.RegexMatcher_GoogleRe2{GoogleRe2: &xdsmatcherv3.RegexMatcher_GoogleRE2{}},
-					Regex:      regex,
-				}},
-			}},
-		},
+	all := &predicate{MatchType: &xdsmatcherv3.Matcher_MatcherList_Predicate_AndMatcher{
+		AndMatcher: &xdsmatcherv3.Matcher_MatcherList_Predicate_PredicateList{Predicate: conditions},
 	}}
+	page := firstMatch([]*fieldMatcher{{Predicate: all, OnMatch: act("page", policy)}}, nil)
+	b.enable(ErrorPagesFilter, &customv3.CustomResponse{CustomResponseMatcher: page})
 }
 
 func errorPagesHost() *routev3.VirtualHost {

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
-	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
@@ -16,10 +15,7 @@ func matchesAll(m model.Match) bool {
 }
 
 func routeMatch(m model.Match) *routev3.RouteMatch {
-	match := &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"}}
-	if m.Regex != "" {
-		match.PathSpecifier = &routev3.RouteMatch_SafeRegex{SafeRegex: &matcherv3.RegexMatcher{Regex: m.Regex}}
-	}
+	match := pathMatch(m.Regex)
 	if m.Scheme != "" {
 		// Whatever a proxy in front calls anything but https is taken for http.
 		secure := model.HeaderMatch{Name: "x-forwarded-proto", Exact: "https", Invert: m.Scheme == model.HTTP}

@@ -45,12 +45,11 @@ const UpgradeHeader = "x-lintel-upgrade"
 // UpstreamUpgradeHeader carries that value past the router, which removes UpgradeHeader.
 const UpstreamUpgradeHeader = "x-lintel-upstream-upgrade"
 
-// ShardHeader picks the route table in the large layout. It is gone by the time that an error page
-// is looked up, so the request is sent to ErrorShard; every table has the private host.
-const (
-	ShardHeader = "x-lintel-shard"
-	ErrorShard  = "http-0"
-)
+// ShardHeader picks the route table. Its value is the listener's ShardPrefix and a number.
+const ShardHeader = "x-lintel-shard"
+
+// ShardPrefix ends in a character that no listener has in its name.
+func ShardPrefix(listener string) string { return listener + "@" }
 
 // DefaultIdleTimeout is the connection manager's, so most routes need not state one.
 const DefaultIdleTimeout = 60 * time.Second

@@ -26,7 +26,8 @@ func (b *builder) resendAfterAnswers(f *model.Forward) {
 }
 
 // withRetries splits a route by method. One policy that is limited by method would deny a POST its
-// retry on a refused connection, and a CEL expression would slow every request by a tenth.
+// retry on a refused connection, and a CEL expression would slow every request by a tenth. An odd
+// spelling of a plain path is retried as a POST is, which spares the twin its regex.
 func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
 	r := f.Retry
 	if r.Retries == 0 || r.AnyMethod || !r.Reset && len(r.Statuses) == 0 {
@@ -34,6 +35,7 @@ func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
 		return []*routev3.Route{route}
 	}
 	twin := proto.CloneOf(route)
+	narrowToPlainSpelling(twin.Match)
 	for _, method := range notIdempotent {
 		twin.Match.Headers = append(twin.Match.Headers, headerMatch(model.HeaderMatch{Name: ":method", Exact: method, Invert: true}))
 	}

@@ -8,7 +8,6 @@ import (
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -16,19 +15,22 @@ import (
 
 // builder renders one route.
 type builder struct {
-	in        *model.Route
-	out       *routev3.Route
-	port      model.Scheme
-	variables []variable
+	in         *model.Route
+	out        *routev3.Route
+	listener   string
+	port       model.Scheme
+	admissions *admissions
+	variables  []variable
 	// early holds the format strings of headers that later filters need.
 	early []*corev3.HeaderValueOption
 }
 
-func render(r *model.Route, match model.Match, port model.Scheme) []*routev3.Route {
-	b := &builder{in: r, port: port, out: &routev3.Route{Match: routeMatch(match)}}
+func render(r *model.Route, match model.Match, s Site, admissions *admissions) []*routev3.Route {
+	b := &builder{in: r, listener: s.Listener.Name, port: s.Listener.Scheme(), admissions: admissions}
+	b.out = &routev3.Route{Match: routeMatch(match)}
 	b.label()
 	b.out.ResponseHeadersToRemove, b.out.ResponseHeadersToAdd = b.edits(r.Response)
-	if r.HSTS != "" && port == model.HTTPS {
+	if r.HSTS != "" && b.port == model.HTTPS {
 		b.out.ResponseHeadersToAdd = append(b.out.ResponseHeadersToAdd, pack.SetHeader("Strict-Transport-Security", escape(r.HSTS)))
 	}
 	switch {
@@ -51,10 +53,7 @@ func render(r *model.Route, match model.Match, port model.Scheme) []*routev3.Rou
 }
 
 func (b *builder) enable(filter string, config proto.Message) {
-	if b.out.TypedPerFilterConfig == nil {
-		b.out.TypedPerFilterConfig = map[string]*anypb.Any{}
-	}
-	b.out.TypedPerFilterConfig[filter] = pack.Any(config)
+	setFilter(&b.out.TypedPerFilterConfig, filter, pack.Any(config))
 }
 
 func respond(status int, body string) *routev3.Route_DirectResponse {

@@ -15,14 +15,28 @@ import (
 
 const clientAddress = "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
 
+// Site is where routes are served.
+type Site struct {
+	Listener *model.Listener
+	Edge     *model.Edge
+}
+
+// addresses is the list that every table of the site holds, or nil.
+func (s Site) addresses() *model.AddressList {
+	if s.Listener.Dedicated {
+		return nil
+	}
+	return s.Edge.Addresses
+}
+
 // Table is what all hosts of a route table share.
-func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfiguration {
+func Table(s Site) *routev3.RouteConfiguration {
+	port, edge := s.Listener.Scheme(), s.Edge
 	scheme := string(port)
 	if port == model.HTTP && edge.SchemeForwarded() {
 		scheme = operators[model.VarScheme]
 	}
 	table := &routev3.RouteConfiguration{
-		Name:                            name,
 		IgnorePortInHostMatching:        true,
 		MostSpecificHeaderMutationsWins: true,
 		VirtualHosts:                    []*routev3.VirtualHost{errorPagesHost()},
@@ -36,6 +50,11 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 		ResponseHeadersToRemove: model.HiddenHeaders(),
 		ResponseHeadersToAdd:    []*corev3.HeaderValueOption{pack.Header("Server", "envoy", corev3.HeaderValueOption_ADD_IF_ABSENT)},
 	}
+	if list := s.addresses(); list != nil {
+		setFilter(&table.TypedPerFilterConfig, AddressFilter, admission{addresses: list}.config())
+		// Its requests have passed their own route's guards.
+		setFilter(&table.VirtualHosts[0].TypedPerFilterConfig, AddressFilter, filterOff)
+	}
 	if edge.Forwarded != nil || edge.ProxyProtocol {
 		table.RequestHeadersToRemove = append(table.RequestHeadersToRemove, ClientHeader)
 	}
@@ -46,43 +65,66 @@ func Table(name string, port model.Scheme, edge *model.Edge) *routev3.RouteConfi
 }
 
 // VirtualHost is a host as the table of one port has it. It marks retries for AnsweredFilter.
-func VirtualHost(host string, routes []model.Route, port model.Scheme, edge *model.Edge) *routev3.VirtualHost {
+func VirtualHost(host string, routes []model.Route, s Site) *routev3.VirtualHost {
 	vhost := &routev3.VirtualHost{Name: host, Domains: []string{host}, IncludeIsTimeoutRetryHeader: true}
 	buffers := anyBuffers(routes)
 	if !buffers {
 		vhost.TypedPerFilterConfig = withoutBuffering(vhost.TypedPerFilterConfig)
 	}
-	askScheme := port == model.HTTP && edge.SchemeForwarded()
-	for i := range routes {
-		r := &routes[i]
-		match := r.Match
-		if match.Port != "" && match.Port != port || !askScheme && match.Scheme != "" && match.Scheme != port {
-			continue
-		}
-		if !askScheme {
-			match.Scheme = ""
-		}
-		rendered := render(r, match, port)
+	served := s.served(routes)
+	admissions := newAdmissions(served, s.addresses())
+	admissions.configureHost(vhost, s.addresses())
+	var locations []location
+	for _, r := range served {
+		rendered := render(r, s.match(r), s, admissions)
 		if r.Respond != nil && r.Respond.Status == http.StatusMisdirectedRequest {
 			closeConnection(rendered[0])
 		}
-		for _, route := range rendered {
-			if buffers && streams(r) {
+		if buffers && streams(r) {
+			for _, route := range rendered {
 				route.TypedPerFilterConfig = withoutBuffering(route.TypedPerFilterConfig)
 			}
-			vhost.Routes = append(vhost.Routes, route)
 		}
-		if matchesAll(match) {
+		locations = appendRoutes(locations, r.Match.Regex, rendered)
+	}
+	locations = withoutCovered(locations)
+	hoist(vhost, locations)
+	setRoutes(vhost, locations)
+	return vhost
+}
+
+// asksScheme reports whether a request's scheme can differ from its connection's.
+func (s Site) asksScheme() bool { return s.Listener.Scheme() == model.HTTP && s.Edge.SchemeForwarded() }
+
+// served leaves out the routes that no request to the site can reach.
+func (s Site) served(routes []model.Route) (served []*model.Route) {
+	port := s.Listener.Scheme()
+	for i := range routes {
+		r := &routes[i]
+		if m := r.Match; m.Port != "" && m.Port != port || !s.asksScheme() && m.Scheme != "" && m.Scheme != port {
+			continue
+		}
+		if served = append(served, r); matchesAll(s.match(r)) {
 			break
 		}
 	}
-	return vhost
+	return served
+}
+
+// match is what is left to test of a route that the site serves.
+func (s Site) match(r *model.Route) model.Match {
+	match := r.Match
+	if !s.asksScheme() {
+		match.Scheme = ""
+	}
+	return match
 }
 
 // Misdirected tells a client that the connection is not for the host that it asked for.
 func Misdirected() *routev3.VirtualHost {
 	route := &routev3.Route{Match: routeMatch(model.Match{}), Action: respond(http.StatusMisdirectedRequest, "")}
 	closeConnection(route)
+	setFilter(&route.TypedPerFilterConfig, AddressFilter, filterOff)
 	return &routev3.VirtualHost{Name: "*", Domains: []string{"*"}, Routes: []*routev3.Route{route}}
 }
 

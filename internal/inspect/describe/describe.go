@@ -109,7 +109,7 @@ func Conditions(m model.Match) []string {
 // HeaderCondition is one test of a header.
 func HeaderCondition(h model.HeaderMatch) string {
 	subject := cmp.Or(map[string]string{":authority": "the host", ":method": "the method", ":path": "the URI"}[h.Name], "the header "+h.Name)
-	h.Regex = strings.ReplaceAll(h.Regex, "(?:/|%2[fF])+", "/") // Every spelling of a slash, which only clutters.
+	h.Regex = strings.ReplaceAll(h.Regex, model.AnySlash+"+", "/") // Every spelling of a slash, which only clutters.
 	switch {
 	case h.Regex != "" && h.Invert:
 		return subject + " does not match " + h.Regex

@@ -4,6 +4,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/guard"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
@@ -45,6 +46,7 @@ func ParseConfig(view View) (*Config, []problem.Problem) {
 
 	edge := global.Edge
 	edge.Address, edge.HTTPPort, edge.HTTPSPort = flags.ListenAddress, flags.HTTPPort, flags.HTTPSPort
+	edge.Addresses = global.Defaults(true).Build(guard.Route{Blocked: global.BlockedRanges}).Addresses
 	config := &Config{Edge: &edge, global: global}
 	config.trustProxies(flags, r)
 	config.trace(flags, r)

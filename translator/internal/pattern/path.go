@@ -15,7 +15,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-const slash = `(?:/|%2[fF])`
+const slash = model.AnySlash
 
 // Evasive matches the paths whose meaning depends on who decodes them: a dot segment that hides
 // behind an escaped slash, an escaped NUL, and a malformed escape.
