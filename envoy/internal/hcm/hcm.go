@@ -31,6 +31,14 @@ const (
 // StatPrefix is shared by all chains, so that statistics do not grow with hosts.
 const StatPrefix = "ingress"
 
+// An HTTP/2 upload moves at most one stream window in a round trip. Envoy also takes that window for
+// the size of each stream's buffers, so a wider one lets a connection hold more memory. The connection's
+// is wider still, so that an upload whose backend has stalled leaves room for the others.
+const (
+	streamWindow     = 1 << 20
+	connectionWindow = 2 * streamWindow
+)
+
 // New is a connection manager that lacks only its route specifier.
 func New(edge *model.Edge, listener *model.Listener, kind Kind) *hcmv3.HttpConnectionManager {
 	m := &hcmv3.HttpConnectionManager{
@@ -79,8 +87,8 @@ func protocols(m *hcmv3.HttpConnectionManager, edge *model.Edge) {
 	}
 	m.Http2ProtocolOptions = &corev3.Http2ProtocolOptions{
 		MaxConcurrentStreams:        wrapperspb.UInt32(edge.MaxConcurrentStreams),
-		InitialStreamWindowSize:     wrapperspb.UInt32(64 << 10),
-		InitialConnectionWindowSize: wrapperspb.UInt32(1 << 20),
+		InitialStreamWindowSize:     wrapperspb.UInt32(streamWindow),
+		InitialConnectionWindowSize: wrapperspb.UInt32(connectionWindow),
 	}
 }
 

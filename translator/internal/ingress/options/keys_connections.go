@@ -49,7 +49,7 @@ var connectionKeys = map[string]key{
 	"ssl-session-timeout": setting(syntax.Time, func(g *Global) *time.Duration { return &g.Edge.Sessions.Lifetime }).
 		differing("it holds up to TLS 1.2, and a TLS 1.3 ticket lasts for two days",
 			func(g *Global, _ string) bool { return !g.Edge.Sessions.NoTickets }),
-	"ssl-session-ticket-key": differs("each Envoy makes ticket keys of its own, so a session resumes only there"),
+	"ssl-session-ticket-key": differs("Lintel shares keys of its own between its Envoys, and rotates them daily"),
 	"ssl-dh-param":           differs("Envoy has no DHE ciphers, so a client that offers nothing else cannot connect"),
 
 	"upstream-keepalive-connections": setting(isZero, func(g *Global) *bool { return &g.connections.noPool }),

@@ -113,7 +113,7 @@ var upstream = []Annotation{
 		Difference: "the larger of this and proxy-read-timeout applies",
 		Value:      annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.SendTimeout })},
 	{Name: "proxy-next-upstream", Does: "What makes another pod be tried.", Global: true,
-		Difference: "error and timeout each stand for both, invalid_header includes them, a status implies invalid_header, and a body over 32 KiB is not sent twice",
+		Difference: "error and timeout each stand for both, invalid_header includes them, a status implies invalid_header, and a body over 32 KiB, or 1 MiB with HTTP/2, is not sent twice",
 		Value:      annotation.Store(retryOn, func(o *Options) *RetryOn { return &o.Upstream.RetryOn })},
 	{Name: "proxy-next-upstream-tries", Does: "Attempts in all, up to 10; 0 means 10.", Global: true,
 		Value: annotation.Store(syntax.Count, func(o *Options) *uint32 { return &o.Upstream.Tries })},
