@@ -67,8 +67,8 @@ func TraversalTests(target model.Text, captures string) (tests []model.HeaderMat
 		return tests, len(tests) <= maxTests
 	}
 	regex := strings.Join(slices.Compact(slices.Sorted(slices.Values(ways))), "|")
-	size := Size(regex)
-	return append(tests, model.HeaderMatch{Name: ":path", Regex: regex}), size > 0 && size <= min(growth*Size(captures)+slack, MaxInstructions)
+	size := programSize(regex)
+	return append(tests, model.HeaderMatch{Name: ":path", Regex: regex}), size > 0 && size <= min(growth*programSize(captures)+slack, MaxInstructions)
 }
 
 func withoutQuery(target model.Text) model.Text {
