@@ -28,8 +28,8 @@ var ErrUnknownType = errors.New("unknown type")
 
 const redacted = "[redacted]"
 
-// Dump writes a snapshot as JSON, without private keys or password hashes. Unless they are empty,
-// typ picks one type of resource, and name those whose name contains it.
+// Dump writes a snapshot as JSON, without private keys, ticket keys or password hashes. Unless they
+// are empty, typ picks one type of resource, and name those whose name contains it.
 func Dump(w io.Writer, s *xds.Snapshot, typ, name string) error {
 	types := xds.Types()
 	if typ != "" {
@@ -97,6 +97,10 @@ func redact(m proto.Message) {
 	switch secret := m.(type) {
 	case *tlsv3.TlsCertificate:
 		secret.PrivateKey = pack.Inline(redacted)
+	case *tlsv3.TlsSessionTicketKeys:
+		for i := range secret.GetKeys() {
+			secret.Keys[i] = pack.Inline(redacted)
+		}
 	case *authzv3.CheckSettings:
 		if _, ok := secret.GetContextExtensions()[rundir.HashesKey]; ok {
 			secret.ContextExtensions[rundir.HashesKey] = redacted

@@ -159,6 +159,9 @@ func presenting(context *tlsv3.DownstreamTlsContext, secret string) *tlsv3.Downs
 // presentingStandIn needs no secret, so Envoy checks the context as soon as it gets the listener.
 func presentingStandIn(context *tlsv3.DownstreamTlsContext) *tlsv3.DownstreamTlsContext {
 	context.CommonTlsContext.TlsCertificates = []*tlsv3.TlsCertificate{tlsCertificate(standIn())}
+	if context.GetSessionTicketKeysSdsSecretConfig() != nil {
+		context.SessionTicketKeysType = nil
+	}
 	return context
 }
 
@@ -189,6 +192,10 @@ func resuming(sessions model.TLSSessions, context *tlsv3.DownstreamTlsContext) *
 	if sessions.NoTickets {
 		context.SessionTicketKeysType = &tlsv3.DownstreamTlsContext_DisableStatelessSessionResumption{
 			DisableStatelessSessionResumption: true,
+		}
+	} else if sessions.SharedKeys {
+		context.SessionTicketKeysType = &tlsv3.DownstreamTlsContext_SessionTicketKeysSdsSecretConfig{
+			SessionTicketKeysSdsSecretConfig: secretConfig(xds.TicketKeys),
 		}
 	}
 	if sessions.Lifetime > 0 {

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// TicketKeys names the secret with the keys of session tickets, which many filter chains share.
+const TicketKeys = "lintel/ticket-keys"
+
 const (
 	// secretWindow is how many secrets may await an answer, so that other changes get a turn.
 	secretWindow = 256
@@ -36,6 +39,11 @@ type caseVariant struct {
 
 func (s *secretSender) push() {
 	s.trials.resumePostponed()
+	// Envoy checks a chain when its last secret arrives, and blames that one. If it were the shared
+	// secret, one chain's fault would keep it from the others.
+	if shared := (Key{Secret, TicketKeys}); s.subs.wanted(shared) != nil {
+		s.pushOne(shared)
+	}
 	for s.outbox.unanswered[Secret] < secretWindow {
 		name, ok := s.subs.of[Secret].dirty.pop()
 		if !ok {

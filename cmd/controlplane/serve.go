@@ -135,6 +135,9 @@ func (p *controlPlane) input(ctx context.Context, config *rest.Config, options k
 	if config == nil {
 		files := k8swatch.NewManifests(p.flags.manifests, options.Flags)
 		input = control.Input{Source: files, FromFiles: true, Locate: files.Locate}
+		if input.TicketKeys, err = p.localTicketKeys(ctx); err != nil {
+			return input, err
+		}
 		input.DefaultChain, input.DefaultKey, err = certs.GenerateDefault(time.Now())
 		return input, err
 	}
@@ -142,8 +145,9 @@ func (p *controlPlane) input(ctx context.Context, config *rest.Config, options k
 	if err != nil {
 		return input, err
 	}
-	if err := cluster.CheckAccess(ctx, p.flags.permissions(options)); err != nil {
-		return input, err
+	denied := cluster.CheckAccess(ctx, p.flags.permissions(options))
+	if denied != nil && !lacksOnlyTicketSecret(denied, options) {
+		return input, denied
 	}
 	if p.flags.needsTLS() {
 		manager, err := xdsauth.New(xdsauth.Options{
@@ -161,6 +165,9 @@ func (p *controlPlane) input(ctx context.Context, config *rest.Config, options k
 		p.group.Go(func() error { manager.Run(ctx); return nil })
 	}
 	input = control.Input{Source: cluster, Report: cluster.Report}
+	if input.TicketKeys, err = p.clusterTicketKeys(ctx, cluster, options, denied); err != nil {
+		return input, err
+	}
 	input.DefaultChain, input.DefaultKey, err = cluster.DefaultCertificate(ctx)
 	return input, err
 }
@@ -169,7 +176,8 @@ func xdsSecret(options k8swatch.Options) string { return options.Name + "-xds" }
 
 // permissions are all that serve needs with these flags.
 func (f *serveFlags) permissions(options k8swatch.Options) []access.Permission {
-	permissions := options.Permissions()
+	tickets := access.Permission{Resource: "secrets", Name: ticketSecret(options), Namespace: options.Namespace}
+	permissions := append(options.Permissions(), tickets.To("get", "update")...)
 	if f.needsTLS() {
 		secret := access.Permission{Resource: "secrets", Name: xdsSecret(options), Namespace: options.Namespace}
 		permissions = append(permissions, secret.To("get", "update")...)

@@ -216,6 +216,7 @@ rules:
     - ""
     resourceNames:
     - lintel-xds
+    - lintel-ticket-keys
     resources:
     - secrets
     verbs:

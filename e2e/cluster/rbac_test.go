@@ -98,6 +98,10 @@ func (s *scenario) rbacIsUsed(t *testing.T) {
 	if len(rights) == 0 {
 		t.Fatal("the releases have no roles")
 	}
+	// Ticket keys are updated only once a day, or when they are damaged.
+	for _, r := range []release{s.public, s.internal} {
+		kubectl(t, "patch", "secret", r.object("ticket-keys"), "-n", namespace, "--type=merge", `-p={"data":null}`)
+	}
 	testenv.Eventually(t, func() error {
 		for _, c := range slices.Concat(s.public.calls(t), s.internal.calls(t)) {
 			rights = slices.DeleteFunc(rights, c.uses)

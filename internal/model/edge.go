@@ -118,6 +118,8 @@ type TLSOptions struct {
 type TLSSessions struct {
 	NoTickets bool `json:"noTickets,omitempty"`
 	NoCache   bool `json:"noCache,omitempty"`
+	// SharedKeys has tickets protected by the installation's TicketKeys, and not by each proxy's own.
+	SharedKeys bool `json:"sharedKeys,omitempty"`
 	// Lifetime holds up to TLS 1.2. Zero leaves it to the proxy.
 	Lifetime time.Duration `json:"lifetime,omitempty"`
 }

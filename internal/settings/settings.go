@@ -55,6 +55,8 @@ type Flags struct {
 	// Loopback allows endpoints and auth servers on the proxy's own machine. It is set when the
 	// objects come from files.
 	Loopback bool
+	// SharedTicketKeys is set where the control plane supplies the keys of session tickets: in serve.
+	SharedTicketKeys bool
 
 	TrustedProxies   []netip.Prefix
 	ForwardedHeaders *bool

@@ -16,8 +16,8 @@
   "createLease" (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "create"))
   "lease" (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "get" "update") "resourceNames" (list (print $name "-leader")))
   "createSecret" (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "create"))
-  "renewSecret" (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "update") "resourceNames" (list (print $name "-xds")))
-  "ownSecrets" (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get") "resourceNames" (list (print $name "-xds") (print $name "-default-certificate")))
+  "renewSecret" (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "update") "resourceNames" (list (print $name "-xds") (print $name "-ticket-keys")))
+  "ownSecrets" (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get") "resourceNames" (list (print $name "-xds") (print $name "-ticket-keys") (print $name "-default-certificate")))
 -}}
 
 {{- /* Namespace to the names of its rules; "" is the whole cluster. */ -}}

@@ -5,6 +5,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/envoy"
 	"github.com/lintel-ingress/lintel/internal/lib/metrics"
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -41,6 +43,8 @@ type Input struct {
 	Locate func(problem.Problem) problem.Problem
 	// DefaultChain and DefaultKey are the generated default certificate.
 	DefaultChain, DefaultKey []byte
+	// TicketKeys, unless nil, holds the first keys of session tickets, and then gives each change.
+	TicketKeys <-chan model.TicketKeys
 }
 
 // Loop is the control loop. All its methods but Run are for other goroutines to look at it.
@@ -56,6 +60,8 @@ type Loop struct {
 	ready     atomic.Bool
 	catchUps  *catchUps
 	zoned     zonedBackends
+	// ticketKeys are the last that the input gave.
+	ticketKeys model.TicketKeys
 	// flushes asks the loop to process its queue now. It closes the channel when it has.
 	flushes chan chan<- struct{}
 	// lateFetches counts the batches that were published without an object that they refer to.
@@ -67,11 +73,15 @@ type Loop struct {
 
 // New returns a loop that publishes to the server.
 func New(flags settings.Flags, input Input, server *xds.Server, log *zap.Logger, m *metrics.Metrics) (*Loop, error) {
+	flags.SharedTicketKeys = input.TicketKeys != nil
 	l := &Loop{
 		flags: flags, input: input, server: server, log: log, metrics: m,
 		renderer: envoy.NewRenderer(flags.Layout), problems: newProblemStore(), ingresses: newPublishedIngresses(),
 		engine:   engine.New(flags, time.Now()),
 		catchUps: newCatchUps(), flushes: make(chan chan<- struct{}),
+	}
+	if flags.SharedTicketKeys {
+		l.ticketKeys = <-input.TicketKeys
 	}
 	if err := l.engine.SetDefaultCertificate(input.DefaultChain, input.DefaultKey); err != nil {
 		return nil, fmt.Errorf("the generated default certificate is unusable: %w", err)
@@ -114,6 +124,8 @@ func (l *Loop) follow(ctx context.Context, queue *source.Queue) {
 			close(done)
 		case <-l.server.Rejected():
 			l.process(ctx, source.Batch{}, l.blame())
+		case l.ticketKeys = <-l.input.TicketKeys:
+			l.server.Publish(l.renderer.TicketKeys(l.ticketKeys), time.Now())
 		case now := <-clock.C:
 			l.mu.Lock()
 			l.engine.SetTime(now)
@@ -189,6 +201,7 @@ func (l *Loop) publish(ctx context.Context, batch source.Batch, faults []envoy.F
 		}
 		var update xds.Update
 		update, faults = l.renderer.Render(result.Delta)
+		maps.Copy(update, l.renderer.TicketKeys(l.ticketKeys))
 		l.zoned.update(result.Delta.Backends)
 		l.server.Publish(update, batch.Since)
 		// A fault may survive its object's quarantine. The renderer has closed what it affects, and

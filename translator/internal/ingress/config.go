@@ -46,6 +46,7 @@ func ParseConfig(view View) (*Config, []problem.Problem) {
 
 	edge := global.Edge
 	edge.Address, edge.HTTPPort, edge.HTTPSPort = flags.ListenAddress, flags.HTTPPort, flags.HTTPSPort
+	edge.Sessions.SharedKeys = flags.SharedTicketKeys
 	edge.Addresses = global.Defaults(true).Build(guard.Route{Blocked: global.BlockedRanges}).Addresses
 	config := &Config{Edge: &edge, global: global}
 	config.trustProxies(flags, r)

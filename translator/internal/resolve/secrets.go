@@ -19,12 +19,16 @@ const (
 	crlKey = "ca.crl"
 )
 
-// SecretData is what a Secret holds, unless it is missing or in quarantine.
+// SecretData is what a Secret holds, unless it is missing, in quarantine or Lintel's own.
 func SecretData(view View, ref object.Ref) (map[string][]byte, *problem.Problem) {
 	secret := view.Secret(ref)
 	if secret == nil {
 		return nil, &problem.Problem{Code: problem.SecretNotFound, Absent: ref,
 			Message: ref.String() + " does not exist", Fix: "create it in that namespace, or correct the name"}
+	}
+	if _, own := secret.Data[model.TicketKeysEntry]; own {
+		return nil, &problem.Problem{Code: problem.ReferenceRefused,
+			Message: ref.String() + " holds Lintel's session ticket keys", Fix: "name another Secret"}
 	}
 	if fault := Rejection(view, ref); fault != nil {
 		return nil, fault
