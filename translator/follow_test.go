@@ -109,11 +109,10 @@ func TestFindingTheNewRuleTakesBoundedWork(t *testing.T) {
 	for _, rest := range []string{"/$1", ""} {
 		c := newCluster(t)
 		c.ingress("site", rule("shop.test", "/", "web"), annotated("server-snippet", "rewrite ^/old/(.*) /"+strings.Repeat("a", 900)+rest+" last;"))
-		parts := []part{annotated("use-regex", "true")}
-		for i := range 20 {
-			parts = append(parts, rule("shop.test", fmt.Sprintf("/(a?){900}(a?){900}z%d", i), "api"))
+		for i := range 40 {
+			path := fmt.Sprintf("/(a?){900}z%d", i)
+			c.ingress(fmt.Sprint("heavy", i), annotated("use-regex", "true"), rule("shop.test", path, "api"))
 		}
-		c.ingress("heavy", parts...)
 		wantMention(t, c.wantProblems("site", problem.SnippetRefused), "too much work")
 	}
 }
