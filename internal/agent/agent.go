@@ -13,6 +13,7 @@ import (
 	"time"
 
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	procv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	ratelimitv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -54,6 +55,7 @@ func Run(ctx context.Context, opts Options, log *zap.Logger) error {
 	defer server.Stop()
 	authv3.RegisterAuthorizationServer(server, auth)
 	ratelimitv3.RegisterRateLimitServiceServer(server, newLimiter(time.Now, sampled))
+	procv3.RegisterExternalProcessorServer(server, newCounter(sampled))
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Info("agent is serving", zap.String("socket", opts.Dir.Agent()))

@@ -12,6 +12,8 @@ type Guards struct {
 	// match, as RFC 2253 writes it. Others get 403.
 	Subject   string     `json:"subject,omitempty"`
 	RateLimit *RateLimit `json:"rateLimit,omitempty"`
+	// Concurrency counts a request until its response has ended.
+	Concurrency *ConcurrencyLimit `json:"concurrency,omitempty"`
 	// Addresses answers 403 to those it does not admit.
 	Addresses *AddressList `json:"addresses,omitempty"`
 	Auth      *Auth        `json:"auth,omitempty"`
@@ -61,6 +63,18 @@ type Rate struct {
 	Requests uint32        `json:"requests"`
 	Per      time.Duration `json:"per"`
 	Burst    uint32        `json:"burst"`
+}
+
+// ConcurrencyLimit bounds the requests that each client has under way to one Ingress, in the agent.
+type ConcurrencyLimit struct {
+	// Owner is the Ingress, as namespace/name.
+	Owner    string `json:"owner"`
+	Requests uint32 `json:"requests"`
+	// Status is the answer to one request more.
+	Status int            `json:"status"`
+	Exempt []netip.Prefix `json:"exempt,omitempty"`
+	// Key is as in RateLimit.
+	Key Text `json:"key,omitempty"`
 }
 
 // Auth is decided by the agent, to which it travels as JSON with each request.

@@ -48,6 +48,7 @@ func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 		{routing.VariablesFilter, &tometadatav3.Config{}, false},
 		{routing.BodyLimitFilter, &chainv3.FilterChainConfig{}, true},
 		{routing.RateLimitFilter, rateLimit(edge), false},
+		{routing.ConcurrencyFilter, concurrency(), false},
 		{routing.AddressFilter, &rbacv3.RBAC{}, false},
 		{routing.AuthFilter, auth(), false},
 		{routing.SessionFilter, &sessionv3.StatefulSession{}, false},

@@ -27,6 +27,7 @@ func (b *builder) guards() {
 	if g.RateLimit != nil {
 		b.enable(RateLimitFilter, b.rateLimit(g.RateLimit))
 	}
+	b.limitConcurrency()
 	b.admit()
 	if g.Auth != nil {
 		b.enable(AuthFilter, auth(g.Auth))

@@ -2,6 +2,7 @@ package describe
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/lib/terminal"
@@ -12,6 +13,7 @@ import (
 const (
 	BodyLimit    = "body limit"
 	RateLimit    = "rate limit"
+	Concurrency  = "connection limit"
 	Subject      = "certificate subject"
 	AddressList  = "address list"
 	BasicAuth    = "basic auth"
@@ -27,14 +29,11 @@ func Guards(r *model.Route) []Fact {
 		for _, rate := range limit.Rates {
 			rates = append(rates, fmt.Sprintf("%d in %s with a burst of %d", rate.Requests, rate.Per, rate.Burst))
 		}
-		if len(limit.Exempt) > 0 {
-			rates = append(rates, fmt.Sprint("except ", limit.Exempt))
-		}
-		counted := "client"
-		if len(limit.Key) > 0 {
-			counted = "value of " + limit.Key.String()
-		}
-		f.add(true, RateLimit, "for each %s, %s", counted, strings.Join(rates, ", "))
+		f.add(true, RateLimit, "%s", forEach(limit.Key, strings.Join(rates, ", "), limit.Exempt))
+	}
+	if limit := g.Concurrency; limit != nil {
+		allowed := fmt.Sprintf("%d at once, and then %d", limit.Requests, limit.Status)
+		f.add(true, Concurrency, "%s", forEach(limit.Key, allowed, limit.Exempt))
 	}
 	f.add(g.Subject != "", Subject, "must match %s", g.Subject)
 	if g.Addresses != nil {
@@ -56,6 +55,18 @@ func Guards(r *model.Route) []Fact {
 		}
 	}
 	return f
+}
+
+// forEach says whom a limit counts.
+func forEach(key model.Text, allowed string, exempt []netip.Prefix) string {
+	counted := "client"
+	if len(key) > 0 {
+		counted = "value of " + key.String()
+	}
+	if len(exempt) > 0 {
+		allowed += fmt.Sprint(", except ", exempt)
+	}
+	return "for each " + counted + ", " + allowed
 }
 
 func addresses(list *model.AddressList) string {

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"net/http"
+	"net/netip"
 	"slices"
 	"strconv"
 
@@ -26,12 +27,11 @@ func (w *explainer) guards(route *model.Route) (admitted bool) {
 		w.respond(http.StatusRequestEntityTooLarge, "the body is over the limit of "+describe.Size(route.MaxBody))
 		return false
 	}
-	switch {
-	case g.RateLimit == nil:
-	case simulate.Within(g.RateLimit.Exempt, x.Client):
-		w.judge(describe.RateLimit, Passes, w.Client+" is exempt")
-	default:
-		w.judge(describe.RateLimit, Depends, "a client over the limit gets "+strconv.Itoa(w.model.Edge().RateLimitStatus))
+	if g.RateLimit != nil {
+		w.limit(describe.RateLimit, g.RateLimit.Exempt, w.model.Edge().RateLimitStatus)
+	}
+	if g.Concurrency != nil {
+		w.limit(describe.Concurrency, g.Concurrency.Exempt, g.Concurrency.Status)
 	}
 	if g.Subject != "" && !w.require(describe.Subject, simulate.Whole(g.Subject, x.Subject()), "the subject "+strconv.Quote(x.Subject())) {
 		return false
@@ -46,6 +46,14 @@ func (w *explainer) guards(route *model.Route) (admitted bool) {
 func (w *explainer) judge(name string, verdict Verdict, why string) {
 	i := slices.IndexFunc(w.Guards, func(g Guard) bool { return g.Name == name && g.Why == "" })
 	w.Guards[i].Verdict, w.Guards[i].Why = verdict, why
+}
+
+func (w *explainer) limit(name string, exempt []netip.Prefix, status int) {
+	if simulate.Within(exempt, w.x.Client) {
+		w.judge(name, Passes, w.Client+" is exempt")
+	} else {
+		w.judge(name, Depends, "a client over the limit gets "+strconv.Itoa(status))
+	}
 }
 
 func (w *explainer) require(name string, passed bool, who string) bool {

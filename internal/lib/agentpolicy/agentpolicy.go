@@ -54,8 +54,14 @@ func encodeRateLimit(policy string) []string {
 	}
 }
 
+// EncodeConcurrency gives the value of the metadata rundir.ConcurrencyKey. It needs no envelope, since
+// every agent that takes such a call refuses a field that it lacks.
+func EncodeConcurrency(limit *model.ConcurrencyLimit) string { return marshal(limit) }
+
 // Policy is what an agent can be handed.
-type Policy interface{ model.Auth | model.RateLimit }
+type Policy interface {
+	model.Auth | model.RateLimit | model.ConcurrencyLimit
+}
 
 // Decode reads a policy of either format. Any field that this release lacks is an error.
 func Decode[P Policy](text string) (*P, error) {
@@ -86,7 +92,7 @@ func decodeStrictly[T any](text string, into *T) error {
 	return decoder.Decode(into)
 }
 
-func marshal[T *model.Auth | *model.RateLimit | envelope](value T) string {
+func marshal[T *model.Auth | *model.RateLimit | *model.ConcurrencyLimit | envelope](value T) string {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // These types hold nothing that JSON cannot encode.
