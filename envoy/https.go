@@ -151,7 +151,10 @@ func (t *tlsListener) assemble(out *output) {
 	t.prefetch.assemble(out, t.Name, t.memoryShare)
 	l := secureListener(t.site)
 	fallback := presenting(serverContext(t.edge, nil), defaultSecret)
-	l.DefaultFilterChain = t.sharedChain(fallback)
+	// Envoy closes a connection for which it has no chain.
+	if !t.edge.RejectUnknownSNI || t.Name != mainTLSListener {
+		l.DefaultFilterChain = t.sharedChain(fallback)
+	}
 	constant := fallback
 	if t.onDemand() {
 		constant = selectingOnDemand(serverContext(t.edge, nil), nil)

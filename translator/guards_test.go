@@ -109,7 +109,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{problem.AnnotationEmpty, "guards nothing", annotated("whitelist-source-range", " ")},
 		{problem.AnnotationInactive, "auth-type", annotated("auth-secret", "users")},
 		{problem.AnnotationInactive, "enable-cors", annotated("cors-allow-origin", "*")},
-		{problem.AnnotationRefused, "not enforced", annotated("limit-connections", "5")},
+		{problem.AnnotationRefused, "first byte", annotated("limit-rate-after", "5")},
 	} {
 		c := newCluster(t)
 		c.ingress("site", rule("shop.test", "/", "web"), test.part)

@@ -54,13 +54,13 @@ func TestCheckNeverPassesOverAnIngressInSilence(t *testing.T) {
 func TestCheckSumsUpAMigration(t *testing.T) {
 	var text string
 	for name, annotation := range map[string]string{
-		"plain": "proxy-buffering=on", "limited": "limit-connections=10", "scripted": "configuration-snippet=access_by_lua_block { }",
+		"plain": "proxy-buffering=on", "limited": "limit-rate-after=10", "scripted": "configuration-snippet=access_by_lua_block { }",
 	} {
 		text += written{name: name, class: "nginx", annotations: []string{annotation}, rules: []string{name + ".test / web"}}.String()
 	}
 	text += "---\n{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: ancient}}\n"
 	args := []string{"check", "--ingress-class", "nginx"}
-	piped(t, text, args, exitFound, "Work unchanged: 1", "Differ: 1\n      limit-connections: ", "in part: 2",
+	piped(t, text, args, exitFound, "Work unchanged: 1", "Differ: 1\n      limit-rate-after: ", "in part: 2",
 		"configuration-snippet: ", "docs/nginx-differences.md")
 	got := map[string]check.Verdict{}
 	for _, ingress := range decoded[check.Report](t, piped(t, text, append(args, "-o", "json"), exitFound)).Ingresses {

@@ -33,6 +33,9 @@ type Edge struct {
 
 	TLS      TLSOptions  `json:"tls"`
 	Sessions TLSSessions `json:"sessions,omitzero"`
+	// RejectUnknownSNI closes a connection to the HTTPS port unless its SNI leads to a Host's
+	// Certificate or Passthrough.
+	RejectUnknownSNI bool `json:"rejectUnknownSNI,omitempty"`
 	// HTTP2 offers h2 by ALPN.
 	HTTP2                bool   `json:"http2"`
 	MaxConcurrentStreams uint32 `json:"maxConcurrentStreams"`

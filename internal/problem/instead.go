@@ -30,7 +30,7 @@ var usually = map[Code]string{
 	ServiceNotFound: pathsAnswer, PortNotFound: pathsAnswer, NoEndpoints: pathsAnswer,
 	BackendUnsupported: pathsAnswer, ExternalNameRefused: pathsAnswer, StreamInvalid: "the port stays closed",
 
-	CertificateExpired: servedAsIs, CertificateExpiring: servedAsIs,
+	CertificateExpired: servedAsIs, CertificateExpiring: servedAsIs, OCSPNotStapled: servedAsIs,
 	ReferenceRefused: ignored,
 
 	AnnotationUnknown: ignored, AnnotationInvalid: ignored, AnnotationEmpty: ignored, AnnotationInactive: ignored,

@@ -75,6 +75,11 @@ type Problem struct {
 	Wants Wants `json:"-"`
 	// Closed is set when the problem makes paths answer 503 so that they are not left unguarded.
 	Closed bool `json:"closed,omitempty"`
+	// Unenforced is set on a part of the ConfigMap that may keep requests out of every Ingress, and
+	// without which they are served.
+	Unenforced bool `json:"unenforced,omitempty"`
+	// AsInNginx is set when ingress-nginx passes over the same thing, so that a move from it loses nothing.
+	AsInNginx bool `json:"-"`
 	// Waived is set when the operator has accepted the problem for this Ingress.
 	Waived bool   `json:"waived,omitempty"`
 	File   string `json:"file,omitempty"`

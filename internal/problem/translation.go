@@ -34,6 +34,7 @@ var (
 	CertificateExpired  = define("CertificateExpired", Error, "A certificate, CA or revocation list has expired or is not valid yet. A certificate is presented all the same; the peers that a CA or list is for are refused.")
 	CertificateExpiring = define("CertificateExpiring", Warning, "A certificate, CA or revocation list is in the last 14 days and the last quarter of its life, or one of several CAs has expired.")
 	CertificateMismatch = define("CertificateMismatch", Error, "The certificate does not cover the host. The host gets the default certificate.")
+	OCSPNotStapled      = define("OCSPNotStapled", Warning, "The ConfigMap has enable-ocsp and the certificate names a responder, but Lintel staples no response. Clients that check ask the responder themselves.")
 	TLSHostUnused       = define("TLSHostUnused", Warning, "A tls entry names a host that no rule has, or a rule's host is in no tls entry.")
 	ConfigMapNotFound   = define("ConfigMapNotFound", Error, "The ConfigMap does not exist.")
 	ReferenceRefused    = define("ReferenceRefused", Error, "The Ingress refers to an object in another namespace, which the operator has not allowed.")

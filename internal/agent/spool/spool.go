@@ -25,8 +25,7 @@ import (
 )
 
 const (
-	// maxBody is the largest body that is given a length. A larger one streams from there on.
-	maxBody = 16 << 20
+	maxBody = rundir.MaxSpooledBytes
 	// diskBytes is the most that all bodies take on disk. It is handed out in steps of diskStep, which
 	// also bounds their number, and so the agent's memory.
 	diskBytes = 4 << 30

@@ -167,7 +167,8 @@ func (w *explainer) mentions(ref object.Ref) bool {
 // problems are the errors and warnings of every object that the answer names.
 func (w *explainer) problems() {
 	for _, p := range w.model.Problems() {
-		named := w.mentions(p.Object) || w.TLS != nil && w.TLS.Secret.Object == p.Object || p.Object.Kind == object.ConfigMap && p.Closed
+		named := w.mentions(p.Object) || w.TLS != nil && w.TLS.Secret.Object == p.Object ||
+			p.Object.Kind == object.ConfigMap && (p.Closed || p.Unenforced)
 		if named && !p.Object.IsZero() && p.Severity != problem.Info {
 			w.Problems = append(w.Problems, w.locate(p))
 		}

@@ -45,6 +45,10 @@ func Explain(m Model, r *Request, locate Locate) *Answer {
 	x := simulate.Route(m, &r.Request)
 	answer := &Answer{Method: r.Method, URL: r.url, Client: x.Client.String()}
 	w := &explainer{Answer: answer, model: m, locate: locate, x: x}
+	if x.Refusal != nil && x.Refusal.Status == simulate.NoAnswer {
+		w.Outcome = Outcome{Action: Respond, Summary: "No answer: " + x.Refusal.Why}
+		return w.Answer
+	}
 	if r.Port == model.HTTPS {
 		w.handshake()
 	}

@@ -47,6 +47,9 @@ type Result struct {
 	Route  *model.Route
 }
 
+// NoAnswer is the Status of a Refusal that closes the connection during its handshake.
+const NoAnswer = 0
+
 // Refusal is an answer that no route gives.
 type Refusal struct {
 	Status int
@@ -65,6 +68,8 @@ func Route(m Model, request *Request) *Result {
 	}
 	switch {
 	case r.PassedThrough():
+	case request.Port == model.HTTPS && request.Hosts == "" && r.TLSHost == nil && m.Edge().RejectUnknownSNI:
+		r.Refusal = &Refusal{NoAnswer, "ssl-reject-handshake closes a connection whose SNI names no host"}
 	case request.Method == http.MethodTrace:
 		r.Refusal = &Refusal{http.StatusMethodNotAllowed, "TRACE reaches no backend"}
 	case request.Method == MethodQuery && r.Field("content-type") == "":

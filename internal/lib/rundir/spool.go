@@ -16,6 +16,8 @@ const (
 	// HeldBytes is how much of a body Envoy holds before it asks the agent. It must not be above a
 	// connection's buffer limit, or Envoy answers 413.
 	HeldBytes = 32 << 10
+	// MaxSpooledBytes is the largest body that is given a length. A larger one streams from there on.
+	MaxSpooledBytes = 16 << 20
 )
 
 // The gRPC metadata of a call to the spool. A route that has no backend has no namespace.

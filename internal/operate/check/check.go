@@ -52,6 +52,7 @@ func Run(t *oneshot.Translation, elsewhere ...problem.Problem) (*Report, error) 
 	}
 	r.Problems = append(r.Problems, slices.Concat(rejections, Skipped(t))...)
 	for i, p := range r.Problems {
+		p.Severity = severity(t, p)
 		r.Problems[i] = t.Locate(p)
 		switch p.Severity {
 		case problem.Error:
@@ -63,7 +64,7 @@ func Run(t *oneshot.Translation, elsewhere ...problem.Problem) (*Report, error) 
 		}
 	}
 	slices.SortFunc(r.Problems, func(a, b problem.Problem) int {
-		if order := cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line); order != 0 {
+		if order := cmp.Or(rank(a)-rank(b), strings.Compare(a.File, b.File), a.Line-b.Line); order != 0 {
 			return order
 		}
 		return problem.Compare(a, b)

@@ -78,6 +78,10 @@ func (r *Report) printNotes(p *terminal.Printer) {
 			heading, name = "Passed over, as they are not Kubernetes objects", fmt.Sprintf("%s:%d", found.File, found.Line)
 		case found.Absent.Kind == object.Ingress:
 			heading = "In need of another Ingress that is not in these files, such as a canary's primary"
+		case found.Absent == object.Ref{Kind: object.Service}:
+			heading = "In need of a default backend, which these files do not show"
+		case found.AsInNginx:
+			heading = "Ignored, as by ingress-nginx. " + reason(found)
 		case !found.Absent.IsZero():
 			heading, name = "Referred to, but not in these files", found.Absent.String()
 		case found.Object.Kind == object.ConfigMap && found.Code != problem.SettingNotNeeded:

@@ -36,16 +36,16 @@ var (
 	refusing = []problem.Code{problem.ObjectInvalid, problem.FieldUnknown, problem.APIVersionRemoved, problem.RegexInvalid, problem.LimitExceeded,
 		problem.Rejected, problem.InternalError, problem.HostInvalid, problem.HostNotAllowed, problem.PathInvalid, problem.ExternalNameRefused, problem.BackendUnsupported}
 	differing = []problem.Code{problem.AnnotationDiffers, problem.AnnotationRefused, problem.AnnotationInvalid, problem.SnippetRefused,
-		problem.ReferenceRefused, problem.OnlyInFiles, problem.NetworkPolicyExcludesEnvoy}
+		problem.ReferenceRefused, problem.OnlyInFiles, problem.OCSPNotStapled, problem.NetworkPolicyExcludesEnvoy}
 )
 
 func verdictOf(p problem.Problem) Verdict {
 	switch {
-	case !p.Absent.IsZero():
+	case !p.Absent.IsZero(), p.AsInNginx && !p.Closed:
 		return Unchanged
 	case p.Closed, slices.Contains(refusing, p.Code):
 		return Refused
-	case p.Waived, slices.Contains(differing, p.Code):
+	case p.Waived, p.Unenforced, slices.Contains(differing, p.Code):
 		return Differs
 	default:
 		return Unchanged
@@ -69,7 +69,7 @@ func (r *Report) judge(t *oneshot.Translation) {
 		switch {
 		case p.Object.Kind == object.Ingress && p.Object.Name != "":
 			all[p.Object], problems[p.Object] = true, append(problems[p.Object], p)
-		case p.Object == t.Flags.ConfigMap && p.Closed:
+		case p.Object == t.Flags.ConfigMap && (p.Closed || p.Unenforced):
 			everywhere = append(everywhere, p)
 		case p.Code == problem.NetworkPolicyExcludesEnvoy:
 			inNamespace[p.Object.Namespace] = append(inNamespace[p.Object.Namespace], p)

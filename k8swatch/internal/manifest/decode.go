@@ -147,6 +147,9 @@ func (d *decoder) unknown(p pair, s *schema, path string) (meant string) {
 	nearest, slip := suggest.Nearest(name, s.names)
 	place, misplaced := findField(d.root, name)
 	switch {
+	case isNull(p.value) && (misplaced || !slip):
+		// A misspelt name may have been meant for the lines below it, so that is still refused.
+		d.report(problem.FieldIgnored, p.key, at, message+" here, and kubectl apply drops it as it has no value", "remove it")
 	case d.kind == object.Ingress && (name == "serviceName" || name == "servicePort" || at == "spec.backend"):
 		d.report(problem.FieldUnknown, p.key, at, "this field is from v1beta1", "write "+v1Field[name])
 	case strings.Contains(name, "\u00a0"):
@@ -191,10 +194,13 @@ func (d *decoder) pairs(n *yaml.Node, path string) []pair {
 			return false
 		}
 		message := fmt.Sprintf("the key %q is also on line %d", d.shown(p.key.Value), p.hides.key.Line)
-		if p.value.Kind != yaml.ScalarNode || p.hides.value.Kind != yaml.ScalarNode {
+		switch blocks := p.hasBlock(); {
+		case blocks && p.hidesNothing():
+			d.report(problem.FieldIgnored, p.key, path, message+", where it is empty or the same", "remove the earlier one")
+		case blocks:
 			// Dropping a whole block of annotations could drop a guard.
 			d.report(problem.ObjectInvalid, p.key, path, message, "merge the two, or start a new list item with a dash")
-		} else if p.value.Value != p.hides.value.Value {
+		case p.value.Value != p.hides.value.Value:
 			d.report(problem.FieldIgnored, p.key, path, message+" with another value, and this one is used", "remove one of them")
 		}
 		return false

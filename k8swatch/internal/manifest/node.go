@@ -1,6 +1,10 @@
 package manifest
 
-import "go.yaml.in/yaml/v3"
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
 
 const (
 	strTag    = "!!str"
@@ -26,6 +30,32 @@ type pair struct {
 	key, value *yaml.Node
 	// hides is an earlier entry with the same key.
 	hides *pair
+}
+
+// hasBlock reports whether the entry, or one that it hides, holds a mapping or a list.
+func (p *pair) hasBlock() bool {
+	for ; p != nil; p = p.hides {
+		if p.value.Kind != yaml.ScalarNode {
+			return true
+		}
+	}
+	return false
+}
+
+// hidesNothing reports whether each earlier entry with the key is empty, or the same as this one.
+func (p *pair) hidesNothing() bool {
+	for earlier := p.hides; earlier != nil; earlier = earlier.hides {
+		n := earlier.value
+		if empty := isNull(n) || n.Kind != yaml.ScalarNode && len(n.Content) == 0; !empty && !same(n, p.value) {
+			return false
+		}
+	}
+	return true
+}
+
+func same(a, b *yaml.Node) bool {
+	a, b = resolve(a), resolve(b)
+	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, same)
 }
 
 // pairs lists a mapping's entries with merge keys applied. Of a repeated key the last is kept.

@@ -66,6 +66,8 @@ type Row[T any] struct {
 	Does string
 	// Difference from ingress-nginx, if any.
 	Difference string
+	// DiffersIf, unless nil, reports whether the Difference can apply, once all annotations have been read.
+	DiffersIf func(*T) bool
 	// Narrower is set when the Difference is only that some values are refused. A value that is
 	// accepted behaves as under ingress-nginx.
 	Narrower bool
@@ -120,6 +122,9 @@ func Lift[Whole, Part any](part func(*Whole) *Part, rows ...Row[Part]) []Row[Who
 			Name: r.Name, Does: r.Does, Difference: r.Difference, Narrower: r.Narrower, Guard: r.Guard,
 			Global: r.Global, Snippet: r.Snippet, AliasOf: r.AliasOf, Always: r.Always,
 			Value: Parsed(r.Value.Accepts, func(w *Whole, s string) error { return r.Value.Parse(part(w), s) }),
+		}
+		if r.DiffersIf != nil {
+			lifted[i].DiffersIf = func(w *Whole) bool { return r.DiffersIf(part(w)) }
 		}
 		if r.Needs.holds != nil {
 			lifted[i].Needs = Given(r.Needs.Text, func(w *Whole) bool { return r.Needs.holds(part(w)) })

@@ -53,11 +53,15 @@ func (t *Table[T]) Recognise(annotations map[string]string) (given Values, findi
 		row, ours := t.rows[name], key == Key(name)
 		p := problem.Problem{Code: problem.AnnotationUnknown, Annotation: key}
 		switch value = strings.TrimSpace(value); {
+		case ours && row == nil && slices.Contains(dropped, name):
+			p.Message, p.Fix, p.AsInNginx = "ingress-nginx has dropped this annotation", "remove it", true
 		case ours && row == nil:
-			nearest, _ := suggest.Nearest(name, t.names)
+			nearest, slip := suggest.Nearest(name, t.names)
+			p.AsInNginx = !slip // Whoever made a slip wants something that they do not get.
 			p.Message, p.Fix = "there is no such annotation", "remove it, or correct it; the nearest name is "+Key(nearest)
 		case !ours && row != nil && annotations[Key(name)] == "":
 			p.Message, p.Fix = "annotations with this prefix are not read", "rename it to "+Key(name)
+			p.AsInNginx = row.Guard == Nothing
 		case ours && value != "":
 			given[name] = value
 		case ours && row.Guard != Nothing:
@@ -103,8 +107,9 @@ func (r *Row[T]) judge(target *T, given Values, err error) Finding {
 	case given[r.AliasOf] == value:
 	case given[r.AliasOf] != "":
 		f.Code, f.Message, f.Fix = problem.AnnotationInactive, r.AliasOf+" is read in its place", "keep only one of the two"
+		f.AsInNginx = r.Guard == Nothing
 	case r.Needs.holds != nil && !r.Needs.holds(target):
-		f.Code = problem.AnnotationInactive
+		f.Code, f.AsInNginx = problem.AnnotationInactive, r.Guard == Nothing
 		f.Message, f.Fix = "it has no effect without "+r.Needs.Text, "add that, or remove this annotation"
 	case err != nil:
 		refusal, _ := errors.AsType[Refusal](err)
@@ -115,7 +120,7 @@ func (r *Row[T]) judge(target *T, given Values, err error) Finding {
 		}
 	case r.Outcome() == NotNeeded:
 		f.Code, f.Message, f.Fix = problem.AnnotationNotNeeded, r.Does, "nothing; the annotation can be removed"
-	case r.Outcome() == Differs && !r.Narrower:
+	case r.Outcome() == Differs && !r.Narrower && (r.DiffersIf == nil || r.DiffersIf(target)):
 		f.Code, f.Message, f.Fix = problem.AnnotationDiffers, r.Difference, "nothing, unless the application depends on it"
 	}
 	return f

@@ -20,6 +20,9 @@ type Limits struct {
 	PerSecond, PerMinute, BurstMultiplier uint32
 	Exempt                                []netip.Prefix
 	KiBPerSecond                          uint32
+	// Connections bounds the requests under way, and ConnectionStatus is the answer beyond that.
+	Connections      uint32
+	ConnectionStatus int
 	// Key, unless empty, tells clients apart in place of their address.
 	Key model.Text
 }
@@ -28,6 +31,9 @@ var (
 	allowList = annotation.Store(syntax.Ranges, func(o *Settings) *[]netip.Prefix { return &o.Access.Allow })
 	exempt    = annotation.Store(syntax.Ranges, func(o *Settings) *[]netip.Prefix { return &o.Limits.Exempt })
 	withRate  = annotation.Given("limit-rps or limit-rpm", func(o *Settings) bool { return o.Limits.PerSecond+o.Limits.PerMinute > 0 })
+	withLimit = annotation.Given("limit-rps, limit-rpm or limit-connections", func(o *Settings) bool {
+		return o.Limits.PerSecond+o.Limits.PerMinute+o.Limits.Connections > 0
+	})
 )
 
 // AddressAnnotations are the address lists and the rate limits.
@@ -45,11 +51,13 @@ var AddressAnnotations = []row{
 		Value: annotation.Store(syntax.Count, func(o *Settings) *uint32 { return &o.Limits.PerMinute })},
 	{Name: "limit-burst-multiplier", Does: "The burst is the limit times this; 5 by default.", Needs: withRate,
 		Value: annotation.Store(syntax.Int(1, 1e9), func(o *Settings) *uint32 { return &o.Limits.BurstMultiplier })},
-	{Name: "limit-allowlist", Does: "Addresses that the rate limits spare.", Needs: withRate, Value: exempt},
-	{Name: "limit-whitelist", Does: "The older name of limit-allowlist.", AliasOf: "limit-allowlist", Needs: withRate, Value: exempt},
-	annotation.Unsupported[Settings]("limit-connections", "Envoy does not count one client's concurrent requests, so this is not enforced", "use limit-rps", annotation.Nothing, "0"),
+	{Name: "limit-allowlist", Does: "Addresses that the limits on rates and connections spare.", Needs: withLimit, Value: exempt},
+	{Name: "limit-whitelist", Does: "The older name of limit-allowlist.", AliasOf: "limit-allowlist", Needs: withLimit, Value: exempt},
+	{Name: "limit-connections", Does: "Requests under way at once from one address, WebSockets included, counted likewise.",
+		Value: annotation.Store(syntax.Count, func(o *Settings) *uint32 { return &o.Limits.Connections })},
 	{Name: "limit-rate", Does: "The speed of responses, in KiB per second.", Global: true,
 		Difference: "the responses of a path share the limit",
+		DiffersIf:  func(o *Settings) bool { return o.Limits.KiBPerSecond > 0 },
 		Value:      annotation.Store(syntax.Count, func(o *Settings) *uint32 { return &o.Limits.KiBPerSecond })},
 	annotation.Unsupported[Settings]("limit-rate-after", "Envoy limits a response from its first byte", "remove it", annotation.Nothing, "0").WithGlobalDefault(),
 }

@@ -137,6 +137,7 @@ var ExternalAnnotations = []row{
 		Value: annotation.Store(syntax.Template("a URL or a path", `[!-~]+`, model.VarEscapedURI), func(o *Settings) *model.Text { return &o.External.RequestRedirect })},
 	{Name: "auth-always-set-cookie", Does: "Relays the auth server's cookies with refusals too.", Guard: annotation.Paths, Needs: withAuthURL,
 		Difference: "once a request is admitted, the cookies are relayed whatever the backend answers",
+		DiffersIf:  func(o *Settings) bool { return !o.External.AlwaysSetCookie },
 		Value:      annotation.Store(syntax.Bool, func(o *Settings) *bool { return &o.External.AlwaysSetCookie })},
 	{Name: "auth-cache-key", Does: "Keeps verdicts in the agent, under this key.", Needs: withAuthURL,
 		Value: annotation.Parsed("variables and text", func(o *Settings, s string) (err error) {

@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"cmp"
+	"net/http"
 	"net/netip"
 	"slices"
 	"time"
@@ -27,7 +29,7 @@ type Route struct {
 
 // Build puts a route's guards together.
 func (s *Settings) Build(r Route) model.Guards {
-	g := model.Guards{RateLimit: s.rateLimit(r), Addresses: s.addresses(r)}
+	g := model.Guards{RateLimit: s.rateLimit(r), Concurrency: s.concurrency(r), Addresses: s.addresses(r)}
 	if r.Basic == nil && r.External == nil {
 		return g
 	}
@@ -63,6 +65,15 @@ func addressList(rules []model.AddressRule, otherwise bool) *model.AddressList {
 		return nil
 	}
 	return &model.AddressList{Rules: rules, Otherwise: otherwise}
+}
+
+func (s *Settings) concurrency(r Route) *model.ConcurrencyLimit {
+	l := s.Limits
+	if l.Connections == 0 {
+		return nil
+	}
+	return &model.ConcurrencyLimit{Owner: r.Owner.Key(), Requests: l.Connections,
+		Status: cmp.Or(l.ConnectionStatus, http.StatusServiceUnavailable), Exempt: l.Exempt, Key: r.Variables.Bind(l.Key)}
 }
 
 func (s *Settings) rateLimit(r Route) *model.RateLimit {

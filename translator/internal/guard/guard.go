@@ -37,6 +37,7 @@ type row = annotation.Row[Settings]
 // BodySize is the annotation that limits a request's body.
 var BodySize = row{
 	Name: "proxy-body-size", Does: "Answers 413 to a larger body, declared or chunked; 0 is unlimited.", Global: true,
-	Difference: "the backend sees the start of an oversized chunked body, and gRPC has no limit",
-	Value:      annotation.Store(syntax.Size, func(o *Settings) *uint64 { return &o.MaxBody }),
+	Difference: "gRPC has no limit, and the backend sees the start of an oversized body that has no length, " +
+		"if it is not buffered or the limit is over 16 MiB",
+	Value: annotation.Store(syntax.Size, func(o *Settings) *uint64 { return &o.MaxBody }),
 }

@@ -32,7 +32,7 @@ func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
 	router := newRouter(newServer(h, built.Certificate != nil || borrowed != nil), r)
 	built.TLS, built.Routes = tlsOptions(h), router.hostRoutes()
 	requireClientCertificates(router, built)
-	if built.Certificate == nil && (apart || built.TLS != nil || built.ClientAuth != nil) {
+	if built.Certificate == nil && (apart || built.TLS != nil || built.ClientAuth != nil || h.mustBeKnown()) {
 		built.Certificate = cmp.Or(borrowed, view.DefaultCertificate())
 	}
 	passThrough(router.server, built)
@@ -40,6 +40,9 @@ func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
 	router.keepProbe(built, r)
 	if name == model.CatchAll && h.config.Edge.Tracing != nil {
 		view.UseBackend(h.config.Edge.Tracing.Collector) // This host always exists.
+	}
+	if ref := view.Flags().DefaultCertificate; name == model.CatchAll && h.config.global.OCSP && !ref.IsZero() {
+		reportOCSP(h, view.Certificate(ref), ref, "--default-certificate", ref.Key())
 	}
 	useBackends(view, built)
 	built.Losers = h.losers
@@ -71,7 +74,7 @@ func buildTwin(view View, name string, r *resolve.Report) *model.Host {
 		source := ing.source(annotation.Field("from-to-www-redirect"))
 		twin := &model.Host{Name: name, Source: source, Certificate: ownCertificate(h)}
 		if twin.Certificate == nil {
-			if borrowed, apart := underWildcards(h); apart {
+			if borrowed, apart := underWildcards(h); apart || h.mustBeKnown() {
 				twin.Certificate = cmp.Or(borrowed, view.DefaultCertificate())
 			}
 		}

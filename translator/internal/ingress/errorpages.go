@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
@@ -78,7 +79,8 @@ func errorPagesOf(l *location) *model.ErrorPages {
 	if !ok {
 		if o.Service == "" && !l.ing.Ref.IsZero() {
 			l.server.report.Add(l.ing.Ref, problem.Problem{Code: problem.AnnotationInactive, Annotation: annotation.Key("custom-http-errors"),
-				Message: "no default backend has pods to serve the pages", Fix: "add " + annotation.Key("default-backend")})
+				Message: "no default backend has pods to serve the pages", Fix: "add " + annotation.Key("default-backend"),
+				Absent: object.Ref{Kind: object.Service}}) // Files do not show what --default-backend-service will be.
 		}
 		return nil
 	}

@@ -62,7 +62,7 @@ func forward(l *location, route model.Route, primary model.BackendID) model.Rout
 		Targets:     only(primary),
 		Host:        l.variables.Bind(upstream.Host),
 		Request:     mergeEdits(l.variables, o.Request, l.server.snippet.Request, l.edits.Request, unvouched(l, route.Guards.Auth)),
-		ReadTimeout: upstream.ReadTimeout, IdleTimeout: max(upstream.ReadTimeout, upstream.SendTimeout),
+		ReadTimeout: upstream.ReadTimeout, IdleTimeout: max(upstream.ReadTimeout, upstream.SendTimeout, upstream.BodyTimeout),
 		AddLength: upstream.AddLength && http1, Buffer: upstream.Buffer && http1,
 		KiBPerSecond: uint64(o.Limits.KiBPerSecond),
 		Affinity:     affinityOf(l, l.ing), HashBy: l.variables.Bind(o.Balance.HashBy),

@@ -40,7 +40,8 @@ func ownCertificate(h *host) (chosen *model.Certificate) {
 	for _, ing := range h.ingresses {
 		if len(ing.tls) > 0 && ing.options.Quirks.AnyTLSCounts {
 			h.report.Add(ing.Ref, problem.Problem{Code: problem.TLSHostUnused, Field: ing.rulesFor(h.name).field, Value: h.name,
-				Message: "no tls entry lists or covers this host, so it gets the default certificate", Fix: "list it in spec.tls"})
+				Message: "no tls entry lists or covers this host, so it gets the default certificate", Fix: "list it in spec.tls",
+				Absent: ing.absentSecret(h.view)})
 			chosen = h.view.DefaultCertificate()
 		}
 	}
@@ -73,7 +74,17 @@ func certificateOf(h *host, ing *Ingress, entry int) *model.Certificate {
 	if !usable {
 		return h.view.DefaultCertificate()
 	}
+	reportOCSP(h, c, ing.Ref, fmt.Sprintf("spec.tls[%d].secretName", entry), ref.Name)
 	return pair
+}
+
+// reportOCSP is silent for a certificate without a responder, for which ingress-nginx staples nothing either.
+func reportOCSP(h *host, c resolve.Certificate, on object.Ref, field, value string) {
+	if h.config.global.OCSP && c.NamesResponder() {
+		h.report.Add(on, problem.Problem{Code: problem.OCSPNotStapled, Field: field, Value: value,
+			Message: "the ConfigMap has enable-ocsp and the certificate names a responder, but nothing is stapled",
+			Fix:     "nothing, unless the certificate is Must-Staple; in that case issue it again without"})
+	}
 }
 
 // underWildcards looks at the wildcard hosts whose handshakes this one would get. It returns the

@@ -80,6 +80,10 @@ func (h *host) hasSNI() bool {
 	return h.name != model.CatchAll && !strings.HasSuffix(h.name, ".*")
 }
 
+// mustBeKnown reports whether the host needs a certificate so that its handshakes are not rejected.
+// nginx accepts those of every host that has a rule, with or without a tls entry.
+func (h *host) mustBeKnown() bool { return h.config.Edge.RejectUnknownSNI && h.hasSNI() }
+
 // declares reports whether any Ingress has this very path on the host, whether or not it won.
 func (h *host) declares(text string) bool {
 	return slices.ContainsFunc(h.ingresses, func(ing *Ingress) bool {

@@ -65,6 +65,16 @@ func (ing *Ingress) tlsEntry(view View, host string) int {
 	return -1
 }
 
+// absentSecret is the first of the searched Secrets that does not exist, and might cover any host.
+func (ing *Ingress) absentSecret(view View) object.Ref {
+	for _, i := range ing.searched {
+		if _, fault := resolve.KeyPair(view.Certificate(ing.tlsSecret(i))); fault != nil && !fault.Absent.IsZero() {
+			return fault.Absent
+		}
+	}
+	return object.Ref{}
+}
+
 // checkTLSHosts reports the entries that can serve no host, whose Secret would otherwise be
 // ignored without a word.
 func checkTLSHosts(view View, ing *Ingress, report *resolve.Report) {

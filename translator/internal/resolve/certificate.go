@@ -21,6 +21,8 @@ type Certificate struct {
 	notBefore time.Time
 	// names are those of pair, sorted.
 	names []string
+	// responder is set when the certificate names an OCSP server.
+	responder bool
 	// fault says why pair is nil.
 	fault *problem.Problem
 }
@@ -44,7 +46,8 @@ func ParseCertificate(view View, ref object.Ref) Certificate {
 			"keep only the leaf and its intermediates in tls.crt, or issue several certificates with fewer names")}
 	}
 	parsed.Source = model.Source{Object: ref, Field: problem.DataField(corev1.TLSCertKey)}
-	return Certificate{pair: parsed, notBefore: pair.Leaf.NotBefore, names: slices.Sorted(slices.Values(parsed.Names))}
+	return Certificate{pair: parsed, notBefore: pair.Leaf.NotBefore, names: slices.Sorted(slices.Values(parsed.Names)),
+		responder: len(pair.Leaf.OCSPServer) > 0}
 }
 
 // UnusableCertificate is a Certificate that offers nothing, for the given reason.
@@ -52,6 +55,9 @@ func UnusableCertificate(fault problem.Problem) Certificate { return Certificate
 
 // KeyPair is the certificate and its key, or else what is wrong with the Secret.
 func KeyPair(c Certificate) (*model.Certificate, *problem.Problem) { return c.pair, c.fault }
+
+// NamesResponder reports whether the certificate says where to ask for its status by OCSP.
+func (c Certificate) NamesResponder() bool { return c.responder }
 
 // Covers reports whether the certificate is good for a host.
 func (c Certificate) Covers(host string) bool {

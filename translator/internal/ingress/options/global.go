@@ -32,6 +32,8 @@ type Global struct {
 	// QuietUnclaimed leaves out of the log the requests for hosts that no Ingress has.
 	QuietUnclaimed bool
 	NoIPv6         bool
+	// OCSP asks for staples, which are reported as missing where a certificate could have one.
+	OCSP bool
 
 	CrossNamespace bool
 	AllowedHeaders []string
@@ -134,9 +136,10 @@ func (g *Global) read(name, value string) problem.Problem {
 	case !known && table.Row(name) != nil:
 		p.Code, p.Message = problem.SettingUnknown, "ingress-nginx has this only as an annotation"
 		p.Fix = "remove it, and put " + annotation.Key(name) + " on each Ingress that needs it"
+		p.AsInNginx = table.Row(name).Guard == annotation.Nothing
 	case !known:
-		nearest, _ := suggest.Nearest(name, keyNames)
-		p.Code, p.Message = problem.SettingUnknown, "there is no such key"
+		nearest, slip := suggest.Nearest(name, keyNames)
+		p.Code, p.Message, p.AsInNginx = problem.SettingUnknown, "there is no such key", !slip
 		p.Fix = "remove it, or correct it; the nearest key is " + nearest
 	case value == "" && k.guard != annotation.Nothing:
 		p.Code, p.Message = problem.AnnotationEmpty, "it is empty, so it guards nothing"
@@ -156,7 +159,7 @@ func (g *Global) read(name, value string) problem.Problem {
 		} else {
 			p.Instead = insteadOfKey(name)
 		}
-		p.Closed = g.failClosed(name, k, p)
+		p.Closed, p.Unenforced = g.failClosed(name, k, p), k.mayGuard
 	}
 	return p
 }

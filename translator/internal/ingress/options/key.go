@@ -14,6 +14,8 @@ type key struct {
 	// unless lists the annotations that take the guard's place.
 	unless  []string
 	refused bool
+	// mayGuard is set on a refused key that may hold access control, but closes nothing.
+	mayGuard bool
 	// readsEmpty is set where an empty value is not the same as none.
 	readsEmpty bool
 	// note says why the key is refused or not needed, or how it differs from ingress-nginx's.
@@ -41,6 +43,12 @@ func everyClass(p annotation.Value[Options]) key {
 // cannot refuses every value except those that ask for nothing.
 func cannot(why, fix string, idle ...string) key {
 	return key{value: annotation.UnlessIdle[Global](why, fix, idle...), refused: true, note: why}
+}
+
+// unenforced is a refused key that may keep requests out of every Ingress.
+func (k key) unenforced() key {
+	k.mayGuard = true
+	return k
 }
 
 func unneeded(why string) key { return key{note: why} }

@@ -40,7 +40,21 @@ var connectionKeys = map[string]key{
 	"keep-alive": setting(seconds, func(g *Global) **time.Duration { return &g.connections.keepAlive }),
 	"client-header-buffer-size": setting(syntax.Size,
 		func(g *Global) *uint64 { return &g.connections.firstHeaderBuffer }),
+	"client-body-timeout": everyClass(annotation.Store(syntax.Seconds(1),
+		func(o *Options) *time.Duration { return &o.Upstream.BodyTimeout })).differing(
+		"a stalled upload and an idle WebSocket last for the largest of this, proxy-read-timeout and proxy-send-timeout",
+		func(g *Global, _ string) bool {
+			u := g.nginx.Upstream
+			return u.BodyTimeout != u.ReadTimeout || u.BodyTimeout != u.SendTimeout
+		}),
+	"limit-conn-status-code": everyClass(annotation.Store(errorStatus,
+		func(o *Options) *int { return &o.Limits.ConnectionStatus })),
 	"ignore-invalid-headers": setting(negated, func(g *Global) *bool { return &g.Edge.KeepInvalidHeaders }),
+
+	"ssl-reject-handshake": flag(func(g *Global) *bool { return &g.Edge.RejectUnknownSNI }),
+	"enable-ocsp": flag(func(g *Global) *bool { return &g.OCSP }).differing(
+		"nothing is stapled, which is reported on each certificate that names an OCSP responder",
+		func(*Global, string) bool { return false }),
 
 	"ssl-session-cache": setting(negated, func(g *Global) *bool { return &g.Edge.Sessions.NoCache }),
 	"ssl-session-tickets": setting(negated, func(g *Global) *bool { return &g.Edge.Sessions.NoTickets }).

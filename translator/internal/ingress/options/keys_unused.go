@@ -20,10 +20,10 @@ var unusedKeys = map[string]string{
 		variables-hash-bucket-size variables-hash-max-size worker-cpu-affinity worker-processes`,
 	"Envoy sends spans in batches of its own": `
 		otel-max-export-batch-size otel-max-queuesize otel-schedule-delay-millis`,
-	"Envoy's own log has a level of its own":                    `error-log-level`,
-	"it matters only with enable-syslog, which is reported":     `syslog-host syslog-port`,
-	"it matters only with use-geoip2, which is reported":        `geoip2-autoreload-in-minutes`,
-	"it matters only with limit-connections, which is reported": `limit-conn-status-code`,
+	"Envoy's own log has a level of its own":                `error-log-level`,
+	"it matters only with enable-syslog, which is reported": `syslog-host syslog-port`,
+	"it only serves GeoIP variables, and each use of one is reported": `
+		geoip2-autoreload-in-minutes use-geoip use-geoip2`,
 	"nginx has dropped the directive, so ingress-nginx ignores it too": `
 		http2-max-field-size http2-max-header-size http2-max-requests`,
 	"ingress-nginx accepts this key, but does nothing with it": `

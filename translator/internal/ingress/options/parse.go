@@ -2,6 +2,7 @@ package options
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -38,13 +39,20 @@ func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options
 	o.Guards = table.Guards(given, errs)
 	for _, f := range table.Judge(&o, given, errs) {
 		if f.Code == problem.AnnotationInvalid {
-			f.Instead = instead(f.Setting())
+			f.Instead, f.AsInNginx = instead(f.Setting()), nginxDefaults(f.Setting(), given[f.Setting()])
 		} else if f.Code == problem.AnnotationRefused {
 			f.Instead = malformedEffects[f.Setting()]
 		}
 		findings = append(findings, f)
 	}
 	return &o, findings
+}
+
+// nginxDefaults reports whether ingress-nginx also takes the default in place of a malformed value.
+// It does so for a timeout that is no number, such as 60s.
+func nginxDefaults(name, value string) bool {
+	_, err := strconv.Atoi(value)
+	return err != nil && slices.Contains([]string{"proxy-connect-timeout", "proxy-read-timeout", "proxy-send-timeout"}, name)
 }
 
 // inheritedFaults are the ConfigMap's unusable guards that the Ingress has no annotation in place of.

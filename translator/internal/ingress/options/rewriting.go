@@ -1,6 +1,7 @@
 package options
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -56,9 +57,19 @@ func offOr[T any](kind syntax.Kind[T], off ...string) syntax.Kind[T] {
 	}}
 }
 
+// copiesPath reports whether a text has a part of the request's path, which nginx would have decoded.
+func copiesPath(text model.Text) bool {
+	return slices.ContainsFunc(text, func(p model.Part) bool {
+		return p.Variable == model.VarCapture || p.Variable == model.VarPath
+	})
+}
+
 var rewriting = []Annotation{
-	{Name: "rewrite-target", Does: "Replaces the whole path, and makes paths regexes. A URL gives a 302.",
-		Difference: "captures keep their percent-encoding and doubled slashes, and regexes are RE2",
+	{Name: "rewrite-target", Does: "Replaces the whole path, and makes paths regexes, as use-regex does. A URL gives a 302.",
+		Difference: "captures keep their percent-encoding and doubled slashes",
+		DiffersIf: func(o *Options) bool {
+			return copiesPath(o.Rewriting.Target) || copiesPath(o.Rewriting.ForwardedPrefix)
+		},
 		Value: annotation.Parsed(target.Accepts, func(o *Options, s string) (err error) {
 			if strings.ContainsAny(s, "?#") && !strings.Contains(s, "://") {
 				return syntax.ErrMalformed

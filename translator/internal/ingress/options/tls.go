@@ -97,6 +97,7 @@ var clientTLS = []Annotation{
 		Value: annotation.Store(subject, func(o *Options) *string { return &o.Client.Subject })},
 	{Name: "ssl-passthrough", Does: "Hands TLS connections for the host, unopened, to the backend of its rule for /.",
 		Difference: "connections go straight to the pods, and it is refused on a host with a guard",
+		DiffersIf:  func(o *Options) bool { return o.TLS.Passthrough },
 		Value:      annotation.Store(syntax.Bool, func(o *Options) *bool { return &o.TLS.Passthrough })},
 	{Name: "ssl-ciphers", Does: "The host's ciphers, up to TLS 1.2.", Difference: someCiphers,
 		Value: annotation.Store(syntax.Ciphers, func(o *Options) *string { return &o.TLS.Ciphers })},

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/guard"
@@ -33,11 +34,15 @@ type Upstream struct {
 
 	// AddLength and Buffer are those of model.Forward.
 	AddLength, Buffer bool
-	HeaderSize        uint64
+	// Unbuffered is set when buffering is turned off in words, so that nginx would stream too.
+	Unbuffered bool
+	HeaderSize uint64
 
 	ConnectTimeout, ReadTimeout, SendTimeout time.Duration
-	RetryOn                                  RetryOn
-	Tries                                    uint32
+	// BodyTimeout is the longest wait for more of a client's body, and zero unless it is given.
+	BodyTimeout time.Duration
+	RetryOn     RetryOn
+	Tries       uint32
 
 	// Close ends a connection after each request; the pool's limits are otherwise in force.
 	Close        bool
@@ -89,10 +94,24 @@ func parseProtocol(o *Options, s string) (err error) {
 func parseRequestBuffering(o *Options, s string) error {
 	on, err := syntax.OnOff.Parse(s)
 	if err == nil {
-		o.Upstream.AddLength, o.Upstream.Buffer = on, on
+		o.Upstream.AddLength, o.Upstream.Buffer, o.Upstream.Unbuffered = on, on, !on
 	}
 	return err
 }
+
+// bodySize differs where nginx would refuse a body that the backend gets, in whole or in part.
+func bodySize() Annotation {
+	row := annotation.Lift(guardsOf, guard.BodySize)[0]
+	row.DiffersIf = func(o *Options) bool {
+		u := o.Upstream
+		heldBack := u.AddLength && o.MaxBody <= rundir.MaxSpooledBytes
+		mayBeHTTP2 := slices.Contains([]string{GRPC, GRPCS, AutoHTTP}, u.Protocol)
+		return o.MaxBody > 0 && (mayBeHTTP2 || !heldBack && !u.Unbuffered)
+	}
+	return row
+}
+
+func unequalTimeouts(o *Options) bool { return o.Upstream.ReadTimeout != o.Upstream.SendTimeout }
 
 const streams = "Envoy streams responses, and has no such buffer"
 
@@ -103,17 +122,20 @@ var upstream = []Annotation{
 		Value: annotation.Store(syntax.Template("a host, with or without a port", `[-\w.:$\[\]{}]+`), func(o *Options) *model.Text { return &o.Upstream.Host })},
 	{Name: "service-upstream", Does: "Sends to the Service's cluster address instead of its pods.", Global: true,
 		Value: annotation.Store(syntax.Bool, func(o *Options) *bool { return &o.Upstream.ClusterIP })},
-	annotation.Lift(guardsOf, guard.BodySize)[0],
+	bodySize(),
 	{Name: "proxy-connect-timeout", Does: "How long one attempt to connect may take.", Global: true,
 		Value: annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.ConnectTimeout })},
 	{Name: "proxy-read-timeout", Does: "The longest silence of the backend.", Global: true,
 		Difference: "a timeout is retried only when it is below proxy-send-timeout, and an idle WebSocket lasts for the larger of the two",
+		DiffersIf:  unequalTimeouts,
 		Value:      annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.ReadTimeout })},
 	{Name: "proxy-send-timeout", Does: "The longest stall of an upload.", Global: true,
 		Difference: "the larger of this and proxy-read-timeout applies",
+		DiffersIf:  unequalTimeouts,
 		Value:      annotation.Store(syntax.Seconds(1), func(o *Options) *time.Duration { return &o.Upstream.SendTimeout })},
 	{Name: "proxy-next-upstream", Does: "What makes another pod be tried.", Global: true,
 		Difference: "error and timeout each stand for both, invalid_header includes them, a status implies invalid_header, and a body over 32 KiB, or 1 MiB with HTTP/2, is not sent twice",
+		DiffersIf:  func(o *Options) bool { return o.Upstream.RetryOn.Connect || len(o.Upstream.RetryOn.Statuses) > 0 },
 		Value:      annotation.Store(retryOn, func(o *Options) *RetryOn { return &o.Upstream.RetryOn })},
 	{Name: "proxy-next-upstream-tries", Does: "Attempts in all, up to 10; 0 means 10.", Global: true,
 		Value: annotation.Store(syntax.Count, func(o *Options) *uint32 { return &o.Upstream.Tries })},
@@ -123,7 +145,8 @@ var upstream = []Annotation{
 		Does: "With on, a body is read before the backend is contacted, and arrives with its length. gRPC always streams.",
 		Difference: "a body over 16 MiB streams, as does one over 32 KiB while the agent is down, " +
 			"and one that has a length unless on is written out",
-		Value: annotation.Parsed(syntax.OnOff.Accepts, parseRequestBuffering)},
+		DiffersIf: func(o *Options) bool { return !o.Upstream.Unbuffered },
+		Value:     annotation.Parsed(syntax.OnOff.Accepts, parseRequestBuffering)},
 	{Name: "proxy-buffer-size", Does: "Raises the limit on response headers above Envoy's 60 KiB.", Global: true,
 		Value: annotation.Store(syntax.Size, func(o *Options) *uint64 { return &o.Upstream.HeaderSize })},
 	notNeeded("proxy-buffering", streams, true),

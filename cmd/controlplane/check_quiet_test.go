@@ -1,0 +1,87 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/lintel-ingress/lintel/internal/operate/check"
+	"github.com/lintel-ingress/lintel/internal/problem"
+)
+
+var checkNginx = []string{"check", "--ingress-class", "nginx", "--configmap", "shop/config", "-o", "json"}
+
+// checkAnnotated takes annotations with spaces between them.
+func checkAnnotated(t *testing.T, annotations, more string, status int) check.Report {
+	t.Helper()
+	text := written{name: "web", class: "nginx", annotations: strings.Fields(annotations), rules: []string{"a.test / web"}}
+	return decoded[check.Report](t, piped(t, text.String()+more, checkNginx, status))
+}
+
+func configured(data string) string {
+	return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: config, namespace: shop}, data: {" + data + "}}\n"
+}
+
+func TestANoteNeedsAValueThatItAppliesTo(t *testing.T) {
+	for annotations, want := range map[string]check.Verdict{
+		"proxy-body-size=0":                              check.Unchanged,
+		"proxy-body-size=16m":                            check.Unchanged,
+		"proxy-body-size=17m":                            check.Differs,
+		"proxy-body-size=1g proxy-request-buffering=off": check.Unchanged,
+		"proxy-body-size=1m backend-protocol=GRPC":       check.Differs,
+		"proxy-request-buffering=on":                     check.Differs,
+		"proxy-read-timeout=300 proxy-send-timeout=300":  check.Unchanged,
+		"proxy-read-timeout=300":                         check.Differs,
+		"rewrite-target=/app":                            check.Unchanged,
+		"rewrite-target=/$1":                             check.Differs,
+		"load-balance=round_robin ssl-passthrough=false": check.Unchanged,
+		"load-balance=ewma":                              check.Differs,
+		"session-cookie-hash=sha1 enable-websocket=true": check.Unchanged,
+		"session-cookie-path=/ limit-connections=10":     check.Unchanged,
+		"custom-http-errors=404":                         check.Differs,
+	} {
+		if got := checkAnnotated(t, annotations, "", exitFine).Ingresses[0]; got.Verdict != want {
+			t.Errorf("%s: %s %q, want %s", annotations, got.Verdict, got.Reasons, want)
+		}
+	}
+}
+
+func TestAMistakeFailsTheCheckThoughIngressNginxSharesIt(t *testing.T) {
+	for _, annotation := range []string{"whitelist-source-rang=10.0.0.0/8", "auth-secret=users", "proxy-read-timeout=60s"} {
+		if got := checkAnnotated(t, annotation, "", exitFound).Ingresses[0]; got.Verdict != check.Unchanged {
+			t.Errorf("%s: %s %q", annotation, got.Verdict, got.Reasons)
+		}
+	}
+}
+
+func TestAnAbsentSecretMayCoverAnyHost(t *testing.T) {
+	text := written{name: "web", class: "nginx", tls: "a.test", rules: []string{"a.test / web", "b.test / web"}}
+	piped(t, text.String(), checkNginx, exitFine, "TLSHostUnused")
+}
+
+func TestALostGuardRanksAboveACosmeticKey(t *testing.T) {
+	report := checkAnnotated(t, "", configured("\n enable-vts-status: 'true',\n gzip-disable: msie6,\n plugins: gate"), exitFound)
+	if first := report.Problems[0]; first.Field != "data[plugins]" || first.Severity != problem.Error {
+		t.Errorf("the first problem is %+v", first)
+	}
+	if s := report.Summary; s.Errors != 1 || s.Warnings != 1 || s.Differs != 1 {
+		t.Errorf("the summary is %+v", s)
+	}
+}
+
+func TestCheckReadsWhatKubectlApplyTakes(t *testing.T) {
+	const service = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n"
+	const ports = "  ports: [{port: 80}]\n"
+	for spec, want := range map[string]problem.Code{
+		ports + "  annotations:\n":                problem.FieldIgnored,
+		ports + "  annotations: {a: b}\n":         problem.FieldUnknown,
+		ports + ports:                             problem.FieldIgnored,
+		"  ports:\n" + ports:                      problem.FieldIgnored,
+		ports + "  ports:\n":                      problem.ObjectInvalid,
+		"  ports: [{port: 81}]\n" + ports + ports: problem.ObjectInvalid,
+	} {
+		got := decoded[check.Report](t, piped(t, service+spec, []string{"check", "-o", "json"}, exitFound)).Problems
+		if len(got) != 1 || got[0].Code != want {
+			t.Errorf("%q gives %+v, want %s", spec, got, want)
+		}
+	}
+}
