@@ -24,6 +24,9 @@ const (
 func (c *Cluster) CatchUp(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
+	if err := c.rediscover(ctx); err != nil {
+		return err
+	}
 	group, listing := errgroup.WithContext(ctx)
 	for _, w := range c.watchers {
 		group.Go(func() error {

@@ -1,6 +1,7 @@
 package k8swatch
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -38,7 +39,7 @@ func newClient(config *rest.Config, perSecond float32) (*kubernetes.Clientset, e
 // kindClients reach every kind in the table, so that a new one needs no generated client.
 type kindClients map[object.Kind]kindClient
 
-func newKindClients(config *rest.Config, perSecond float32) (kindClients, error) {
+func newKindClients(config *rest.Config, perSecond float32, d *discovery) (kindClients, error) {
 	config = limited(config, perSecond)
 	transport, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -50,16 +51,19 @@ func newKindClients(config *rest.Config, perSecond float32) (kindClients, error)
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	clients := kindClients{}
 	for _, k := range kinds.All() {
-		scheme.AddKnownTypes(k.API, k.New(), k.NewList())
-		metav1.AddToGroupVersion(scheme, k.API)
-		if config.GroupVersion, config.APIPath = &k.API, "/apis"; k.API.Group == "" {
-			config.APIPath = "/api"
+		client := kindClient{kind: k, discovery: d, versions: map[string]rest.Interface{}}
+		for _, version := range k.Versions() {
+			api := schema.GroupVersion{Group: k.API.Group, Version: version}
+			scheme.AddKnownTypes(api, k.New(), k.NewList())
+			metav1.AddToGroupVersion(scheme, api)
+			if config.GroupVersion, config.APIPath = &api, "/apis"; api.Group == "" {
+				config.APIPath = "/api"
+			}
+			if client.versions[version], err = rest.RESTClientForConfigAndClient(config, transport); err != nil {
+				return nil, err
+			}
 		}
-		client, err := rest.RESTClientForConfigAndClient(config, transport)
-		if err != nil {
-			return nil, err
-		}
-		clients[k.Name] = kindClient{kind: k, rest: client}
+		clients[k.Name] = client
 	}
 	return clients, nil
 }
@@ -67,8 +71,14 @@ func newKindClients(config *rest.Config, perSecond float32) (kindClients, error)
 // kindClient reaches one kind in one namespace, or in all.
 type kindClient struct {
 	kind      kinds.Kind
-	rest      rest.Interface
+	discovery *discovery
+	versions  map[string]rest.Interface
 	namespace string
+}
+
+// rest is the client of the version that the cluster serves.
+func (c kindClient) rest() rest.Interface {
+	return c.versions[cmp.Or(c.discovery.version(c.kind), c.kind.API.Version)]
 }
 
 func (c kindClient) in(namespace string) kindClient {
@@ -81,7 +91,7 @@ func (c kindClient) request(r *rest.Request) *rest.Request {
 }
 
 func (c kindClient) query(options metav1.ListOptions) *rest.Request {
-	r := c.request(c.rest.Get()).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	r := c.request(c.rest().Get()).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	if options.TimeoutSeconds != nil {
 		r.Timeout(time.Duration(*options.TimeoutSeconds) * time.Second)
 	}
@@ -90,10 +100,16 @@ func (c kindClient) query(options metav1.ListOptions) *rest.Request {
 
 func (c kindClient) List(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	list := c.kind.NewList()
+	if c.discovery.version(c.kind) == "" {
+		return list, nil
+	}
 	return list, c.query(options).Do(ctx).Into(list)
 }
 
 func (c kindClient) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	if c.discovery.version(c.kind) == "" {
+		return watch.NewFake(), nil // It stays silent until discovery has the watcher list again.
+	}
 	options.Watch = true
 	return c.query(options).Watch(ctx)
 }
@@ -104,7 +120,7 @@ func (c kindClients) get(ctx context.Context, ref object.Ref) (kinds.Object, err
 	defer cancel()
 	client := c[ref.Kind].in(ref.Namespace)
 	o := client.kind.New()
-	if err := client.request(client.rest.Get()).Name(ref.Name).Do(ctx).Into(o); err != nil {
+	if err := client.request(client.rest().Get()).Name(ref.Name).Do(ctx).Into(o); err != nil {
 		return nil, err
 	}
 	client.kind.Trim(o)
@@ -116,6 +132,6 @@ func (c kindClients) patchStatus(ctx context.Context, ref object.Ref, patch []by
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	client := c[ref.Kind].in(ref.Namespace)
-	request := client.request(client.rest.Patch(types.MergePatchType))
+	request := client.request(client.rest().Patch(types.MergePatchType))
 	return request.Name(ref.Name).SubResource("status").Body(patch).Do(ctx).Error()
 }

@@ -1,4 +1,4 @@
-// Package k8swatch reads objects from a cluster or from files, and writes Ingress status and Events
+// Package k8swatch reads objects from a cluster or from files, and writes status and Events
 // back to a cluster.
 package k8swatch
 
@@ -61,6 +61,11 @@ func (c *Cluster) Run(ctx context.Context, queue *source.Queue) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
+	if c.options.readsGateways() {
+		if err := c.Persist(ctx, "look for Gateway API", c.rediscover); err != nil {
+			return err
+		}
+	}
 	if err := c.startWriters(ctx, &group, queue); err != nil {
 		return err
 	}
@@ -84,6 +89,9 @@ func (c *Cluster) Run(ctx context.Context, queue *source.Queue) error {
 			return nil
 		}
 	}
+	if c.options.readsGateways() {
+		group.Go(func() { c.followDiscovery(ctx, queue) })
+	}
 	found := c.fetcher.fetch(ctx, c.fetcher.named, nil)
 	if err := requireNamed(c.fetcher.named, found); err != nil && ctx.Err() == nil {
 		return err
@@ -100,7 +108,7 @@ func (c *Cluster) startWriters(ctx context.Context, group *sync.WaitGroup, queue
 	if err != nil {
 		return err
 	}
-	statusClient, err := newKindClients(c.config, statusPerSecond)
+	statusClient, err := newKindClients(c.config, statusPerSecond, c.reader.discovery)
 	if err != nil {
 		return err
 	}

@@ -112,7 +112,7 @@ func (w *eventWriter) sync(ctx context.Context, ref object.Ref) error {
 		return nil
 	}
 	uid, next := w.cluster.uid(ref), w.renewal
-	if uid == "" && ref.Kind == object.Ingress {
+	if uid == "" && (ref.Kind == object.Ingress || kinds.Of(ref.Kind).Custom()) {
 		problems = nil
 	}
 	var failed error

@@ -72,20 +72,26 @@ func newListWatch[L runtime.Object](client resourceClient[L], lw listWatch) list
 type reader struct {
 	client      *kubernetes.Clientset
 	kinds       kindClients
+	discovery   *discovery
 	listWatches []listWatch
 }
 
 func newReader(config *rest.Config, o Options) (*reader, error) {
 	client, clientErr := newClient(config, -1)
-	full, fullErr := newKindClients(config, -1)
+	d := &discovery{}
+	full, fullErr := newKindClients(config, -1, d)
 	unlimited := rest.CopyConfig(config)
 	unlimited.QPS = -1
 	partial, partialErr := metadata.NewForConfig(unlimited)
 	if err := cmp.Or(clientErr, fullErr, partialErr); err != nil {
 		return nil, err
 	}
-	r := &reader{client: client, kinds: full}
+	d.client = client.Discovery().RESTClient()
+	r := &reader{client: client, kinds: full, discovery: d}
 	for _, k := range kinds.All() {
+		if k.ForGateways && !o.readsGateways() {
+			continue
+		}
 		for _, namespace := range o.namespaces(k) {
 			lw := listWatch{kind: k, namespace: namespace}
 			if k.OnDemand != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -32,12 +33,19 @@ func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Load
 	if err != nil {
 		return nil, err
 	}
+	if options.readsGateways() {
+		if _, err := r.discovery.refresh(ctx); err != nil {
+			return nil, err
+		}
+	}
 	lists := make([][]object.Change, len(r.listWatches))
 	group, listCtx := errgroup.WithContext(ctx)
 	for i, lw := range r.listWatches {
 		group.Go(func() error {
 			list, err := lw.list(listCtx)
-			if err != nil {
+			if apierrors.IsForbidden(err) && lw.kind.ForGateways && !options.needsGatewayRights() {
+				return nil // As for serve, the rights decide whether Gateway API is on.
+			} else if err != nil {
 				return fmt.Errorf("list %s: %w", lw, err)
 			}
 			return meta.EachListItem(list, func(item runtime.Object) error {

@@ -20,6 +20,9 @@ type Options struct {
 	PublishAddresses []string
 	// TakeOverStatus extends that to Ingresses of an nginx class.
 	TakeOverStatus bool
+
+	// gatewaysUnasked is set if only the account's rights have turned Gateway API on.
+	gatewaysUnasked bool
 }
 
 func (o Options) leaseName() string       { return o.Name + "-leader" }
@@ -39,6 +42,15 @@ func (o Options) namespaces(k kinds.Kind) []string {
 	}
 	if k.Name == object.Service {
 		named = append(named, o.PublishService)
+	}
+	if o.Flags.GatewayAPI == settings.GatewaysAll {
+		switch k.Name {
+		case object.ConfigMap:
+			named = append(named, o.gatewayPorts())
+		case object.EndpointSlice:
+			named = append(named, o.Flags.EnvoyService)
+		default:
+		}
 	}
 	namespaces := slices.Clone(o.Flags.WatchNamespaces)
 	for _, ref := range named {
@@ -62,12 +74,15 @@ func (o Options) Permissions() []access.Permission {
 		}
 	}
 	for _, k := range kinds.All() {
+		if k.ForGateways && !o.needsGatewayRights() {
+			continue
+		}
 		verbs := []string{"list", "watch"}
 		if k.OnDemand != nil {
 			verbs = []string{"get", "list", "watch"}
 		}
 		need(o.namespaces(k), k.API.Group, k.Resource, "", verbs...)
-		if k.WritesStatus && o.publishes() {
+		if k.WritesStatus && (k.ForGateways || o.publishes()) {
 			need(o.namespaces(k), k.API.Group, k.Resource+"/status", "", "patch")
 		}
 	}
@@ -80,5 +95,13 @@ func (o Options) Permissions() []access.Permission {
 	need(own, "", "secrets", o.certificateName(), "get")
 	need(own, coordination, "leases", "", "create")
 	need(own, coordination, "leases", o.leaseName(), "get", "update")
+
+	if o.Flags.GatewayAPI == settings.GatewaysAll {
+		ports := o.gatewayPorts()
+		need(o.gatewayNamespaces(), "", "services", "", "get", "create", "patch", "delete")
+		need(o.gatewayNamespaces(), "discovery.k8s.io", "endpointslices", "", "create", "update", "delete")
+		need([]string{ports.Namespace}, "", "configmaps", "", "create")
+		need([]string{ports.Namespace}, "", "configmaps", ports.Name, "update")
+	}
 	return all
 }

@@ -25,6 +25,7 @@ func bindTranslationFlags(cmd *cobra.Command) *translationFlags {
 	bindChoice(cmd, &t.flags.Layout, "layout", "", "how hosts are arranged in Envoy; large is for thousands of them",
 		settings.Standard, settings.Large)
 	t.bindOwnership(cmd.Flags())
+	t.bindGateways(cmd)
 	t.bindObjects(cmd.Flags())
 	t.bindEdge(cmd.Flags())
 	return t
@@ -39,7 +40,7 @@ func (t *translationFlags) settings() (settings.Flags, error) {
 	case f.HTTPPort == f.HTTPSPort:
 		return f, fmt.Errorf("--http-port and --https-port are both %d: give each its own port", f.HTTPPort)
 	}
-	return f, nil
+	return f, checkGatewayFlags(f)
 }
 
 func (t *translationFlags) bindOwnership(set *pflag.FlagSet) {

@@ -103,6 +103,12 @@ func (p *controlPlane) start(ctx context.Context, config *rest.Config, options k
 	p.warnOfExposure()
 	p.serveHTTP(ctx, metricsListener, p.metrics.Handler(func() bool { return p.loop.Load() != nil && p.loop.Load().Ready() }))
 
+	if config != nil {
+		var err error
+		if options, err = k8swatch.ChooseGatewayMode(ctx, config, options, p.log); err != nil {
+			return err
+		}
+	}
 	input, err := p.input(ctx, config, options)
 	if err != nil {
 		return err

@@ -67,6 +67,7 @@ func (f *serveFlags) resolve(ownNamespace string) (k8swatch.Options, error) {
 	}
 	o.Flags.Loopback = len(f.manifests) > 0
 	o.Namespace, o.Name = cmp.Or(o.Namespace, ownNamespace), cmp.Or(o.Name, installationName(o.Flags))
+	o.Flags.EnvoyService = cmp.Or(o.Flags.EnvoyService, o.PublishService)
 	if len(o.PublishAddresses) > 0 {
 		o.PublishService = object.Ref{}
 	}
@@ -79,6 +80,8 @@ func (f *serveFlags) resolve(ownNamespace string) (k8swatch.Options, error) {
 	case fromFiles && f.needsTLS():
 		return o, fmt.Errorf("--xds-address %s is off loopback, which needs TLS, and without a cluster there is nowhere to keep "+
 			"its credentials: use a loopback address, or --xds-insecure if whoever can connect may have every private key", f.xdsAddress)
+	case o.Flags.GatewayAPI == settings.GatewaysAll && !fromFiles && o.Flags.EnvoyService.IsZero():
+		return o, errors.New("--gateway-api=all must know Envoy's pods: add --envoy-service or --publish-service")
 	case o.TakeOverStatus && !publishes:
 		return o, errors.New("--take-over-status has no address to write: add --publish-service or --publish-address")
 	}

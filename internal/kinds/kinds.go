@@ -27,6 +27,10 @@ type Kind struct {
 	API         schema.GroupVersion
 	Resource    string
 	ClusterWide bool
+	// OlderVersions are the API's other versions that have the same fields, the newest first.
+	OlderVersions []string
+	// ForGateways is set for a kind that is read only while Gateway API is on and the cluster has it.
+	ForGateways bool
 	// LabelSelector narrows what is watched.
 	LabelSelector string
 	// OnDemand is nil for a kind whose objects are all kept in memory.
@@ -43,6 +47,8 @@ type Kind struct {
 	// Trimming keeps only the annotations and labels that these pick, and none if they are nil.
 	keepsAnnotation, keepsLabel func(key string) bool
 	trimFields                  func(Object)
+	// whole turns trimming off.
+	whole bool
 }
 
 // OnDemand describes a kind of which most objects are large and of no use to Lintel. Only their metadata

@@ -11,7 +11,7 @@ import (
 )
 
 // table has a row for each kind. The function after a row drops the fields that Lintel never reads.
-var table = []Kind{
+var table = append([]Kind{
 	row[networkingv1.IngressClassList](Kind{
 		API: networkingv1.SchemeGroupVersion, Resource: "ingressclasses", ClusterWide: true,
 		keepsAnnotation: is(networkingv1.AnnotationIsDefaultIngressClass),
@@ -23,7 +23,8 @@ var table = []Kind{
 	}, func(*networkingv1.Ingress) {}),
 
 	row[corev1.ServiceList](Kind{
-		API: corev1.SchemeGroupVersion, Resource: "services", NamedByFlags: defaultBackend,
+		API: corev1.SchemeGroupVersion, Resource: "services",
+		NamedByFlags: func(f settings.Flags) []object.Ref { return append(defaultBackend(f), f.EnvoyService) },
 	}, func(service *corev1.Service) {
 		spec := service.Spec
 		service.Spec = corev1.ServiceSpec{
@@ -58,9 +59,9 @@ var table = []Kind{
 
 	row[corev1.ConfigMapList](Kind{
 		API: corev1.SchemeGroupVersion, Resource: "configmaps", OnDemand: &OnDemand{},
-		NamedByFlags: func(f settings.Flags) []object.Ref { return f.ConfigMaps() },
+		NamedByFlags: func(f settings.Flags) []object.Ref { return append(f.ConfigMaps(), f.GatewayPorts) },
 	}, func(configMap *corev1.ConfigMap) { configMap.BinaryData, configMap.Immutable = nil, nil }),
-}
+}, gatewayTable...)
 
 func is(wanted string) func(string) bool { return func(key string) bool { return key == wanted } }
 

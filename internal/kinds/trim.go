@@ -14,12 +14,25 @@ import (
 func (k Kind) Trim(o Object) {
 	o.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	m := o.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
+	if k.whole {
+		m.ManagedFields = nil
+		return
+	}
+	if !k.Custom() {
+		m.Generation = 0 // Only conditions name it.
+	}
 	*m = metav1.ObjectMeta{
 		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion,
-		CreationTimestamp: m.CreationTimestamp,
-		Annotations:       only(m.Annotations, k.keepsAnnotation), Labels: only(m.Labels, k.keepsLabel),
+		CreationTimestamp: m.CreationTimestamp, Generation: m.Generation,
+		Annotations: only(m.Annotations, k.keepsAnnotation), Labels: only(m.Labels, k.keepsLabel),
 	}
 	k.trimFields(o)
+}
+
+// Whole is the kind for a watch of objects that Lintel writes, which must be seen as they are.
+func (k Kind) Whole(labelSelector string) Kind {
+	k.whole, k.LabelSelector, k.OnDemand, k.ForGateways = true, labelSelector, nil, true
+	return k
 }
 
 func only(all map[string]string, keep func(key string) bool) (kept map[string]string) {

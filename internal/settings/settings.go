@@ -18,6 +18,17 @@ const (
 	Large    Layout = "large"
 )
 
+// GatewayMode is which Gateways are served.
+type GatewayMode string
+
+// The modes. GatewaysAuto stands for the widest of the others that the account's permissions allow.
+const (
+	GatewaysAuto   GatewayMode = "auto"
+	GatewaysOff    GatewayMode = "off"
+	GatewaysShared GatewayMode = "shared"
+	GatewaysAll    GatewayMode = "all"
+)
+
 // Flags are the operator's choices. They win over the ConfigMap, so a nil pointer or an empty list
 // means that the flag was not given.
 type Flags struct {
@@ -32,6 +43,7 @@ type Flags struct {
 	// WithoutClass serves Ingresses that name no class, as the first of IngressClasses.
 	WithoutClass bool
 
+	GatewayAPI GatewayMode
 	// SharedGatewayClass names the GatewayClass whose Gateways are served beside Ingress, on EnvoyService.
 	// A Gateway of any other class of ours gets a Service of its own.
 	SharedGatewayClass string
@@ -97,6 +109,7 @@ func Default() Flags {
 		ListenAddress:  netip.IPv4Unspecified(),
 		IngressClasses: []string{"envoy"},
 		NginxClasses:   []string{"nginx"},
+		GatewayAPI:     GatewaysAuto,
 		SSLPassthrough: true,
 		ClusterDomain:  "cluster.local",
 	}

@@ -23,12 +23,20 @@ type kind struct {
 	name, apiVersion string
 	clusterWide      bool
 	new              func() kinds.Object
+	// older are the other values of apiVersion that have the same fields.
+	older []string
+	// custom is set for a kind that comes from a CRD.
+	custom bool
 }
 
 // readable are the kinds of the table, and Endpoints, which a cluster would turn into EndpointSlices.
 var readable = func() (all []kind) {
 	for _, k := range kinds.All() {
-		all = append(all, kind{string(k.Name), k.API.String(), k.ClusterWide, k.New})
+		row := kind{name: string(k.Name), apiVersion: k.API.String(), clusterWide: k.ClusterWide, new: k.New, custom: k.Custom()}
+		for _, version := range k.OlderVersions {
+			row.older = append(row.older, k.API.Group+"/"+version)
+		}
+		all = append(all, row)
 	}
 	endpoints := func() kinds.Object { return &corev1.Endpoints{} } //nolint:staticcheck // People still write them by hand.
 	return append(all, kind{name: "Endpoints", apiVersion: "v1", new: endpoints})
@@ -51,7 +59,7 @@ func classify(meta metav1.TypeMeta) (*kind, *problem.Problem) {
 	}
 	var names []string
 	for _, k := range readable {
-		if k.apiVersion == meta.APIVersion {
+		if k.hasVersion(meta.APIVersion) {
 			names = append(names, k.name)
 		}
 	}
@@ -63,8 +71,12 @@ func classify(meta metav1.TypeMeta) (*kind, *problem.Problem) {
 		Code: problem.ObjectInvalid, Field: "kind", Value: meta.Kind, Message: "Kubernetes has no such kind", Fix: fmt.Sprintf("did you mean %q?", nearest)}
 }
 
+func (k *kind) hasVersion(version string) bool {
+	return version == k.apiVersion || slices.Contains(k.older, version)
+}
+
 func (k *kind) checkVersion(version string) (*kind, *problem.Problem) {
-	if version == k.apiVersion {
+	if k.hasVersion(version) {
 		return k, nil
 	}
 	mistake := &problem.Problem{Code: problem.ObjectInvalid, Field: "apiVersion", Value: version,
@@ -74,7 +86,8 @@ func (k *kind) checkVersion(version string) (*kind, *problem.Problem) {
 	switch {
 	case version == "":
 		mistake.Message = "the object has no apiVersion"
-	case version == k.apiVersion+"beta1" && k.apiVersion != "v1", version == "extensions/v1beta1" && k.name == "Ingress":
+	case version == k.apiVersion+"beta1" && k.apiVersion != "v1" && !k.custom,
+		version == "extensions/v1beta1" && k.name == "Ingress":
 		mistake.Code, mistake.Message = problem.APIVersionRemoved, "Kubernetes has removed this API"
 	case strings.Contains(group, ".") && !slip && !strings.HasPrefix(k.apiVersion, group):
 		return nil, nil

@@ -1,0 +1,22 @@
+package gatewayapi
+
+import (
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/lintel-ingress/lintel/internal/settings"
+)
+
+// SharedAnnotation, when "true", marks a GatewayClass as the shared class of some installation.
+// All installations have one controller name, so any other would take it for a dedicated class.
+const SharedAnnotation = "lintel.dev/shared"
+
+// Serves reports whether a class is this installation's.
+func Serves(flags settings.Flags, class *gatewayv1.GatewayClass) bool {
+	switch {
+	case class.Spec.ControllerName != Controller, flags.GatewayAPI == settings.GatewaysOff:
+		return false
+	case class.Name == flags.SharedGatewayClass:
+		return true
+	}
+	return flags.GatewayAPI != settings.GatewaysShared && class.Annotations[SharedAnnotation] != "true"
+}
