@@ -37,6 +37,7 @@ var unstableExtensions = map[string]string{
 	"filters/http/header_mutation":                          "`header_mutation`",
 	"filters/http/set_filter_state":                         "`set_filter_state`",
 	"filters/listener/set_filter_state":                     "`set_filter_state`",
+	"formatter/cel":                                         "`%CEL%`",
 	"http/custom_response/redirect_policy":                  "`redirect_policy`",
 	"http/early_header_mutation/header_mutation":            "`early_header_mutation`",
 	"http/stateful_session/cookie":                          "`stateful_session.cookie`",

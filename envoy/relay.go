@@ -10,6 +10,7 @@ import (
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/lintel-ingress/lintel/envoy/internal/logformat"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 )
 
@@ -51,7 +52,7 @@ func relay(s site, peers string) (*listenerv3.Listener, *clusterv3.Cluster) {
 	name := fmt.Sprintf("lintel/relay/%s/%s", netip.AddrPortFrom(s.edge.Address, s.Port), peers)
 	address := &corev3.Address{Address: &corev3.Address_Pipe{Pipe: &corev3.Pipe{Path: "@" + name}}}
 	l := &listenerv3.Listener{
-		Name: name, StatPrefix: "relay", Address: address,
+		Name: name, StatPrefix: "relay", Address: address, AccessLog: logformat.Sessions(s.edge, s.Listener),
 		PerConnectionBufferLimitBytes: wrapperspb.UInt32(bufferLimit),
 		FilterChains:                  []*listenerv3.FilterChain{{Filters: []*listenerv3.Filter{tcpProxy("relay", s.Backend, s.edge)}}},
 	}

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/lintel-ingress/lintel/envoy/internal/logformat"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -34,6 +35,7 @@ func streamListener(s site) *listenerv3.Listener {
 		l.Address.GetSocketAddress().Protocol = corev3.SocketAddress_UDP
 		addListenerFilter(l, "udp_proxy", &udpv3.UdpProxyConfig{
 			StatPrefix:  name,
+			AccessLog:   logformat.Sessions(edge, s.Listener),
 			IdleTimeout: durationpb.New(edge.StreamIdleTimeout),
 			RouteSpecifier: &udpv3.UdpProxyConfig_Matcher{Matcher: &xdsmatcherv3.Matcher{
 				OnNoMatch: action("route", &udpv3.Route{Cluster: s.Backend.Name()}),
@@ -49,6 +51,7 @@ func streamListener(s site) *listenerv3.Listener {
 		expectProxyProtocol(l, edge)
 		filters = edgeFilters(edge, filters[0])
 	}
+	l.AccessLog = logformat.Sessions(edge, s.Listener)
 	l.FilterChains = []*listenerv3.FilterChain{{Filters: filters}}
 	return l
 }

@@ -52,6 +52,13 @@ type Edge struct {
 	AccessLog          bool `json:"accessLog"`
 	RateLimitStatus    int  `json:"rateLimitStatus"`
 
+	// LogFormat, unless nil, replaces the access log's JSON. TCP and UDP sessions are logged only
+	// with a StreamLogFormat.
+	LogFormat       *LogFormat `json:"logFormat,omitempty"`
+	StreamLogFormat *LogFormat `json:"streamLogFormat,omitempty"`
+	// UnloggedURIs, unless empty, is a regex for the whole path and query of requests that are not logged.
+	UnloggedURIs string `json:"unloggedURIs,omitempty"`
+
 	Gzip   *Compression `json:"gzip,omitempty"`
 	Brotli *Compression `json:"brotli,omitempty"`
 

@@ -17,6 +17,8 @@ type Route struct {
 	PathType string `json:"pathType,omitempty"`
 	// Service is the rule's Service, even when the route sends nothing there.
 	Service string `json:"service,omitempty"`
+	// ServicePort is that Service's port as the rule gives it, by name or by number.
+	ServicePort string `json:"servicePort,omitempty"`
 	// Canary is the Ingress that is an alternative for the rule, whether or not this route sends to it.
 	Canary object.Ref `json:"canary,omitzero"`
 	// Borrowed is set on the routes that a wildcard host repeats from the catch-all, for the names that

@@ -24,6 +24,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/lintel-ingress/lintel/envoy/internal/logformat"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
@@ -58,6 +59,9 @@ func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 		}, false},
 	}
 	var list []*hcmv3.HttpFilter
+	if notes := logformat.RequestNotes(edge); notes != nil {
+		list = append(list, filter("log-notes", notes))
+	}
 	if edge.Forwarded != nil && edge.Forwarded.Append {
 		list = append(list, hopsFilter())
 	}

@@ -44,7 +44,7 @@ func New(edge *model.Edge, listener *model.Listener, kind Kind) *hcmv3.HttpConne
 	m := &hcmv3.HttpConnectionManager{
 		StatPrefix:                   StatPrefix,
 		HttpFilters:                  filters(edge, false),
-		AccessLog:                    accessLogs(edge),
+		AccessLog:                    accessLogs(edge, listener),
 		LocalReplyConfig:             gatewayErrors(),
 		NormalizePath:                wrapperspb.Bool(true),
 		PathWithEscapedSlashesAction: hcmv3.HttpConnectionManager_KEEP_UNCHANGED,

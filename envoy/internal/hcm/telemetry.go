@@ -11,15 +11,19 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/lintel-ingress/lintel/envoy/internal/logformat"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-func accessLogs(edge *model.Edge) []*accesslogv3.AccessLog {
+func accessLogs(edge *model.Edge, listener *model.Listener) []*accesslogv3.AccessLog {
 	logs := []*accesslogv3.AccessLog{accessLog("metrics", metrics())}
 	if edge.AccessLog {
 		log := accessLog("stdout", jsonLog(edge))
+		if edge.LogFormat != nil {
+			log = logformat.Requests(edge, listener)
+		}
 		log.Filter = unlessQuiet()
 		logs = append(logs, log)
 	}

@@ -67,7 +67,7 @@ func LabelCluster(c *clusterv3.Cluster, id model.BackendID) {
 	}
 	fields := map[string]*structpb.Value{serviceKey: structpb.NewStringValue(id.Service)}
 	if id.Variant.Canary {
-		fields[canaryKey] = structpb.NewStringValue(fmt.Sprintf("%s-%s-%d", id.Namespace, id.Service, id.Port))
+		fields[canaryKey] = structpb.NewStringValue(id.Upstream())
 	}
 	c.AltStatName, c.Metadata = id.Namespace, metadata(fields)
 }

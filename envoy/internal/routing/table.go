@@ -77,6 +77,9 @@ func VirtualHost(host string, routes []model.Route, s Site) *routev3.VirtualHost
 	var locations []location
 	for _, r := range served {
 		rendered := render(r, s.match(r), s, admissions)
+		for _, route := range rendered {
+			stateRule(route, r, host, s)
+		}
 		if r.Respond != nil && r.Respond.Status == http.StatusMisdirectedRequest {
 			closeConnection(rendered[0])
 		}

@@ -111,7 +111,8 @@ func leavesRule(step snippet.Step) bool {
 }
 
 func (l *location) base() model.Route {
-	route := model.Route{Source: l.ing.source(l.path.field), Service: l.variables.Service, Match: l.requests.Match}
+	route := model.Route{Source: l.ing.source(l.path.field), Match: l.requests.Match}
+	route.Service, route.ServicePort = l.variables.Service, l.variables.ServicePort
 	if !l.fallback {
 		route.Path, route.PathType = l.path.text, l.path.pathType
 	}

@@ -54,6 +54,7 @@ var defaultValues = map[string]string{
 	"use-gzip": "false", "gzip-level": "1", "gzip-min-length": "256",
 	"enable-brotli": "false", "brotli-level": "4", "brotli-min-length": "20",
 
+	"log-format-escape-json": "false", "log-format-escape-none": "false",
 	"disable-access-log": "false", "disable-http-access-log": "false", "enable-access-log-for-default-backend": "true",
 	"otlp-collector-port": "4317", "otel-service-name": "lintel", "otel-sampler-ratio": "0.01",
 	"otel-sampler-parent-based": "true", "opentelemetry-trust-incoming-span": "true",
@@ -81,6 +82,10 @@ var defaultEffects = map[string]string{
 	"custom-headers":                   "these headers are not set",
 	"add-headers":                      "these headers are not set",
 	"proxy-set-headers":                "these headers are not set",
+	"log-format-upstream":              "the access log is Lintel's own JSON",
+	"log-format-stream":                "TCP and UDP sessions are logged as if the key were absent",
+	"disable-stream-access-log":        "TCP and UDP sessions are logged as if the key were absent",
+	"skip-access-log-urls":             "no URL is left out of the log",
 	"hide-headers":                     "no header is hidden",
 	"global-allowed-response-headers":  "custom-headers may set no header",
 	"proxy-ssl-name":                   "the Service's own name is used",

@@ -116,7 +116,7 @@ func ParseGlobal(data map[string]string) (*Global, []problem.Problem) {
 			problems = append(problems, p)
 		}
 	}
-	return g, problems
+	return g, append(problems, g.lackingLogVariables()...)
 }
 
 // about begins a problem with a key.
@@ -195,7 +195,7 @@ func (g *Global) resolve() {
 		o.Upstream.RetryOn.AnyMethod = o.Upstream.RetryOn.AnyMethod || g.retryAll
 	}
 	g.resolveConnections()
-	g.Edge.AccessLog = g.logging.enabled(g.accepted["http-access-log-path"] != "")
+	g.resolveLogs()
 	if !g.serverTokens && !g.backendServerHeader {
 		g.nginx.Response.Remove = append(g.nginx.Response.Remove, "Server")
 	}

@@ -121,7 +121,6 @@ var ownKeys = map[string]key{
 	"brotli-min-length": setting(syntax.Count, func(g *Global) *uint32 { return &g.brotli.MinLength }),
 	"brotli-types":      setting(mimeTypes, func(g *Global) *[]string { return &g.brotli.Types }),
 
-	"log-format-upstream":     cannot("the access log is always JSON with fixed fields", "adapt the log's readers, and remove the key"),
 	"ssl-ecdh-curve":          setting(syntax.Curves, func(g *Global) *string { return &g.Edge.TLS.Curves }),
 	"ssl-early-data":          cannot("early data is not accepted", remove, annotation.False...),
 	"enable-modsecurity":      cannot(noWAF+", so no request is filtered", "filter the traffic in front of Envoy", annotation.False...),
@@ -142,7 +141,7 @@ var keys = func() map[string]key {
 	all := maps.Clone(unsupportedKeys)
 	addUnusedKeys(all)
 	for _, family := range []map[string]key{
-		ownKeys, forwardingKeys, policyKeys, requestKeys, connectionKeys, tracingKeys, logKeys,
+		ownKeys, forwardingKeys, policyKeys, requestKeys, connectionKeys, tracingKeys, logKeys, accessLogKeys,
 	} {
 		maps.Copy(all, family)
 	}

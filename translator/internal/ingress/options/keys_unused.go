@@ -13,7 +13,7 @@ const noSuchTuning = "it tunes something that Envoy does not have"
 var unusedKeys = map[string]string{
 	noSuchTuning: `
 		access-log-params debug-connections enable-aio-write enable-multi-accept enable-serial-reloads
-		forwarded-for-proxy-protocol-header log-format-escape-json log-format-escape-none log-format-stream
+		forwarded-for-proxy-protocol-header
 		lua-shared-dicts map-hash-bucket-size max-worker-connections max-worker-open-files opentelemetry-config
 		proxy-headers-hash-bucket-size proxy-headers-hash-max-size reuse-port
 		server-name-hash-bucket-size server-name-hash-max-size ssl-buffer-size ssl-session-cache-size

@@ -1,0 +1,4 @@
+package pack
+
+// CEL is the format string of an expression.
+func CEL(expression string) string { return "%CEL(" + expression + ")%" }
