@@ -1,6 +1,7 @@
 package envoy
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -40,6 +41,8 @@ type BootstrapOptions struct {
 	// MaxHeap in bytes is where Envoy starts to refuse requests; 0 is unlimited.
 	MaxHeap        uint64
 	MaxConnections uint32
+	// Memory in bytes is what Envoy's container has; 0 is unknown. The control plane tells when that is too little.
+	Memory uint64
 	// DrainTime is Envoy's --drain-time-s, which it does not tell the control plane itself.
 	DrainTime time.Duration
 	// Zone, unless empty, is where Envoy prefers the pods of a Service that asks for that.
@@ -57,6 +60,9 @@ func Bootstrap(o BootstrapOptions) ([]byte, error) {
 	b.Node = &corev3.Node{Id: o.NodeID, Cluster: "lintel", Metadata: &structpb.Struct{Fields: map[string]*structpb.Value{
 		xds.DrainSecondsKey: structpb.NewNumberValue(o.DrainTime.Seconds()),
 	}}}
+	if memory := usableMemory(o); memory > 0 {
+		b.Node.Metadata.Fields[xds.MemoryKey] = structpb.NewNumberValue(float64(memory))
+	}
 	b.DynamicResources = &bootstrapv3.Bootstrap_DynamicResources{LdsConfig: ads(0), CdsConfig: ads(0), AdsConfig: adsConfig()}
 	b.OverloadManager = overloadManager(o)
 	placeInZone(b, o.Zone, o.Dir)
@@ -73,6 +79,11 @@ func Bootstrap(o BootstrapOptions) ([]byte, error) {
 		return nil, err
 	}
 	return indentedJSON(b)
+}
+
+// usableMemory is the lesser of the container's memory and the heap's limit, and 0 if neither is known.
+func usableMemory(o BootstrapOptions) uint64 {
+	return min(cmp.Or(o.Memory, o.MaxHeap), cmp.Or(o.MaxHeap, o.Memory))
 }
 
 // localBootstrap is the part that does not concern the control plane.

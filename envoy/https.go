@@ -23,6 +23,7 @@ type tlsListener struct {
 	// manager is the name of the extension that holds the connection manager of most chains, and
 	// proof that of the listener on which Envoy checks it first.
 	manager, proof string
+	managerBytes   int
 	chains         partList
 	prefetch       prefetchLists
 	passthrough    passthroughHosts
@@ -54,6 +55,7 @@ func newTLSListener(s site) (*tlsListener, []xds.Spec) {
 	proof := listenerSpec(idle)
 	proof.After = scopesListener
 	t := &tlsListener{site: s, manager: extension.Name, proof: proof.Name, passthrough: newPassthroughHosts(s), dirty: true}
+	t.managerBytes = len(extension.Head)
 	return t, []xds.Spec{extension, proof}
 }
 

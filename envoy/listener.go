@@ -2,6 +2,7 @@ package envoy
 
 import (
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
+	"github.com/lintel-ingress/lintel/internal/lib/sizing"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -16,6 +17,8 @@ type listener struct {
 	// tables is nil for TCP and UDP, and tls for all but a TLS listener.
 	tables *routeTables
 	tls    *tlsListener
+	// chainLoad is that of the chains that tls last put out.
+	chainLoad sizing.Load
 }
 
 // newListener puts out the resources that do not depend on hosts. The rest follow with assemble.
@@ -54,6 +57,9 @@ func (l *listener) assemble(out *output, all backends, changed map[model.Backend
 		l.tables.assemble(out)
 	}
 	if l.tls != nil {
+		if l.tls.dirty {
+			l.chainLoad = chainLoad(l.tls.chains, l.tls.managerBytes)
+		}
 		l.tls.assemble(out)
 		l.tls.passthrough.assemble(out, all, changed)
 	}

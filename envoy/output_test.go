@@ -16,7 +16,6 @@ import (
 	"github.com/lintel-ingress/lintel/envoy"
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
 	"github.com/lintel-ingress/lintel/xds"
@@ -155,23 +154,5 @@ func TestChainAndStandInKeepTheirBytes(t *testing.T) {
 	got := fmt.Sprintf("%.8x %s", sha256.Sum256(listener), update[xds.Key{Type: xds.Secret, Name: xds.Trial}].Digest)
 	if want := "7bfcec03e2f5b511 cecec7a30e391055ec33a3d0028e9b79"; got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestStandardLayoutRecommendsTheLargeOne(t *testing.T) {
-	t.Parallel()
-	d, shared := delta(nil), certificate("shared")
-	d.Edge = newEdge()
-	d.Listeners = listeners(d.Edge)
-	for i := range 2999 {
-		name := fmt.Sprint("site", i, ".test")
-		d.Hosts[model.HostID{Name: name}] = &model.Host{Name: name, Certificate: shared}
-	}
-	renderer := envoy.NewRenderer(settings.Standard)
-	renderer.Render(d)
-	before := renderer.Problems()
-	renderer.Render(delta([]*model.Host{{Name: "last.test", Certificate: shared}}))
-	if after := renderer.Problems(); len(before) > 0 || len(after) != 1 || after[0].Code != problem.LayoutOutgrown {
-		t.Errorf("before: %v\nafter: %v", before, after)
 	}
 }

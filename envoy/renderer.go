@@ -3,7 +3,6 @@
 package envoy
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
-	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -27,6 +25,7 @@ type Renderer struct {
 	listeners          map[string]*listener
 	sets               map[model.HostSet]*hostSet
 	backends           backends
+	counted            runningLoad
 }
 
 // hostSet is the hosts that some listeners share.
@@ -67,8 +66,11 @@ func (r *Renderer) Render(d model.Delta) (xds.Update, []Fault) {
 	// Backends share no state with hosts, and a first Delta has thousands of each.
 	out, beside := &output{update: xds.Update{}}, &output{update: xds.Update{}}
 	var rendering sync.WaitGroup
+	var backendLoad runningLoad
 	rendering.Go(func() {
 		for id, backend := range d.Backends {
+			backendLoad.countBackend(r.backends[id.Name()], -1)
+			backendLoad.countBackend(backend, 1)
 			r.backends.set(beside, id.Name(), backend)
 		}
 	})
@@ -91,6 +93,7 @@ func (r *Renderer) Render(d model.Delta) (xds.Update, []Fault) {
 		}
 	}
 	rendering.Wait()
+	r.counted.Load = r.counted.Plus(backendLoad.Load)
 	maps.Copy(out.update, beside.update)
 	for _, l := range r.listeners {
 		l.assemble(out, r.backends, d.Backends)
@@ -143,6 +146,8 @@ func (r *Renderer) removeListener(out *output, name string) {
 
 func (r *Renderer) setHost(out *output, id model.HostID, host *model.Host) {
 	set := r.set(id.Set)
+	r.counted.countHost(set.hosts[id.Name], -1)
+	r.counted.countHost(host, 1)
 	for _, l := range set.listeners {
 		l.setHost(out, id.Name, set.hosts[id.Name], host)
 	}
@@ -165,23 +170,4 @@ func (r *Renderer) dropIfEmpty(name model.HostSet) {
 	if set := r.sets[name]; len(set.hosts) == 0 && len(set.listeners) == 0 {
 		delete(r.sets, name)
 	}
-}
-
-// The standard layout is outgrown where Envoy needs half a second for a new TLS host.
-const outgrownChains = 3000
-
-// Problems recommends the large layout once the standard one has become slow.
-func (r *Renderer) Problems() []problem.Problem {
-	outgrown := false
-	for _, l := range r.listeners {
-		outgrown = outgrown || l.tls != nil && len(l.tls.chains) >= outgrownChains
-	}
-	if r.large || !outgrown {
-		return nil
-	}
-	return []problem.Problem{problem.Problem{
-		Code: problem.LayoutOutgrown, Field: "--layout", Value: string(settings.Standard),
-		Message: fmt.Sprintf("there are %d or more TLS hosts, and Envoy reads them all again for each new one", outgrownChains),
-		Fix:     "use --layout large",
-	}.On(object.Ref{})}
 }

@@ -24,6 +24,7 @@ type node struct {
 	supported bool
 	drainTime time.Duration
 	zone      string
+	memory    int64
 }
 
 func identify(ctx context.Context, n *corev3.Node) node {
@@ -32,6 +33,7 @@ func identify(ctx context.Context, n *corev3.Node) node {
 		result.address = p.Addr.String()
 	}
 	result.zone = printable(n.GetLocality().GetZone())
+	result.memory = int64(min(max(n.GetMetadata().GetFields()[MemoryKey].GetNumberValue(), 0), 1<<50))
 	build := n.GetUserAgentBuildVersion()
 	if v := build.GetVersion(); v != nil {
 		result.version = fmt.Sprintf("%d.%d.%d", v.GetMajorNumber(), v.GetMinorNumber(), v.GetPatch())

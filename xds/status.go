@@ -20,6 +20,8 @@ type Proxy struct {
 	Since     time.Time `json:"since"`
 	// Zone is empty if the proxy's bootstrap has none.
 	Zone string `json:"zone,omitempty"`
+	// MemoryBytes is what the proxy may use, and zero if its bootstrap does not say.
+	MemoryBytes int64 `json:"memoryBytes,omitempty"`
 	// Ready is set once the proxy has been allowed to take traffic.
 	Ready  bool `json:"ready"`
 	InSync bool `json:"inSync"`
@@ -59,7 +61,7 @@ func (s *stream) status(seq uint64) Proxy {
 	defer s.mu.Unlock()
 	p := Proxy{
 		ID: s.node.id, Address: s.node.address, Version: s.node.version, Supported: s.node.supported, Since: s.connected,
-		Zone:  s.node.zone,
+		Zone: s.node.zone, MemoryBytes: s.node.memory,
 		Ready: s.gate.passed(), InSync: seq > 0 && s.accepted >= seq, Accepted: s.accepted,
 		Waiting: s.waitingFor(), LastRejection: s.reporter.last,
 		Held: s.hold.active(), HoldFailure: s.hold.failure,

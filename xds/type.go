@@ -97,4 +97,6 @@ const (
 	TrustTrial = Trial + "-ca"
 	// DrainSecondsKey is the node metadata in which a proxy states its --drain-time-s.
 	DrainSecondsKey = "lintel.drain_seconds"
+	// MemoryKey is the node metadata in which a proxy states how many bytes of memory it may use.
+	MemoryKey = "lintel.memory_bytes"
 )

@@ -41,6 +41,8 @@ func newBootstrapCommand() *cobra.Command {
 	set.StringVar(&options.TLSDir, "xds-tls-dir", "", "folder with ca.crt, tls.crt and tls.key for xDS, which Envoy reloads")
 	set.StringVar(&options.ServerName, "xds-server-name", xdsauth.ServerName, "the name that the control plane's certificate must have")
 	set.Var(scalar(&options.MaxHeap, "bytes", "", parseBytes), "max-heap", "refuse requests as Envoy's heap nears this size, such as 900Mi")
+	set.Var(scalar(&options.Memory, "bytes", "", parseMemory), "memory",
+		"the memory of Envoy's container; the control plane warns when the configuration outgrows it")
 	set.Uint32Var(&options.MaxConnections, "max-connections", 50000, "the most connections that clients may have open")
 	set.DurationVar(&options.DrainTime, "drain-time", 10*time.Minute, "Envoy's --drain-time-s; a shorter one lets new TLS hosts follow each other faster")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -131,6 +133,15 @@ func parseBytes(text string) (uint64, error) {
 	// Anything smaller is a slip, such as 900m for 900M, and would have Envoy refuse every request.
 	if err != nil || !quantity.IsZero() && quantity.Value() < 16<<20 {
 		return 0, errors.New("write a size of 16Mi or more, such as 900Mi, or 0 for no limit")
+	}
+	return uint64(quantity.Value()), nil
+}
+
+// parseMemory takes whatever Kubernetes takes for a container, as a wrong size costs only a warning.
+func parseMemory(text string) (uint64, error) {
+	quantity, err := resource.ParseQuantity(text)
+	if err != nil || quantity.Sign() < 0 {
+		return 0, errors.New("write a size such as 512Mi, or 0 if it is not known")
 	}
 	return uint64(quantity.Value()), nil
 }

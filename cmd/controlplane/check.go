@@ -42,12 +42,6 @@ Exit status: 0 fine, 1 problems found, 2 could not run.`,
 		if err != nil {
 			return err
 		}
-		for _, controller := range controllers {
-			controller.FitMemory(migrate.DefaultEnvoyMemory)
-		}
-		if err := writeValues(*valuesPath, controllers); err != nil {
-			return err
-		}
 		translation, err := in.translate()
 		if err != nil {
 			return err
@@ -61,6 +55,17 @@ Exit status: 0 fine, 1 problems found, 2 could not run.`,
 		}
 		report, err := check.Run(translation, policies...)
 		if err != nil {
+			return err
+		}
+		for _, controller := range controllers {
+			// The estimate is of the Ingresses that were checked.
+			estimate := 0
+			if controller.ServesAny(translation.Flags.IngressClasses) {
+				estimate = report.Sizing.EnvoyMiB
+			}
+			controller.FitMemory(estimate)
+		}
+		if err := writeValues(*valuesPath, controllers); err != nil {
 			return err
 		}
 		report.IngressNginx = controllers

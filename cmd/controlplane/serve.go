@@ -22,6 +22,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/lib/access"
 	"github.com/lintel-ingress/lintel/internal/lib/certs"
 	"github.com/lintel-ingress/lintel/internal/lib/metrics"
+	"github.com/lintel-ingress/lintel/internal/lib/sizing"
 	"github.com/lintel-ingress/lintel/internal/pipeline/control"
 	"github.com/lintel-ingress/lintel/internal/xdsauth"
 	"github.com/lintel-ingress/lintel/k8swatch"
@@ -118,6 +119,7 @@ func (p *controlPlane) start(ctx context.Context, config *rest.Config, options k
 		CatchUp:    func(ctx context.Context) error { return p.loop.Load().CatchUp(ctx) },
 		Substitute: envoy.Substitute,
 	})
+	input.Memory = sizing.Bytes(p.flags.memory)
 	loop, err := control.New(options.Flags, input, server, p.log, p.metrics)
 	if err != nil {
 		return err

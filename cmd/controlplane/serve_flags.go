@@ -29,6 +29,7 @@ type serveFlags struct {
 	xdsAddress, debugAddress, metricsAddress string
 	xdsInsecure                              bool
 	credentialLifetime                       time.Duration
+	memory                                   uint64
 }
 
 func bindServeFlags(cmd *cobra.Command) *serveFlags {
@@ -45,6 +46,8 @@ func bindServeFlags(cmd *cobra.Command) *serveFlags {
 	address(&f.metricsAddress, "metrics-address", "127.0.0.1:18002", "where /metrics, /healthz and /readyz are served")
 	set.BoolVar(&f.xdsInsecure, "xds-insecure", false, "serve xDS off loopback without TLS: whoever connects gets every private key")
 	set.DurationVar(&f.credentialLifetime, "xds-credential-lifetime", xdsauth.DefaultLifetime, "how long a generated xDS credential is valid")
+	set.Var(scalar(&f.memory, "bytes", "", parseMemory), "memory",
+		"the memory of this container; serve warns when the configuration outgrows it")
 
 	o := &f.options
 	set.Var(scalar(&o.Namespace, "name", "", parseNamespace), "namespace",

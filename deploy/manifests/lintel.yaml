@@ -373,6 +373,7 @@ spec:
             - --metrics-address=:18002
             - --log-level=info
             - --layout=standard
+            - --memory=128Mi
             - --listen-address=0.0.0.0
             - --http-port=8080
             - --https-port=8443
@@ -498,6 +499,7 @@ spec:
             - --output=/run/lintel/envoy.json
             - --drain-time=60s
             - --probe-address=0.0.0.0:18003
+            - --memory=256Mi
             - --zone=$(POD_ZONE)
           env:
             - name: POD_NAMESPACE

@@ -52,14 +52,21 @@ func matches(want h.Want) func(h.Response) bool {
 	return func(r h.Response) bool { return want.Match(r) == nil }
 }
 
-// run is the figures of one subject at one size.
+// setting is what a run's subject serves.
+type setting struct {
+	workload string
+	hosts    int
+}
+
+// run is the figures of one subject in one setting.
 type run struct {
 	subject string
-	hosts   int
+	setting
 	// kinds are in the order of changeKinds.
 	kinds                 []cost
 	coldStart             time.Duration
 	controllerMB, proxyMB float64
+	estimate              h.Estimate
 	errors, closed        int
 }
 
@@ -69,10 +76,13 @@ type cost struct{ latency, worst, controllerCPU, proxyCPU float64 }
 func benchChanges(o options) (ok bool) {
 	var runs []run
 	ok = true
-	for _, hosts := range o.hosts {
+	for _, s := range o.settings() {
 		for _, name := range o.subjects {
-			ok = inScope(fmt.Sprintf("%s with %d hosts", name, hosts), func(t testenv.TB) {
-				r := run{subject: name, hosts: hosts}
+			if name == nginx {
+				continue // It is a bare nginx, which reads no Ingress.
+			}
+			ok = inScope(fmt.Sprintf("%s with %d %s hosts", name, s.hosts, s.workload), func(t testenv.TB) {
+				r := run{subject: name, setting: s}
 				r.measure(t, o.rounds)
 				runs = append(runs, r)
 			}) && ok
@@ -85,7 +95,13 @@ func benchChanges(o options) (ok bool) {
 func (r *run) measure(t testenv.TB, rounds int) {
 	stack := h.New(t, h.Options{Layout: settings.Layout(r.subject), Cluster: apiserver.Start(t), DrainTime: time.Minute, Workers: 2})
 	crowd := stack.Crowd(t, 50)
+	crowd.Workload = workloads[r.workload]
+	// Traefik's Ingress provider ignores the annotations, and would not match the paths that are regexes.
+	crowd.Workload.Annotated = crowd.Workload.Annotated && r.subject != traefik
 	crowd.Each(0, r.hosts, h.Site.Create)
+	if r.subject != traefik {
+		r.estimate = stack.Estimate(t)
+	}
 	s := r.start(t, stack, crowd)
 
 	// Work that is put off until a host's first visit is done before anything is timed.
@@ -119,7 +135,7 @@ func (r *run) measure(t testenv.TB, rounds int) {
 func (r *run) start(t testenv.TB, stack *h.Stack, crowd *h.Crowd) (s subject) {
 	began := time.Now()
 	if r.subject == traefik {
-		s = startTraefik(t, stack)
+		s = startTraefik(t, stack, nil)
 	} else {
 		s = startLintel(stack)
 	}

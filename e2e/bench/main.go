@@ -1,9 +1,10 @@
-// Command bench measures Lintel beside Traefik and a static Envoy, and prints Markdown tables.
+// Command bench measures Lintel beside Traefik, nginx and a static Envoy, and prints Markdown tables.
 // docs/performance.md has the method.
 package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -20,30 +21,33 @@ import (
 // The subjects that are not layouts of Lintel.
 const (
 	traefik     = "traefik"
+	nginx       = "nginx"
 	staticEnvoy = "static Envoy"
 )
 
 var (
 	allParts    = []string{"changes", "fleet", "requests"}
-	allSubjects = []string{string(settings.Standard), string(settings.Large), traefik}
+	allSubjects = []string{string(settings.Standard), string(settings.Large), traefik, nginx}
+	workloads   = map[string]h.Workload{"annotated": h.Annotated, "bare": h.Bare, "many-paths": h.ManyPaths}
 )
 
 type options struct {
-	parts, subjects []string
-	hosts           []int
-	rounds          int
-	requestHosts    int
-	duration        time.Duration
+	parts, subjects, workloads []string
+	hosts                      []int
+	rounds                     int
+	requestHosts               int
+	duration                   time.Duration
 }
 
 func main() {
 	var o options
-	pflag.StringSliceVar(&o.parts, "parts", allParts, "what to measure")
+	pflag.StringSliceVar(&o.parts, "parts", []string{"changes", "requests"}, "what to measure: "+strings.Join(allParts, ", "))
+	pflag.StringSliceVar(&o.workloads, "workloads", []string{"annotated"}, "changes: annotated, bare or many-paths")
 	pflag.StringSliceVar(&o.subjects, "subjects", allSubjects, "whom to measure")
-	pflag.IntVar(&o.rounds, "rounds", 7, "changes of each kind, and rounds of requests")
-	pflag.IntSliceVar(&o.hosts, "hosts", []int{1000, 5000, 10000}, "the sizes of the cluster; fleet has only 1000 and 5000")
+	pflag.IntVar(&o.rounds, "rounds", 5, "changes of each kind, and rounds of requests")
+	pflag.IntSliceVar(&o.hosts, "hosts", []int{1000}, "the sizes of the cluster; fleet has only 1000 and 5000")
 	pflag.IntVar(&o.requestHosts, "request-hosts", 1000, "requests: how many other hosts each subject serves")
-	pflag.DurationVar(&o.duration, "duration", 5*time.Second, "requests: each subject's time in a round")
+	pflag.DurationVar(&o.duration, "duration", time.Second, "requests: each subject's time in a round")
 	pflag.Parse()
 	if err := o.validate(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -53,7 +57,9 @@ func main() {
 }
 
 func (o options) validate() error {
-	for _, flag := range []struct{ given, known []string }{{o.parts, allParts}, {o.subjects, allSubjects}} {
+	for _, flag := range []struct{ given, known []string }{
+		{o.parts, allParts}, {o.subjects, allSubjects}, {o.workloads, slices.Sorted(maps.Keys(workloads))},
+	} {
 		for _, name := range flag.given {
 			if !slices.Contains(flag.known, name) {
 				return fmt.Errorf("%q is not one of %s", name, strings.Join(flag.known, ", "))
@@ -67,6 +73,15 @@ func (o options) validate() error {
 		return fmt.Errorf("with %d rounds, --hosts must be from %d to 25000", o.rounds, least)
 	}
 	return nil
+}
+
+func (o options) settings() (all []setting) {
+	for _, workload := range o.workloads {
+		for _, hosts := range o.hosts {
+			all = append(all, setting{workload, hosts})
+		}
+	}
+	return all
 }
 
 func (o options) run() int {

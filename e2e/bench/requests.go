@@ -16,56 +16,45 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
-	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/internal/testenv"
-	"github.com/lintel-ingress/lintel/internal/testenv/apiserver"
 )
 
 const (
 	connections = 32
-	requestHost = "www.example.test"
 	body        = "hello\n"
 	// A shared machine's speed drifts within seconds, so the targets take short turns.
 	turn = 100 * time.Millisecond
 )
 
-// target is an Envoy with one worker, and its figures for each turn.
+// target is one host of a proxy with one worker, and its figures for each turn.
 type target struct {
-	name                string
-	client              h.Client
-	envoy               *testenv.Envoy
+	name, host string
+	client     h.Client
+	process    *testenv.Process
+	// envoy is nil for other proxies.
+	envoy *testenv.Envoy
+	// manyPaths is the same proxy's pathsHost, or nil.
+	manyPaths *target
+
 	conns               []net.Conn
 	perSecond, cpuMicro []float64
 }
 
 func benchRequests(t testenv.TB, o options) {
-	certificate := testenv.SelfSigned("bench", requestHost)
-	cluster := apiserver.Start(t)
+	proxies := startProxies(t, o)
 	var targets []*target
-	var pod string
-	for _, layout := range slices.DeleteFunc(slices.Clone(o.subjects), func(s string) bool { return s == traefik }) {
-		stack := h.New(t, h.Options{Layout: settings.Layout(layout), Cluster: cluster})
-		stack.Crowd(t, 1).Each(0, o.requestHosts, h.Site.Create)
-		app := stack.App(t)
-		pod = app.ServiceWith("web", h.Backend{Raw: answer}).Pods[0].Address
-		app.TLSSecret("web", certificate)
-		app.Ingress("web").TLS("web", requestHost).Prefix(requestHost, "/", "web").Apply()
-		stack.Start()
-		targets = append(targets, &target{name: layout, client: stack.Client, envoy: stack.Proxies[0].Envoy})
+	for _, proxy := range proxies {
+		if targets = append(targets, proxy); proxy.manyPaths != nil {
+			targets = append(targets, proxy.manyPaths)
+		}
 	}
-	if len(targets) == 0 {
-		t.Fatalf("--subjects names no layout of Lintel")
-	}
-	targets = slices.Insert(targets, 0, startStatic(t, staticEnvoy, certificate, pod, o.requestHosts))
-	if o.requestHosts > 0 {
-		// Envoy is slower with many hosts in its heap, whoever configures it. This row shows by how much.
-		targets = append(targets, startStatic(t, staticEnvoy+", one host", certificate, pod, 0))
-	}
-
 	for _, target := range targets {
 		target.connect(t)
-		target.drive(t, time.Second)
+		target.drive(t, 5*turn)
 		target.perSecond, target.cpuMicro = nil, nil
+		if target.envoy == nil {
+			continue
+		}
 		if got, want := target.logFields(t), targets[0].logFields(t); !slices.Equal(got, want) {
 			t.Fatalf("the %s layout logs %v, but the static Envoy logs %v", target.name, got, want)
 		}
@@ -75,7 +64,7 @@ func benchRequests(t testenv.TB, o options) {
 			targets[(first+i)%len(targets)].drive(t, turn)
 		}
 	}
-	printRequests(targets)
+	printRequests(proxies)
 }
 
 func (g *target) logFields(t testenv.TB) []string {
@@ -86,7 +75,7 @@ func (g *target) logFields(t testenv.TB) []string {
 
 func (g *target) connect(t testenv.TB) {
 	for range connections {
-		conn, err := g.client.Dial(h.Get("https://" + requestHost))
+		conn, err := g.client.Dial(h.Get("https://" + g.host))
 		testenv.Must(t, err)
 		t.Cleanup(func() { conn.Close() })
 		g.conns = append(g.conns, conn)
@@ -97,12 +86,12 @@ func (g *target) connect(t testenv.TB) {
 func (g *target) drive(t testenv.TB, duration time.Duration) {
 	var answered atomic.Int64
 	var clients errgroup.Group
-	before, began := g.envoy.CPU(), time.Now()
+	before, began := g.process.CPU(), time.Now()
 	for _, conn := range g.conns {
 		testenv.Must(t, conn.SetDeadline(began.Add(duration+testenv.Patience)))
 		clients.Go(func() error {
 			for reader := bufio.NewReader(conn); time.Since(began) < duration; answered.Add(1) {
-				if err := ask(conn, reader); err != nil {
+				if err := ask(conn, reader, g.host); err != nil {
 					return fmt.Errorf("%s: %w", g.name, err)
 				}
 			}
@@ -112,12 +101,12 @@ func (g *target) drive(t testenv.TB, duration time.Duration) {
 	testenv.Must(t, clients.Wait())
 	n := float64(answered.Load())
 	g.perSecond = append(g.perSecond, n/time.Since(began).Seconds())
-	g.cpuMicro = append(g.cpuMicro, float64((g.envoy.CPU()-before).Microseconds())/n)
+	g.cpuMicro = append(g.cpuMicro, float64((g.process.CPU()-before).Microseconds())/n)
 }
 
-// ask and answer do the least that HTTP allows, so that Envoy is what limits the rate.
-func ask(conn net.Conn, reader *bufio.Reader) error {
-	if _, err := io.WriteString(conn, "GET / HTTP/1.1\r\nHost: "+requestHost+"\r\nUser-Agent: bench\r\n\r\n"); err != nil {
+// ask and answer do the least that HTTP allows, so that the proxy is what limits the rate.
+func ask(conn net.Conn, reader *bufio.Reader, host string) error {
+	if _, err := io.WriteString(conn, "GET "+lastPath+"/page HTTP/1.1\r\nHost: "+host+"\r\nUser-Agent: bench\r\n\r\n"); err != nil {
 		return err
 	}
 	status, err := reader.ReadSlice('\n')
@@ -151,19 +140,29 @@ func skipHeader(reader *bufio.Reader) error {
 	}
 }
 
-func printRequests(targets []*target) {
+// ratios compares each turn with the other target's neighbouring one. They come sorted.
+func ratios(figures, others []float64) (all []float64) {
+	for i, x := range figures {
+		all = append(all, x/others[i])
+	}
+	slices.Sort(all)
+	return all
+}
+
+func printRequests(proxies []*target) {
 	var rows [][]string
-	for _, g := range targets {
-		var shares []float64
-		for i, rate := range g.perSecond {
-			shares = append(shares, 100*rate/targets[0].perSecond[i])
+	for _, g := range proxies {
+		against, paths := ratios(g.cpuMicro, proxies[0].cpuMicro), "-"
+		if g.manyPaths != nil {
+			paths = figure(median(ratios(g.manyPaths.cpuMicro, g.cpuMicro)))
 		}
-		slices.Sort(shares)
 		rows = append(rows, []string{
-			g.name, figure(median(g.perSecond)),
-			fmt.Sprintf("%.0f%% (%.0f to %.0f)", median(shares), shares[len(shares)/4], shares[3*len(shares)/4]), figure(median(g.cpuMicro)),
+			g.name, figure(median(g.perSecond)), figure(median(g.cpuMicro)),
+			fmt.Sprintf("%.2f (%.2f to %.2f)", median(against), against[len(against)/4], against[3*len(against)/4]), paths,
 		})
 	}
-	printTable("Requests through one Envoy worker: medians of the turns",
-		[]string{"Subject", "Requests per second", "Against the static Envoy (quartiles)", "Processor µs per request"}, rows)
+	printTable("Requests through one worker: medians of the turns", []string{
+		"Subject", "Requests per second", "Processor µs each", "Times the static Envoy's (quartiles)",
+		fmt.Sprintf("The last of %d paths, times its own", pathCount),
+	}, rows)
 }

@@ -34,5 +34,6 @@ func startStatic(t testenv.TB, name string, certificate *testenv.Certificate, po
 	testenv.Must(t, template.Must(template.New(name).Parse(staticBootstrap)).Execute(&bootstrap, v))
 	envoy := testenv.StartEnvoy(t, testenv.EnvoyOptions{Bootstrap: bootstrap.Bytes(), AdminSocket: filepath.Join(v.Dir, "admin.sock")})
 	envoy.AwaitReady()
-	return &target{name: name, client: h.Client{HTTPSAddress: fmt.Sprint("127.0.0.1:", v.Port)}, envoy: envoy}
+	client := h.Client{HTTPSAddress: fmt.Sprint("127.0.0.1:", v.Port)}
+	return &target{name: name, host: requestHost, client: client, process: envoy.Process, envoy: envoy}
 }

@@ -21,8 +21,8 @@ func startLintel(stack *h.Stack) subject {
 	return subject{stack.ControlPlane.Process, stack.AddProxy().Process}
 }
 
-// startTraefik serves the Stack's class at the Stack's addresses.
-func startTraefik(t testenv.TB, stack *h.Stack) subject {
+// startTraefik serves the Stack's class at the Stack's addresses. env adds to its environment.
+func startTraefik(t testenv.TB, stack *h.Stack, env []string, flags ...string) subject {
 	class := &networking.IngressClass{
 		ObjectMeta: meta.ObjectMeta{Name: stack.Class}, Spec: networking.IngressClassSpec{Controller: "traefik.io/ingress-controller"},
 	}
@@ -32,7 +32,8 @@ func startTraefik(t testenv.TB, stack *h.Stack) subject {
 		"--entrypoints.web.address="+stack.HTTPAddress, "--entrypoints.secure.address="+stack.HTTPSAddress, "--entrypoints.secure.http.tls",
 		// By default it applies changes two seconds apart.
 		"--providers.providersthrottleduration=10ms")
-	cmd.Env = []string{"KUBECONFIG=" + stack.Cluster.Kubeconfig, "TMPDIR=" + os.TempDir()}
+	cmd.Args = append(cmd.Args, flags...)
+	cmd.Env = append([]string{"KUBECONFIG=" + stack.Cluster.Kubeconfig, "TMPDIR=" + os.TempDir()}, env...)
 	return subject{controller: testenv.StartCommand(t, "traefik", cmd)}
 }
 

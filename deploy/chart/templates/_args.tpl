@@ -11,6 +11,7 @@
   (list "metrics-address" ":18002")
   (list "log-level" $v.controlplane.logLevel)
   (list "layout" $v.layout)
+  (list "memory" (include "lintel.memory" $v.controlplane.resources))
   (list "listen-address" (include "lintel.listenAddress" .))
   (list "http-port" (int $v.envoy.ports.http))
   (list "https-port" (int $v.envoy.ports.https))
@@ -48,6 +49,11 @@
   {{- if last . }}{{ $args = append $args (printf "--%s=%v" (first .) (last .)) }}{{ end -}}
 {{- end -}}
 {{- toYaml (concat $args $v.controlplane.extraArgs) -}}
+{{- end }}
+
+{{/* The memory that a container with these resources can count on: its limit, or else its request. */}}
+{{- define "lintel.memory" -}}
+{{- with . }}{{ (.limits).memory | default (.requests).memory | default "" }}{{ end -}}
 {{- end }}
 
 {{- define "lintel.podNamespace" -}}

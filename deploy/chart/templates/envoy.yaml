@@ -64,6 +64,9 @@ spec:
             {{- with $pod.maxHeap }}
             - --max-heap={{ . }}
             {{- end }}
+            {{- with include "lintel.memory" $pod.resources }}
+            - --memory={{ . }}
+            {{- end }}
             {{- with $pod.maxConnections }}
             - --max-connections={{ int . }}
             {{- end }}

@@ -19,6 +19,9 @@ import (
 
 // Crowd makes Sites by the thousand. One socket answers for all of their pods.
 type Crowd struct {
+	// Workload may be set before any Site is made.
+	Workload Workload
+
 	t    testenv.TB
 	apps []*App
 	port int32
@@ -49,12 +52,13 @@ func (s *Stack) Crowd(t testenv.TB, namespaces int) *Crowd {
 // Site is one tenant's Ingress, with its own host, Service, two pods and RSA certificate. All have its Name.
 type Site struct {
 	*App
-	Name  string
-	crowd *Crowd
+	Name   string
+	number int
+	crowd  *Crowd
 }
 
 // Site describes site number n, whether or not it exists.
-func (c *Crowd) Site(n int) Site { return Site{c.apps[n%len(c.apps)], fmt.Sprint("site-", n), c} }
+func (c *Crowd) Site(n int) Site { return Site{c.apps[n%len(c.apps)], fmt.Sprint("site-", n), n, c} }
 
 // Each calls do, several at a time, for the sites numbered from up to but not including to.
 func (c *Crowd) Each(from, to int, do func(Site) error) {
@@ -95,12 +99,6 @@ func (s Site) Want() Want { return Want{Service: s.Name, Cert: s.Name} }
 func (s Site) Served() error {
 	_, err := s.Stack.Expect(s.Request(), s.Want())
 	return err
-}
-
-// Route returns the site's Ingress, sending everything to a Service.
-func (s Site) Route(service string) *Ingress {
-	host := s.Host(s.Name)
-	return s.Ingress(s.Name).Prefix(host, "/", service).TLS(s.Name, host)
 }
 
 // Service returns a Service in the site's namespace.

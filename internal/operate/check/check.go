@@ -22,6 +22,7 @@ type Report struct {
 	Summary   Summary           `json:"summary"`
 	Problems  []problem.Problem `json:"problems"`
 	Ingresses []Ingress         `json:"ingresses"`
+	Sizing    Sizing            `json:"sizing"`
 	// IngressNginx has the controllers found in a cluster.
 	IngressNginx []*migrate.Controller `json:"ingressNginx,omitempty"`
 }
@@ -46,10 +47,11 @@ func Run(t *oneshot.Translation, elsewhere ...problem.Problem) (*Report, error) 
 	} else if err := r.addFiles(t); err != nil {
 		return nil, err
 	}
-	rejections, err := t.Rejections()
+	load, rejections, err := t.Render()
 	if err != nil {
 		return nil, err
 	}
+	r.Sizing = newSizing(load, t.Flags.Layout)
 	r.Problems = append(r.Problems, slices.Concat(rejections, Skipped(t))...)
 	for i, p := range r.Problems {
 		p.Severity = severity(t, p)

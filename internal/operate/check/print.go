@@ -35,6 +35,9 @@ func (r *Report) Print(p *terminal.Printer, all bool) {
 		controller.Print(p)
 	}
 	s := r.Summary
+	if s.Checked > 0 {
+		r.Sizing.print(p)
+	}
 	style := terminal.Green
 	if s.Errors > 0 {
 		style = terminal.Red

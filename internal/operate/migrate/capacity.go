@@ -29,16 +29,30 @@ func (d *describer) capacity(ctx context.Context) {
 	d.disruptionBudget(ctx)
 }
 
-// FitMemory raises a memory limit that is below what Envoy needs, and has Envoy shed load before the
-// limit is reached. Without a limit it does nothing.
-func (c *Controller) FitMemory(need resource.Quantity) {
+// FitMemory takes Envoy's estimated memory. It raises a request that is below that, and a limit that leaves
+// too little for connections. With a limit, it has Envoy shed load before the limit is reached.
+func (c *Controller) FitMemory(estimateMiB int) {
 	v := &c.Values.Envoy
+	request, requested := v.Resources.Requests[corev1.ResourceMemory]
+	if !requested {
+		request = defaultEnvoyMemory
+	}
+	// In steps, so that the values stay the same from one run to the next.
+	const step = 64
+	size := func(mib int) resource.Quantity {
+		return *resource.NewQuantity(int64((mib+step-1)/step*step)<<20, resource.BinarySI)
+	}
+	if need := size(estimateMiB); request.Cmp(need) < 0 {
+		c.note("the memory request is %s in place of %s, which is less than Envoy is estimated to need", &need, &request)
+		put(&v.Resources.Requests, corev1.ResourceMemory, need)
+	}
 	limit, limited := v.Resources.Limits[corev1.ResourceMemory]
 	if !limited {
 		return
 	}
-	if limit.Cmp(need) < 0 {
-		c.note("the memory limit is %s in place of %s, which is less than Envoy is estimated to need", &need, &limit)
+	if need := size(max(estimateMiB*3/2, int(defaultEnvoyMemory.Value()>>20))); limit.Cmp(need) < 0 {
+		c.note("the memory limit is %s in place of %s, which leaves too little above Envoy's estimated %dMi",
+			&need, &limit, estimateMiB)
 		limit, v.Resources.Limits[corev1.ResourceMemory] = need, need
 	}
 	v.MaxHeap = fmt.Sprintf("%dMi", limit.Value()/10*9>>20)

@@ -29,8 +29,8 @@ const (
 	portProbe   = "probe"
 )
 
-// DefaultEnvoyMemory is what the chart requests for Envoy.
-var DefaultEnvoyMemory = resource.MustParse("256Mi")
+// defaultEnvoyMemory is what the chart requests for Envoy.
+var defaultEnvoyMemory = resource.MustParse("256Mi")
 
 // envoyLabels are those of Envoy's pods in any release.
 func envoyLabels() map[string]string {

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lintel-ingress/lintel/internal/testenv"
@@ -41,7 +44,7 @@ func TestFixtures(t *testing.T) {
 			testenv.Must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(string(text), "NS/", namespace+"/")), &want))
 
 			got := controllerOf(t, server, namespace, want.Objects)
-			got.FitMemory(DefaultEnvoyMemory)
+			got.FitMemory(100)
 			if diff := cmp.Diff(meaningOf(t, want.Values), meaningOf(t, string(got.Values.YAML()))); diff != "" {
 				t.Errorf("values (-want +got):\n%s", diff)
 			}
@@ -104,4 +107,27 @@ func FuzzCommentStaysAComment(f *testing.F) {
 			t.Errorf("%q gives %s, %v", text, got, err)
 		}
 	})
+}
+
+func TestMemoryIsNeverBelowEnvoysEstimate(t *testing.T) {
+	memory := func(size string) corev1.ResourceList {
+		if size == "" {
+			return nil
+		}
+		return corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(size)}
+	}
+	for _, test := range []struct{ request, limit, want string }{
+		{"", "", "request 1Gi, limit 0, heap "},
+		{"90Mi", "512Mi", "request 1Gi, limit 1536Mi, heap 1382Mi"},
+		{"2Gi", "4Gi", "request 2Gi, limit 4Gi, heap 3686Mi"},
+	} {
+		var c Controller
+		v := &c.Values.Envoy
+		v.Resources.Requests, v.Resources.Limits = memory(test.request), memory(test.limit)
+		c.FitMemory(1000)
+		got := fmt.Sprintf("request %s, limit %s, heap %s", v.Resources.Requests.Memory(), v.Resources.Limits.Memory(), v.MaxHeap)
+		if got != test.want {
+			t.Errorf("from %q and %q: got %s, want %s", test.request, test.limit, got, test.want)
+		}
+	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/envoy"
 	"github.com/lintel-ingress/lintel/internal/lib/metrics"
+	"github.com/lintel-ingress/lintel/internal/lib/sizing"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/pipeline/engine"
@@ -45,6 +46,8 @@ type Input struct {
 	DefaultChain, DefaultKey []byte
 	// TicketKeys, unless nil, holds the first keys of session tickets, and then gives each change.
 	TicketKeys <-chan model.TicketKeys
+	// Memory is what this replica has, or zero if that is not known.
+	Memory sizing.Bytes
 }
 
 // Loop is the control loop. All its methods but Run are for other goroutines to look at it.
@@ -60,6 +63,8 @@ type Loop struct {
 	ready     atomic.Bool
 	catchUps  *catchUps
 	zoned     zonedBackends
+	// load is that of the newest snapshot, and nil before the first.
+	load atomic.Pointer[sizing.Load]
 	// ticketKeys are the last that the input gave.
 	ticketKeys model.TicketKeys
 	// flushes asks the loop to process its queue now. It closes the channel when it has.
@@ -168,7 +173,7 @@ func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.F
 		l.log.Debug("published", zap.String("snapshot", snapshot.Version), zap.Int("changes", len(batch.Changes)),
 			zap.Duration("took", time.Since(began)))
 	}
-	l.problems.replace(fromRenderer, l.renderer.Problems(), outcome.Problems)
+	l.problems.replace(fromRenderer, l.sizeProblems(), outcome.Problems)
 	l.ingresses.record(outcome, snapshot.Seq)
 	l.logProblems()
 	if l.input.Report != nil {

@@ -45,7 +45,7 @@ func (z *zonedBackends) first() (service string) {
 
 // proxyProblems says what is wrong with the connected proxies.
 func (l *Loop) proxyProblems() []problem.Problem {
-	problems, service := l.server.Problems(), l.zoned.first()
+	problems, service := append(l.server.Problems(), l.proxyMemoryProblems()...), l.zoned.first()
 	if service == "" {
 		return problems
 	}

@@ -47,7 +47,7 @@ values: |
     minReadySeconds: 5
     autoscaling: {enabled: true, minReplicas: 3, maxReplicas: 9, targetCPUUtilizationPercentage: 50}
     podDisruptionBudget: {maxUnavailable: 25%}
-    resources: {requests: {cpu: 200m, memory: 90Mi}, limits: {cpu: 200m, memory: 256Mi}}
+    resources: {requests: {cpu: 200m, memory: 128Mi}, limits: {cpu: 200m, memory: 256Mi}}
     maxHeap: 230Mi
     nodeSelector: {pool: edge}
     tolerations: [{key: edge, operator: Exists}]
@@ -65,4 +65,5 @@ notes:
   - the grace period is 55 seconds in place of 30
   - "left out of its pods: runtimeClassName"
   - Envoy has the chart's own
+  - the memory request is 128Mi in place of 90Mi
   - the memory limit is 256Mi in place of 128Mi
