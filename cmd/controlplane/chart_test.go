@@ -46,6 +46,8 @@ func TestTheChartGrantsExactlyWhatItsFlagsNeed(t *testing.T) {
 	cases := []string{
 		"--values=../../deploy/testdata/everything.yaml",
 		"--set=service.enabled=false",
+		"--set=webhook.enabled=true",
+		"--set=webhook.enabled=true,watchNamespaces={a}",
 		"--set=watchNamespaces={edge}",
 		"--set=watchNamespaces={a,b},publishAddresses={lb.example}",
 		"--set=watchNamespaces={a},existingConfigMap=n/c,existingTCPConfigMap=n/t,existingUDPConfigMap=a/u,publishService=n/s",

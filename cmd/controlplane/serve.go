@@ -66,6 +66,8 @@ type controlPlane struct {
 	group       *errgroup.Group
 	grpcOptions []grpc.ServerOption
 	loop        atomic.Pointer[control.Loop]
+	// cluster is nil with --manifests.
+	cluster *k8swatch.Cluster
 }
 
 func (p *controlPlane) run(ctx context.Context) (err error) {
@@ -95,7 +97,12 @@ func (p *controlPlane) start(ctx context.Context, config *rest.Config, options k
 	xdsListener, xdsErr := listen(ctx, "--xds-address", p.flags.xdsAddress)
 	debugListener, debugErr := listen(ctx, "--debug-address", p.flags.debugAddress)
 	metricsListener, metricsErr := listen(ctx, "--metrics-address", p.flags.metricsAddress)
-	if err := errors.Join(xdsErr, debugErr, metricsErr); err != nil {
+	var webhookListener net.Listener
+	var webhookErr error
+	if p.flags.webhookConfiguration != "" {
+		webhookListener, webhookErr = listen(ctx, "--webhook-address", p.flags.webhookAddress)
+	}
+	if err := errors.Join(xdsErr, debugErr, metricsErr, webhookErr); err != nil {
 		return err
 	}
 	p.log.Info("starting", zap.String("version", buildVersion()), zap.Strings("classes", options.Flags.IngressClasses),
@@ -126,6 +133,11 @@ func (p *controlPlane) start(ctx context.Context, config *rest.Config, options k
 	}
 	p.loop.Store(loop)
 	p.serveHTTP(ctx, debugListener, debug.New(debugState{loop}, p.flags.debugAddress))
+	if webhookListener != nil {
+		if err := p.serveWebhook(ctx, webhookListener, config, options); err != nil {
+			return err
+		}
+	}
 	p.group.Go(func() error { return server.Serve(ctx, xdsListener) })
 	return loop.Run(ctx)
 }
@@ -153,6 +165,7 @@ func (p *controlPlane) input(ctx context.Context, config *rest.Config, options k
 	if err != nil {
 		return input, err
 	}
+	p.cluster = cluster
 	denied := cluster.CheckAccess(ctx, p.flags.permissions(options))
 	if denied != nil && !lacksOnlyTicketSecret(denied, options) {
 		return input, denied
@@ -190,6 +203,9 @@ func (f *serveFlags) permissions(options k8swatch.Options) []access.Permission {
 		secret := access.Permission{Resource: "secrets", Name: xdsSecret(options), Namespace: options.Namespace}
 		permissions = append(permissions, secret.To("get", "update")...)
 	}
+	if f.webhookConfiguration != "" {
+		permissions = append(permissions, f.webhookNames(options).Permissions()...)
+	}
 	return permissions
 }
 
@@ -205,6 +221,10 @@ func (p *controlPlane) serveHTTP(ctx context.Context, listener net.Listener, han
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: zap.NewStdLog(p.log.Named("http")),
 	}
+	p.runServer(ctx, server, listener)
+}
+
+func (p *controlPlane) runServer(ctx context.Context, server *http.Server, listener net.Listener) {
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	p.group.Go(func() error {
 		if err := server.Serve(listener); ctx.Err() == nil {

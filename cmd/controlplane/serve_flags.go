@@ -29,7 +29,9 @@ type serveFlags struct {
 	xdsAddress, debugAddress, metricsAddress string
 	xdsInsecure                              bool
 	credentialLifetime                       time.Duration
-	memory                                   uint64
+
+	webhookConfiguration, webhookAddress string
+	memory                               uint64
 }
 
 func bindServeFlags(cmd *cobra.Command) *serveFlags {
@@ -44,6 +46,9 @@ func bindServeFlags(cmd *cobra.Command) *serveFlags {
 	address(&f.xdsAddress, "xds-address", "127.0.0.1:18000", "where Envoys connect; off loopback, with TLS and a client certificate")
 	address(&f.debugAddress, "debug-address", "127.0.0.1:18001", "where the debug page and routes are served")
 	address(&f.metricsAddress, "metrics-address", "127.0.0.1:18002", "where /metrics, /healthz and /readyz are served")
+	address(&f.webhookAddress, "webhook-address", "127.0.0.1:18004", "where the admission webhook is served, if it is on")
+	set.Var(scalar(&f.webhookConfiguration, "name", "", parseName), "webhook-configuration",
+		"serve the admission webhook, and keep its certificate in this ValidatingWebhookConfiguration")
 	set.BoolVar(&f.xdsInsecure, "xds-insecure", false, "serve xDS off loopback without TLS: whoever connects gets every private key")
 	set.DurationVar(&f.credentialLifetime, "xds-credential-lifetime", xdsauth.DefaultLifetime, "how long a generated xDS credential is valid")
 	set.Var(scalar(&f.memory, "bytes", "", parseMemory), "memory",
@@ -80,6 +85,8 @@ func (f *serveFlags) resolve(ownNamespace string) (k8swatch.Options, error) {
 		return o, errors.New("--manifests serves files in place of a cluster: leave out --kubeconfig and --context")
 	case fromFiles && publishes:
 		return o, errors.New("--manifests has no cluster to write status to: leave out --publish-service and --publish-address")
+	case fromFiles && f.webhookConfiguration != "":
+		return o, errors.New("--manifests has no API server to call a webhook: leave out --webhook-configuration")
 	case fromFiles && f.needsTLS():
 		return o, fmt.Errorf("--xds-address %s is off loopback, which needs TLS, and without a cluster there is nowhere to keep "+
 			"its credentials: use a loopback address, or --xds-insecure if whoever can connect may have every private key", f.xdsAddress)

@@ -259,6 +259,16 @@ envoy:
 rbac:
   create: true
 
+# Refuse an edit that brings a new error in the object itself, and show warnings in kubectl.
+webhook:
+  enabled: false
+  # While no replica answers, Ignore lets writes through unchecked and Fail refuses them.
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+  # Label selectors that narrow what is reviewed. watchNamespaces applies as well.
+  namespaceSelector: {}
+  objectSelector: {}
+
 networkPolicy:
   # Admit only this release's Envoys to xDS, and only metricsFrom to metrics.
   enabled: false

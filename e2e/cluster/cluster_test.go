@@ -45,6 +45,8 @@ func TestCluster(t *testing.T) {
 		{"ingress-nginx's Service moves over and back", s.moveService},
 		{"helm upgrade", s.upgrade},
 		{"helm rollback", s.rollback},
+		{"the webhook through an upgrade", s.webhookUpgrade},
+		{"the webhook through an outage", s.webhookOutage},
 		{"rolling restart and backend rollout", s.restart},
 		{"xDS refuses strangers", s.strangers},
 		{"one Envoy stops behind a lagging load balancer", s.laggingBalancer},

@@ -38,6 +38,9 @@
 {{- range $flag, $value := dict "use-forwarded-headers" $v.useForwardedHeaders "use-proxy-protocol" $v.useProxyProtocol "trace-sample-ratio" $v.tracing.sampleRatio -}}
   {{- if not (kindIs "invalid" $value) }}{{ $flags = append $flags (list $flag (toString $value)) }}{{ end -}}
 {{- end -}}
+{{- if ($v.webhook).enabled -}}
+  {{- $flags = concat $flags (list (list "webhook-configuration" (include "lintel.globalName" .)) (list "webhook-address" ":18004")) -}}
+{{- end -}}
 {{- range $pattern, $namespaces := $v.hostOwners -}}
   {{- $flags = append $flags (list "host-owner" (printf "%s=%s" $pattern (join "," $namespaces))) -}}
 {{- end -}}

@@ -57,6 +57,15 @@ spec:
               containerPort: 18000
             - name: metrics
               containerPort: 18002
+          {{- if (.Values.webhook).enabled }}
+            - name: webhook
+              containerPort: 18004
+          lifecycle:
+            # The API server calls the pod until the Service has dropped it.
+            preStop:
+              sleep:
+                seconds: 5
+          {{- end }}
           startupProbe:
             httpGet:
               path: /healthz

@@ -20,6 +20,11 @@ spec:
         - port: 18002
       from:
         {{- toYaml $metricsFrom | nindent 8 }}
+    {{- if (.Values.webhook).enabled }}
+    # No selector matches the API server.
+    - ports:
+        - port: 18004
+    {{- end }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -35,6 +35,11 @@
   {{- with $v.defaultBackendService }}{{ $needs = append $needs (list . (list "services" "endpoints")) }}{{ end -}}
   {{- with $publishService }}{{ $needs = append $needs (list . (list "services")) }}{{ end -}}
 {{- end -}}
+{{- if ($v.webhook).enabled -}}
+  {{- $_ := set $rules "webhook" (dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "validatingwebhookconfigurations") "verbs" (list "get" "patch") "resourceNames" (list (include "lintel.globalName" .))) -}}
+  {{- $_ := set $rules "webhookSecret" (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get" "update") "resourceNames" (list (print $name "-webhook"))) -}}
+  {{- $needs = concat $needs (list (list "" (list "webhook")) (list .Release.Namespace (list "webhookSecret"))) -}}
+{{- end -}}
 {{- range $needs -}}
   {{- $namespace := first . | splitList "/" | first -}}
   {{- $_ := set $grants $namespace (concat (get $grants $namespace | default list) (last .) | uniq) -}}

@@ -20,6 +20,9 @@ func NewIndex[K, V comparable](g *Graph, compare func(a, b V) int) *Index[K, V] 
 // what it wants to keep.
 func (x *Index[K, V]) Get(reader *Node, key K) []V { return x.table.Get(reader, key) }
 
+// Peek is the list as it is now. It records nothing, and the caller must not keep or change it.
+func (x *Index[K, V]) Peek(key K) []V { return x.lists[key] }
+
 // Has reports whether a list has any entry. It records nothing.
 func (x *Index[K, V]) Has(key K) bool { return len(x.lists[key]) > 0 }
 
