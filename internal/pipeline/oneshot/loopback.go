@@ -2,8 +2,11 @@ package oneshot
 
 import (
 	"slices"
+	"strings"
 
-	"github.com/lintel-ingress/lintel/internal/model"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
@@ -11,7 +14,7 @@ import (
 // OnlyInFiles warns of each auth server, mirror and ExternalName on the proxy's own machine, which
 // files may name and a cluster may not. It finds them by translating again, by a cluster's rules.
 func (t *Translation) OnlyInFiles() ([]problem.Problem, error) {
-	if !dialsByName(t.Model()) {
+	if !t.mayDialByName() {
 		return nil, nil
 	}
 	var changes []object.Change
@@ -49,19 +52,26 @@ func (t *Translation) refusals(changes []object.Change, loopback bool) ([]proble
 	}), nil
 }
 
-// dialsByName reports whether a proxy or its agent is to dial anything other than a Service's pods.
-func dialsByName(whole model.Delta) bool {
-	for _, backend := range whole.Backends {
+// mayDialByName reports whether a proxy or its agent may be asked to dial anything other than a Service's
+// pods. The model does not show every auth server, as a route whose Service is absent has no guards.
+func (t *Translation) mayDialByName() bool {
+	for _, backend := range t.Model().Backends {
 		if backend.DNS != nil {
 			return true
 		}
 	}
-	asksByName := func(r model.Route) bool {
-		return r.Guards.Auth != nil && r.Guards.Auth.External != nil && r.Guards.Auth.External.Via == nil
+	for _, o := range t.Objects(object.Ingress) {
+		if ingress, ok := o.(*networkingv1.Ingress); ok && holdsURL(ingress.Annotations) {
+			return true
+		}
 	}
-	for _, host := range whole.Hosts {
-		if slices.ContainsFunc(host.Routes, asksByName) ||
-			host.ClientAuth != nil && slices.ContainsFunc(host.ClientAuth.Routes, asksByName) {
+	configMap, ok := t.Object(t.Flags.ConfigMap).(*corev1.ConfigMap)
+	return ok && holdsURL(configMap.Data)
+}
+
+func holdsURL(settings map[string]string) bool {
+	for _, value := range settings {
+		if strings.Contains(value, "://") {
 			return true
 		}
 	}

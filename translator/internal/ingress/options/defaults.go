@@ -28,7 +28,7 @@ var defaultValues = map[string]string{
 	"satisfy": "all", "limit-burst-multiplier": "5", "auth-signin-redirect-param": "rd", "enable-global-auth": "true",
 	"limit-req-status-code": "503", "limit-conn-zone-variable": "$binary_remote_addr",
 	"auth-tls-verify-client": "on", "auth-tls-verify-depth": "1", "auth-tls-pass-certificate-to-upstream": "false",
-	"ssl-passthrough": "false",
+	"ssl-passthrough": "false", "limit-conn-status-code": "503", "ssl-reject-handshake": "false", "enable-ocsp": "false",
 
 	"enable-cors": "false", "cors-allow-methods": defaultCORS().Methods, "cors-allow-headers": defaultCORS().Headers,
 	"cors-allow-credentials": "true", "cors-max-age": "1728000",
@@ -101,6 +101,8 @@ var defaultEffects = map[string]string{
 	"mirror-host":                      "the copy has the mirror's name as its Host",
 	"limit-rps":                        "there is no such limit",
 	"limit-rpm":                        "there is no such limit",
+	"limit-connections":                "there is no such limit",
+	"client-body-timeout":              "a stalled upload lasts for the larger of proxy-read-timeout and proxy-send-timeout",
 	"limit-rate":                       "there is no such limit",
 	"keep-alive-requests":              "there is no such limit",
 	"upstream-keepalive-requests":      "there is no such limit",
