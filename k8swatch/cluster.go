@@ -14,10 +14,12 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/lib/metrics"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/source"
+	"github.com/lintel-ingress/lintel/k8swatch/internal/provision"
 	"github.com/lintel-ingress/lintel/k8swatch/internal/status"
 )
 
@@ -32,12 +34,15 @@ type Cluster struct {
 	reader  *reader
 	log     *zap.Logger
 	metrics *metrics.Metrics
+	proxies source.Proxies
 
 	// These are set by Run, before it marks the queue synced.
 	fetcher  *fetcher
 	watchers []*watcher
 	status   *status.Writer
 	events   *eventWriter
+	// provisioner is nil unless dedicated Gateways are served.
+	provisioner *provision.Provisioner
 }
 
 // NewCluster prepares the clients. It sends no request.
@@ -72,7 +77,7 @@ func (c *Cluster) Run(ctx context.Context, queue *source.Queue) error {
 	c.fetcher = newFetcher(c.reader.get, queue, c.options.Flags.ConfigMaps(), c.log)
 	group.Go(func() { c.fetcher.run(ctx) })
 	refused := make(chan error, 1)
-	for _, lw := range c.reader.listWatches {
+	for _, lw := range slices.Concat(c.reader.listWatches, c.provisionerWatches()) {
 		watcher := &watcher{
 			listWatch: lw, deliver: c.receiver(lw, queue), health: c.monitor(lw, queue, refused),
 			synced: make(chan struct{}), log: c.log,
@@ -116,23 +121,46 @@ func (c *Cluster) startWriters(ctx context.Context, group *sync.WaitGroup, queue
 	if err != nil {
 		return err
 	}
+	if err := c.newProvisioner(leader); err != nil {
+		return err
+	}
 	c.status = status.NewWriter(status.Options{
-		Trackers: c.statusTrackers(queue), Patch: statusClient.patchStatus, Leading: leader.leading.Load,
+		Trackers: c.statusTrackers(queue, leader), Patch: statusClient.patchStatus, Leading: leader.mayWrite,
 		Log: c.log, Metrics: c.metrics,
 	})
-	c.events = newEventWriter(c, eventClient.CoreV1(), leader.leading.Load)
+	c.events = newEventWriter(c, eventClient.CoreV1(), leader.mayWrite)
 	group.Go(func() { c.status.Run(ctx) })
 	group.Go(func() { c.events.run(ctx) })
-	group.Go(func() { leader.run(ctx, func() { c.status.Resync(); c.events.resync() }) })
+	if c.provisioner != nil {
+		group.Go(func() { c.provisioner.Run(ctx) })
+	}
+	group.Go(func() { leader.run(ctx, c.resync) })
 	return nil
 }
 
+// resync has every writer look at everything, for a replica that has just become the leader.
+func (c *Cluster) resync() {
+	c.status.Resync()
+	c.events.resync()
+	if c.provisioner != nil {
+		c.provisioner.Resync()
+	}
+}
+
 // statusTrackers has one for each kind whose status this installation writes.
-func (c *Cluster) statusTrackers(queue *source.Queue) map[object.Kind]status.Tracker {
+func (c *Cluster) statusTrackers(queue *source.Queue, leader *election) map[object.Kind]status.Tracker {
 	trackers := map[object.Kind]status.Tracker{}
 	if o := c.options; o.publishes() {
 		options := status.IngressOptions{Service: o.PublishService, Addresses: o.PublishAddresses, TakeOver: o.TakeOverStatus}
 		trackers[object.Ingress] = status.NewIngressTracker(options, queue)
+	}
+	if c.options.readsGateways() && c.proxies != nil {
+		tracker := c.gatewayTracker(queue, leader)
+		for _, k := range kinds.All() {
+			if k.Custom() && k.WritesStatus {
+				trackers[k.Name] = tracker
+			}
+		}
 	}
 	return trackers
 }
@@ -140,6 +168,8 @@ func (c *Cluster) statusTrackers(queue *source.Queue) map[object.Kind]status.Tra
 // receiver is where a watch's changes go.
 func (c *Cluster) receiver(w listWatch, queue *source.Queue) func(...object.Change) {
 	switch {
+	case w.receiver != nil:
+		return w.receiver
 	case w.metadataOnly:
 		return c.fetcher.onMetadata
 	case w.kind.OnDemand != nil:
@@ -193,8 +223,11 @@ func (c *Cluster) Fetch(ctx context.Context, wanted, released []object.Ref) []ob
 	return c.fetcher.fetch(ctx, wanted, released)
 }
 
-// Report queues the status and Events that follow from a batch. It does not wait for them.
+// Report queues the writes that follow from a batch. It does not wait for them.
 func (c *Cluster) Report(outcome source.Outcome) {
+	if c.provisioner != nil {
+		c.provisioner.Observe(outcome)
+	}
 	c.status.Observe(outcome)
 	c.events.observe(outcome)
 }

@@ -19,6 +19,9 @@ const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
 	leaseRetry    = 2 * time.Second
+	// A replica that yields stays away for long enough that every other has tried for the Lease.
+	yieldPause    = 5 * time.Second
+	yieldInterval = 30 * time.Second
 )
 
 // election picks the one replica that writes status and Events. Two that overlap do no harm: they
@@ -30,6 +33,28 @@ type election struct {
 	leading atomic.Bool
 	// term is locked while this replica leads, so the end of one term cannot clear the next one's flag.
 	term sync.Mutex
+	// yielded is when this replica last gave up the Lease of its own accord, and resign ends its campaign.
+	yielded atomic.Pointer[time.Time]
+	resign  atomic.Pointer[context.CancelFunc]
+}
+
+// mayWrite stays true while a replica that has yielded waits for a successor, as there may be none.
+func (e *election) mayWrite() bool { return e.leading.Load() || e.sinceYield() < yieldPause+leaseRetry }
+
+func (e *election) sinceYield() time.Duration {
+	if at := e.yielded.Load(); at != nil {
+		return time.Since(*at)
+	}
+	return yieldInterval
+}
+
+// yield offers the Lease to another replica. Only one that has an Envoy can tell that a Gateway is Programmed.
+func (e *election) yield() {
+	if e.leading.Load() && e.sinceYield() >= yieldInterval {
+		e.log.Info("offering the Lease: a Gateway waits for Envoy, and this replica has none")
+		e.yielded.Store(new(time.Now()))
+		(*e.resign.Load())()
+	}
 }
 
 func newElection(c *Cluster) (*election, error) {
@@ -54,7 +79,9 @@ func newElection(c *Cluster) (*election, error) {
 // run campaigns until ctx ends, again after every loss, and calls elected after every win.
 func (e *election) run(ctx context.Context, elected func()) {
 	for ctx.Err() == nil {
-		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
+		campaign, resign := context.WithCancel(ctx)
+		e.resign.Store(&resign)
+		leaderelection.RunOrDie(campaign, leaderelection.LeaderElectionConfig{
 			Lock: e.lock, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: leaseRetry,
 			ReleaseOnCancel: true,
 			Callbacks: leaderelection.LeaderCallbacks{
@@ -62,6 +89,11 @@ func (e *election) run(ctx context.Context, elected func()) {
 				OnStoppedLeading: func() {},
 			},
 		})
+		resign()
+		select {
+		case <-ctx.Done():
+		case <-time.After(yieldPause - e.sinceYield()):
+		}
 	}
 }
 

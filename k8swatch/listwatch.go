@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,6 +38,10 @@ type listWatch struct {
 	metadataOnly bool
 	// fields is a field selector.
 	fields string
+	// receiver, unless nil, gets the changes in place of translation. qualifier then tells the watch
+	// from translation's in messages.
+	receiver  func(...object.Change)
+	qualifier string
 
 	page  pager.ListPageFunc
 	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
@@ -130,7 +135,7 @@ func (lw listWatch) covers(ref object.Ref) bool {
 }
 
 func (lw listWatch) String() string {
-	name := fmt.Sprintf("%s objects", lw.kind.Name)
+	name := strings.TrimSpace(fmt.Sprintf("%s %s objects", lw.qualifier, lw.kind.Name))
 	if lw.kind.OnDemand != nil && !lw.metadataOnly {
 		name = lw.kind.OnDemand.EagerName + " " + name
 	}

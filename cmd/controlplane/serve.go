@@ -65,6 +65,7 @@ type controlPlane struct {
 
 	group       *errgroup.Group
 	grpcOptions []grpc.ServerOption
+	proxies     connectedProxies
 	loop        atomic.Pointer[control.Loop]
 	// cluster is nil with --manifests.
 	cluster *k8swatch.Cluster
@@ -127,6 +128,7 @@ func (p *controlPlane) start(ctx context.Context, config *rest.Config, options k
 		Substitute: envoy.Substitute,
 	})
 	input.Memory = sizing.Bytes(p.flags.memory)
+	p.proxies.Server = server
 	loop, err := control.New(options.Flags, input, server, p.log, p.metrics)
 	if err != nil {
 		return err
@@ -166,6 +168,7 @@ func (p *controlPlane) input(ctx context.Context, config *rest.Config, options k
 		return input, err
 	}
 	p.cluster = cluster
+	cluster.UseProxies(&p.proxies)
 	denied := cluster.CheckAccess(ctx, p.flags.permissions(options))
 	if denied != nil && !lacksOnlyTicketSecret(denied, options) {
 		return input, denied

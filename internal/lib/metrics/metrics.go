@@ -46,7 +46,7 @@ func New(version string) *Metrics {
 		Pushes:          counters("lintel_xds_pushes_total", "xDS responses sent, by resource type.", "type"),
 		PushedResources: counters("lintel_xds_pushed_resources_total", "Resources in those responses, by type.", "type"),
 		NACKs:           counters("lintel_xds_nacks_total", "xDS responses that a proxy rejected, by resource type.", "type"),
-		Writes:          counters("lintel_kubernetes_writes_total", "Writes of Ingress status and Events.", "kind", "result"),
+		Writes:          counters("lintel_kubernetes_writes_total", "Writes to the API server.", "kind", "result"),
 		Leader:          gauge("lintel_leader", "1 on the replica that writes status and Events."),
 		BrokenWatches:   gauge("lintel_broken_watches", "Watches of the API server that are down."),
 	}

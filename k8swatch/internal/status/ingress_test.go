@@ -49,7 +49,7 @@ func TestStatusIsNotFoughtOver(t *testing.T) {
 					return nil
 				},
 			})
-			defer w.queue.ShutDown()
+			defer w.queues[object.Ingress].ShutDown()
 			next := 0
 			deliver := func() {
 				ingress := &networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{UID: "1", ResourceVersion: fmt.Sprint(next)}, Status: tc.seen[next].status()}
