@@ -174,13 +174,14 @@ func TestWebhook(t *testing.T) {
 			t.Errorf("a caller without the API server's path got %s", response.Status)
 		}
 	})
-	t.Run("an outage lets writes through, and old errors can stay", func(t *testing.T) { webhookOutage(t, r) })
+	t.Run("an outage lets writes through, and old errors can stay", func(t *testing.T) { webhookOutage(t, *r) })
 	if log := s.ControlPlane.Log(); strings.Contains(log, "forbidden") {
 		t.Errorf("serve did something that it had not asked permission for:\n%s", log)
 	}
 }
 
-func webhookOutage(t *testing.T, r *reviewed) {
+func webhookOutage(t *testing.T, r reviewed) {
+	r.App = r.For(t)
 	broken := func(paths ...string) *h.Ingress {
 		ingress := r.Ingress("broken").Annotate("use-regex", "true")
 		for _, path := range paths {
@@ -191,7 +192,8 @@ func webhookOutage(t *testing.T, r *reviewed) {
 	r.Stack.ControlPlane.Stop()
 	r.want(t, true, broken("/(a"))
 	r.configuration.Webhooks[0].FailurePolicy = new(registration.Fail)
-	r.Apply(r.configuration) // This also drops the certificate.
+	r.Delete(r.configuration)
+	r.Apply(r.configuration) // It has no certificate.
 	r.awaitTypo(t, "failed calling webhook")
 	r.Delete(&core.Secret{ObjectMeta: meta.ObjectMeta{Namespace: r.Stack.Namespace, Name: "lintel-webhook"}})
 	r.Stack.ControlPlane.Resume()

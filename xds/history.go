@@ -12,27 +12,44 @@ type Revision struct {
 	Seq     uint64    `json:"seq"`
 	Version string    `json:"version"`
 	Time    time.Time `json:"time"`
-	// Changed counts the resources, of which Changes lists the first.
+	// Changed counts the resources in Changes.
 	Changed int      `json:"changed"`
 	Changes []Change `json:"changes"`
 }
 
-// Change is one resource of a Revision.
+// Change is one resource of a Revision. One that is neither added nor removed has new content.
 type Change struct {
 	Key
+	Added   bool `json:"added,omitempty"`
 	Removed bool `json:"removed,omitempty"`
-	// Parts names the first of those that were added, changed or removed.
-	Parts []string `json:"parts,omitempty"`
+	// Parts names the first of those that were added, changed or removed, and MoreParts counts the rest.
+	Parts     []string `json:"parts,omitempty"`
+	MoreParts int      `json:"moreParts,omitempty"`
+	// AddedParts and RemovedParts are among Parts.
+	AddedParts   []string `json:"addedParts,omitempty"`
+	RemovedParts []string `json:"removedParts,omitempty"`
 }
 
-// listed caps the lists that are kept for people to read.
-const listed = 20
+// partsKept caps the names that history keeps for one resource.
+const partsKept = 200
 
-// revision keeps no resource, so history holds on to no old table.
+// presence says whether something is in the snapshots before and after a change.
+type presence struct{ before, after bool }
+
+// revision keeps no resource, so history holds on to no old table. It makes its Changes only when asked.
 type revision struct {
 	Revision
 	began time.Time
 	keys  []Key
+	// presences are those of keys, in their order.
+	presences []presence
+	parts     map[Key]partChanges
+}
+
+type partChanges struct {
+	names     []string
+	presences []presence
+	more      int
 }
 
 func (rev *revision) describe(old, next *Snapshot) {
@@ -41,36 +58,60 @@ func (rev *revision) describe(old, next *Snapshot) {
 		return cmp.Or(cmp.Compare(b.Type, a.Type), cmp.Compare(a.Name, b.Name))
 	})
 	rev.Revision = Revision{Seq: next.Seq, Version: next.Version, Time: time.Now(), Changed: len(rev.keys)}
-	for _, key := range rev.keys[:min(len(rev.keys), listed)] {
-		before, after := old.Get(key), next.Get(key)
-		change := Change{Key: key, Removed: after == nil}
-		if before != nil && after != nil {
-			change.Parts = changedParts(before.parts, after.parts)
+	rev.presences, rev.parts = make([]presence, len(rev.keys)), map[Key]partChanges{}
+	partsOf := func(r *Resource) []*Part {
+		if r == nil {
+			return nil
 		}
-		rev.Changes = append(rev.Changes, change)
+		return r.parts
+	}
+	for i, key := range rev.keys {
+		before, after := old.Get(key), next.Get(key)
+		rev.presences[i] = presence{before != nil, after != nil}
+		if a, b := partsOf(before), partsOf(after); len(a)+len(b) > 0 {
+			rev.parts[key] = changedParts(a, b)
+		}
 	}
 }
 
-func changedParts(a, b []*Part) []string {
+func changedParts(a, b []*Part) partChanges {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
 	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
-	changed := make(map[string]Digest, len(a))
+	type versions struct{ before, after *Part }
+	changed := make(map[string]versions, len(a))
 	for _, p := range a {
-		changed[p.name] = p.digest
+		changed[p.name] = versions{before: p}
 	}
 	for _, p := range b {
-		if changed[p.name] == p.digest {
+		if before := changed[p.name].before; before != nil && before.digest == p.digest {
 			delete(changed, p.name)
 		} else {
-			changed[p.name] = p.digest
+			changed[p.name] = versions{before, p}
 		}
 	}
 	names := slices.Sorted(maps.Keys(changed))
-	return slices.Clone(names[:min(len(names), listed)])
+	kept := partChanges{names: slices.Clone(names[:min(len(names), partsKept)]), more: max(0, len(names)-partsKept)}
+	for _, name := range kept.names {
+		kept.presences = append(kept.presences, presence{changed[name].before != nil, changed[name].after != nil})
+	}
+	return kept
+}
+
+func (rev *revision) change(i int) Change {
+	parts, p := rev.parts[rev.keys[i]], rev.presences[i]
+	c := Change{Key: rev.keys[i], Added: !p.before, Removed: !p.after, Parts: parts.names, MoreParts: parts.more}
+	for n, name := range parts.names {
+		if !parts.presences[n].before {
+			c.AddedParts = append(c.AddedParts, name)
+		} else if !parts.presences[n].after {
+			c.RemovedParts = append(c.RemovedParts, name)
+		}
+	}
+	return c
 }
 
 // History lists the recent snapshots, newest first.
@@ -78,7 +119,11 @@ func (s *Server) History() []Revision {
 	snapshot, _ := s.current()
 	history := make([]Revision, 0, len(snapshot.recent))
 	for _, rev := range slices.Backward(snapshot.recent) {
-		history = append(history, rev.Revision)
+		told := rev.Revision
+		for i := range rev.keys {
+			told.Changes = append(told.Changes, rev.change(i))
+		}
+		history = append(history, told)
 	}
 	return history
 }

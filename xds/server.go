@@ -62,6 +62,7 @@ type Server struct {
 	// superseded is closed when snapshot is replaced.
 	superseded chan struct{}
 	streams    map[*stream]struct{}
+	departures []Departure
 }
 
 // NewServer returns a server that sends nothing until the first Publish.
@@ -139,6 +140,7 @@ func (s *Server) register(st *stream) (unregister func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.streams, st)
+		s.noteDeparture(st.node)
 	}
 }
 

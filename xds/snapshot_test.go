@@ -59,7 +59,10 @@ func TestHistoryNamesTheHostsThatChanged(t *testing.T) {
 	s := NewServer(Options{})
 	publish(s, text(Route, "https", "", part("a", "1"), part("b", "1"), part("c", "1")), text(Cluster, "x", "1"))
 	s.Publish(Update{{Cluster, "x"}: nil, {Route, "https"}: text(Route, "https", "", part("b", "1"), part("c", "2"), part("d", "1"))}, time.Now())
-	want := []Change{{Key: Key{Route, "https"}, Parts: []string{"a", "c", "d"}}, {Key: Key{Cluster, "x"}, Removed: true}}
+	want := []Change{
+		{Key: Key{Route, "https"}, Parts: []string{"a", "c", "d"}, AddedParts: []string{"d"}, RemovedParts: []string{"a"}},
+		{Key: Key{Cluster, "x"}, Removed: true},
+	}
 	if diff := gocmp.Diff(want, s.History()[0].Changes); diff != "" {
 		t.Error(diff)
 	}

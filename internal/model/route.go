@@ -24,6 +24,9 @@ type Route struct {
 	// Borrowed is set on the routes that a wildcard host repeats from the catch-all, for the names that
 	// are more than one label below it.
 	Borrowed bool `json:"borrowed,omitempty"`
+	// Unmatched is set on the route for the requests that no rule and no defaultBackend wants. Its Source only
+	// lends it guards and headers.
+	Unmatched bool `json:"unmatched,omitempty"`
 	// Why says, for people, why the route exists when it is not simply the rule.
 	Why string `json:"why,omitempty"`
 	// Problem is set on a route that answers 503 because of one. The access log has it.

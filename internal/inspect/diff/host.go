@@ -12,7 +12,7 @@ import (
 
 // host compares one name. Where a side lacks it, its requests go to a wildcard or the catch-all there.
 func (r *Report) host(id model.HostID, before, after *State) {
-	name, hostname := id.String(), strings.Replace(id.Name, "*", probeName, 1)
+	name, hostname := id.String(), strings.Replace(id.Name, "*", simulate.ProbeName, 1)
 	was, is := simulate.Hosts(before, id.Set, hostname)[0], simulate.Hosts(after, id.Set, hostname)[0]
 	count := len(r.Changes)
 	switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
@@ -85,7 +86,7 @@ func (c *routeComparison) compare(was, is *model.Host, changed bool) {
 	}
 	found := c.reports(func() {
 		each(fromRule, c.declared)
-		c.probe("/"+probeName, nil, func(was, is *probe) {
+		c.probe("/"+simulate.ProbeName, nil, func(was, is *probe) {
 			if was.main.Path == "" && is.main.Path == "" {
 				c.rule(Change{Host: c.name, Rule: otherPaths}, was, is)
 			}
@@ -123,7 +124,7 @@ func (c *routeComparison) declared(g group) {
 	if len(routes) == 0 {
 		routes = g.was
 	}
-	uri, _ := sampleURI(routes[len(routes)-1])
+	uri, _ := simulate.SampleURI(routes[len(routes)-1])
 	change := Change{Host: c.name, Rule: describe.Rule(routes[0])}
 	c.probe(uri, g.all(), func(was, is *probe) {
 		// The rule has neither come nor gone if something only starts or stops answering in its place.
@@ -144,7 +145,7 @@ func hostClosed(p *probe) bool {
 
 func (c *routeComparison) undeclared(g group) {
 	first := g.all()[0]
-	if uri, ok := sampleURI(first); ok && !c.accountedFor(g) {
+	if uri, ok := simulate.SampleURI(first); ok && !c.accountedFor(g) {
 		c.probe(uri, nil, func(was, is *probe) {
 			if slices.Contains(g.was, was.main) || slices.Contains(g.is, is.main) {
 				c.answer(Change{Host: c.name, Rule: label(first)}, was, is)
@@ -182,11 +183,11 @@ func (c *routeComparison) unprobed(g group) {
 
 // label names a route by its rule, or else by a path that it takes.
 func label(r *model.Route) string {
-	uri, ok := sampleURI(r)
+	uri, ok := simulate.SampleURI(r)
 	switch {
 	case r.Path != "":
 		return describe.Rule(r)
-	case r.Match.Regex == "" && (!ok || strings.HasPrefix(uri, "/"+probeName)):
+	case r.Match.Regex == "" && (!ok || strings.HasPrefix(uri, "/"+simulate.ProbeName)):
 		return "any path"
 	case ok:
 		return uri

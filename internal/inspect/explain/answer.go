@@ -93,6 +93,8 @@ type Rule struct {
 	Service    string   `json:"service,omitempty"`
 	Why        string   `json:"why,omitempty"`
 	Conditions []string `json:"conditions,omitempty"`
+	// Unmatched is set when no rule wants the request. The Origin then only lends it guards and headers.
+	Unmatched bool `json:"unmatched,omitempty"`
 	// Canary is the Ingress that gets some or all of these requests.
 	Canary object.Ref `json:"canary,omitzero"`
 }

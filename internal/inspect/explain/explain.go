@@ -116,6 +116,7 @@ func (w *explainer) route() {
 	}
 	w.Rule = &Rule{Origin: w.origin(route.Source), Path: route.Path, PathType: route.PathType, Service: route.Service,
 		Why: route.Why, Conditions: describe.Conditions(model.Match{Headers: route.Match.Headers, Cookie: route.Match.Cookie})}
+	w.Rule.Unmatched = route.Unmatched
 	w.canary(x.Routes, route)
 	upgrade := x.Upgrade()
 	if w.guards(route) {

@@ -70,7 +70,7 @@ func (a *Answer) printSteps(p *terminal.Printer) {
 		row(p, "Path", "normalised to %s", a.Path)
 	}
 	if a.Rule != nil {
-		a.Rule.print(p)
+		a.Rule.print(p, len(a.Guards) > 0)
 	}
 	for _, g := range a.Guards {
 		style := map[Verdict]terminal.Style{Passes: terminal.Green, Refuses: terminal.Red, Depends: terminal.Yellow}[g.Verdict]
@@ -109,9 +109,10 @@ func (t *TLS) print(p *terminal.Printer) {
 	}
 }
 
-func (r *Rule) print(p *terminal.Printer) {
+// print names the object of an unmatched request only if its guards apply.
+func (r *Rule) print(p *terminal.Printer, guarded bool) {
 	var lines []string
-	if !r.Object.IsZero() {
+	if !r.Object.IsZero() && (!r.Unmatched || guarded) {
 		row(p, string(r.Object.Kind), "%s %s", r.Object.Key(), terminal.Dim.Of(r.place()))
 	}
 	if r.Path != "" {

@@ -44,6 +44,7 @@ func problemsOf(served Served, subject object.Ref, version object.Object) ([]pro
 	t.supply(t.maySee)
 	// A guard whose Secret is missing closes its paths, which would hide their other problems.
 	missing, err := t.CompleteGuards()
+	t.supply(t.maySee)
 	found := slices.DeleteFunc(append(missing, t.Problems()...), func(p problem.Problem) bool {
 		return p.Object != subject || p.Severity == problem.Info
 	})

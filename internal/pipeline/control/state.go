@@ -33,6 +33,9 @@ func (l *Loop) History() []xds.Revision { return l.server.History() }
 // Proxies are those connected to this replica.
 func (l *Loop) Proxies() []xds.Proxy { return l.server.Proxies() }
 
+// Departures are the proxies that have lately left this replica.
+func (l *Loop) Departures() []xds.Departure { return l.server.Departures() }
+
 // Problems are all that this replica knows of, sorted.
 func (l *Loop) Problems() []problem.Problem {
 	return l.presentable(append(l.problems.all(), l.proxyProblems()...))

@@ -38,6 +38,7 @@ func globalDefaultBackend(l *location) (model.BackendID, bool) {
 
 // unmatched answers a request that no rule wants.
 func unmatched(l *location, route model.Route) model.Route {
+	route.Unmatched = true
 	id, ok := globalDefaultBackend(l)
 	if !ok {
 		return route.Answering(http.StatusNotFound, "no rule matches")

@@ -55,7 +55,7 @@ var policyKeys = map[string]key{
 	})},
 	"annotation-value-word-blocklist": setting(wordList, func(g *Global) *[]string { return &g.policy.blockedWords }),
 	"strict-validate-path-type": flag(func(g *Global) *bool { return &g.policy.strictPaths }).differing(
-		"there is no admission webhook, so a path that does not suit its type is served and reported",
+		"a path that does not suit its type is served and reported, and the admission webhook only warns of it",
 		func(g *Global, _ string) bool { return g.policy.strictPaths }),
 }
 

@@ -1,44 +1,44 @@
-package diff
+package simulate
 
 import (
 	"regexp/syntax"
 	"slices"
 	"strings"
 
-	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// probeName is a host label and a path segment that no Ingress is likely to name.
-const probeName = "lintel-probe"
+// ProbeName is a host label and a path segment that no Ingress is likely to name.
+const ProbeName = "lintel-probe"
 
-// sampleURI makes up a request URI that meets a route's conditions on the path and query. For a declared
+// SampleURI makes up a request URI that meets a route's conditions on the path and query. For a declared
 // rule it goes below the path if it can, so that an Exact rule for the same path does not take it.
 // Where it finds none, it returns a URI that misses the route, and false.
-func sampleURI(r *model.Route) (string, bool) {
+func SampleURI(r *model.Route) (string, bool) {
 	var candidates []string
 	if r.Path != "" {
-		candidates = []string{strings.TrimSuffix(r.Path, "/") + "/" + probeName, r.Path}
+		candidates = []string{strings.TrimSuffix(r.Path, "/") + "/" + ProbeName, r.Path}
 	}
-	text := example(r.Match.Regex)
+	text := Example(r.Match.Regex)
 	if r.Path != "" {
-		candidates = append(candidates, text+probeName)
+		candidates = append(candidates, text+ProbeName)
 	}
-	candidates = append(candidates, text, "/"+probeName+text, "/"+probeName+"/"+text)
+	candidates = append(candidates, text, "/"+ProbeName+text, "/"+ProbeName+"/"+text)
 	notOnURI := func(h model.HeaderMatch) bool { return h.Name != ":path" }
 	onURI := slices.DeleteFunc(slices.Clone(r.Match.Headers), notOnURI)
 	for _, h := range onURI {
-		candidates = append(candidates, h.Exact+example(h.Regex), "/"+h.Exact+example(h.Regex))
+		candidates = append(candidates, h.Exact+Example(h.Regex), "/"+h.Exact+Example(h.Regex))
 	}
 	for _, uri := range candidates {
-		if simulate.URIMatches(model.Match{Regex: r.Match.Regex, Headers: onURI}, uri) {
+		if URIMatches(model.Match{Regex: r.Match.Regex, Headers: onURI}, uri) {
 			return uri, true
 		}
 	}
 	return candidates[0], false
 }
 
-func example(regex string) string {
+// Example makes up a short text that a regex is likely to match.
+func Example(regex string) string {
 	parsed, err := syntax.Parse(regex, syntax.Perl)
 	if err != nil {
 		return ""
