@@ -7,9 +7,10 @@ export CGO_ENABLED := 0
 TEST := go test -count=1 -vet=off
 # The generated API clients are most of what is compiled, and inlining them is a third of that.
 QUICK := $(foreach tree,k8s.io github.com/envoyproxy,-gcflags='$(tree)/...=-l -dwarf=false')
+PROFILES := GATEWAY-HTTP,GATEWAY-GRPC,GATEWAY-TLS,GATEWAY-TCP,GATEWAY-UDP
 RACE := CGO_ENABLED=1 $(TEST) -race $(QUICK)
 
-.PHONY: help build test unit e2e e2e-race soak lint generate drift demo bench tools servers
+.PHONY: help build test unit e2e e2e-race soak conformance lint generate drift demo bench tools servers
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -37,6 +38,14 @@ e2e-race: tools ## Run e2e, but for its scale tests, on a binary with the race d
 
 soak: servers ## Run the steadiness tests at full size; SEED=N picks other random changes
 	LINTEL_SOAK=1 LINTEL_SEED=$(SEED) $(TEST) -v -p 1 -parallel 1 -timeout 2h -run Steady ./e2e ./e2e/scale
+
+conformance: build servers ## Run Gateway API's conformance suite, and keep its report; ARGS go to the suite
+	@scripts/tools.sh kubectl kube-controller-manager kube-proxy coredns
+	PATH=$(CURDIR)/bin:$$PATH e2e/conformance/run.sh -subject e2e/conformance/lintel.sh -logs bin/conformance/logs -- \
+		-all-features -exempt-features=Mesh -conformance-profiles=$(PROFILES) \
+		-organization=lintel-ingress -project=lintel -version=$(VERSION) \
+		-url=https://github.com/lintel-ingress/lintel -contact=https://github.com/lintel-ingress/lintel/issues \
+		-report-output=$(CURDIR)/bin/conformance/report.yaml $(ARGS)
 
 bench: servers ## Measure Lintel beside Traefik and a static Envoy; ARGS=-h lists the options
 	@scripts/tools.sh traefik

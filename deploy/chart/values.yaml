@@ -38,6 +38,21 @@ hostOwners: {}
 # Ingress to the problem codes despite which it is served: {shop/web: [SnippetRefused]}.
 waivers: {}
 
+## Gateway API
+
+gatewayAPI:
+  # Serve Gateways and their routes. The chart does not install the CRDs.
+  enabled: false
+  # The shared class, whose Gateways are served on this release's address, beside Ingress. Each
+  # release in a cluster needs its own. "" serves only dedicated Gateways.
+  className: lintel
+  # Give a Gateway of any other class of Lintel's a Service and an address of its own. This lets the
+  # control plane write Services and EndpointSlices in the watched namespaces.
+  dedicated: false
+  dedicatedClassName: lintel-dedicated
+  # Turn this off to install the release before the CRDs.
+  createClasses: true
+
 ## Ingress status
 
 # The Service whose address is published, as namespace/name. Default: this release's.

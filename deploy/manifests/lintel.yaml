@@ -384,6 +384,7 @@ spec:
             - --tcp-services-configmap=$(POD_NAMESPACE)/lintel-tcp
             - --udp-services-configmap=$(POD_NAMESPACE)/lintel-udp
             - --enable-ssl-passthrough=true
+            - --gateway-api=off
           env:
             - name: POD_NAMESPACE
               valueFrom:

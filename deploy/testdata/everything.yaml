@@ -8,6 +8,8 @@ watchIngressWithoutClass: true
 watchNamespaces: [default, kube-public]
 hostOwners: {"*.shop.example": [shop, shop-staging], "*": [default]}
 waivers: {shop/web: [SnippetRefused]}
+# Without classes, as the API server of these tests has no CRDs.
+gatewayAPI: {enabled: true, dedicated: true, createClasses: false}
 takeOverStatus: true
 layout: large
 defaultCertificate: kube-system/wildcard

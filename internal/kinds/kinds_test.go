@@ -19,7 +19,9 @@ func TestNoKindKeepsKubectlsCopyOfItself(t *testing.T) {
 		for _, o := range []Object{k.New(), &metav1.PartialObjectMetadata{}} {
 			o.SetName("kept")
 			o.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: "ballast"})
-			o.SetLabels(map[string]string{"ballast": "ballast"})
+			if k.Name != object.Namespace { // A selector may name any of its labels.
+				o.SetLabels(map[string]string{"ballast": "ballast"})
+			}
 			o.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: "ballast"}})
 			k.Trim(o)
 			text, err := json.Marshal(o)
@@ -33,7 +35,7 @@ func TestNoKindKeepsKubectlsCopyOfItself(t *testing.T) {
 func TestTrimmedLeavesTheOriginalAlone(t *testing.T) {
 	slice := &discoveryv1.EndpointSlice{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{discoveryv1.LabelServiceName: "web", "team": "a"}},
-		Endpoints:  []discoveryv1.Endpoint{{Zone: new("a"), TargetRef: &corev1.ObjectReference{Kind: "Pod", Name: "web-0"}}},
+		Endpoints:  []discoveryv1.Endpoint{{NodeName: new("a"), TargetRef: &corev1.ObjectReference{Kind: "Pod", Name: "web-0"}}},
 	}
 	before := slice.DeepCopy()
 	want := &discoveryv1.EndpointSlice{

@@ -38,6 +38,15 @@
 {{- range $flag, $value := dict "use-forwarded-headers" $v.useForwardedHeaders "use-proxy-protocol" $v.useProxyProtocol "trace-sample-ratio" $v.tracing.sampleRatio -}}
   {{- if not (kindIs "invalid" $value) }}{{ $flags = append $flags (list $flag (toString $value)) }}{{ end -}}
 {{- end -}}
+{{- if ($v.gatewayAPI).enabled -}}
+  {{- $flags = concat $flags (list
+    (list "gateway-api" (ternary "all" "shared" (not (empty $v.gatewayAPI.dedicated))))
+    (list "gateway-class" $v.gatewayAPI.className)
+    (list "envoy-service" (include "lintel.envoyService" .))
+    (list "gateway-ports-configmap" (and $v.gatewayAPI.dedicated (print $own "-gateway-ports")))) -}}
+{{- else -}}
+  {{- $flags = append $flags (list "gateway-api" "off") -}}
+{{- end -}}
 {{- if ($v.webhook).enabled -}}
   {{- $flags = concat $flags (list (list "webhook-configuration" (include "lintel.globalName" .)) (list "webhook-address" ":18004")) -}}
 {{- end -}}

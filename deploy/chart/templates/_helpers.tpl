@@ -136,6 +136,11 @@ $(POD_NAMESPACE)/{{ include "lintel.name" . }}-envoy
 {{- end -}}
 {{- end }}
 
+{{/* The Service whose ports shared Gateways have, and whose endpoints dedicated ones get. It may be empty. */}}
+{{- define "lintel.envoyService" -}}
+{{- include "lintel.publishService" . | default (ternary (printf "$(POD_NAMESPACE)/%s-envoy" (include "lintel.name" .)) "" .Values.service.enabled) -}}
+{{- end }}
+
 {{/*
 Envoy's public ports, as JSON: {"TCP": [{name, port, containerPort, stream}], "UDP": [...]}. They have
 the names that ingress-nginx gives them, so that its Service can select Envoy's pods. tohttps has no

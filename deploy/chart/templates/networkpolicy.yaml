@@ -42,6 +42,11 @@ spec:
         - port: {{ int .containerPort }}
           protocol: {{ $protocol }}
         {{- end }}
+        {{- if ($.Values.gatewayAPI).dedicated }}
+        - port: 20000
+          endPort: 29999
+          protocol: {{ $protocol }}
+        {{- end }}
         {{- end }}
     - ports:
         - port: {{ int .Values.envoy.ports.probe }}

@@ -35,6 +35,32 @@
   {{- with $v.defaultBackendService }}{{ $needs = append $needs (list . (list "services" "endpoints")) }}{{ end -}}
   {{- with $publishService }}{{ $needs = append $needs (list . (list "services")) }}{{ end -}}
 {{- end -}}
+{{- if ($v.gatewayAPI).enabled -}}
+  {{- $group := list "gateway.networking.k8s.io" -}}
+  {{- $envoyService := include "lintel.envoyService" . | replace "$(POD_NAMESPACE)" .Release.Namespace -}}
+  {{- $_ := set $rules "namespaces" (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" $watch) -}}
+  {{- $needs = append $needs (list "" (list "namespaces" "gatewayclasses" "gatewayclasses/status")) -}}
+  {{- $namespaced := list -}}
+  {{- range list "gatewayclasses" "gateways" "listenersets" "httproutes" "grpcroutes" "tlsroutes" "tcproutes" "udproutes" "referencegrants" "backendtlspolicies" -}}
+    {{- $status := print . "/status" -}}
+    {{- $_ := set $rules . (dict "apiGroups" $group "resources" (list .) "verbs" $watch) -}}
+    {{- $_ := set $rules $status (dict "apiGroups" $group "resources" (list $status) "verbs" (list "patch")) -}}
+    {{- $namespaced = without (concat $namespaced (list . $status)) "gatewayclasses" "gatewayclasses/status" "referencegrants/status" -}}
+  {{- end -}}
+  {{- if and $v.watchNamespaces $envoyService }}{{ $needs = append $needs (list $envoyService (list "services")) }}{{ end -}}
+  {{- if $v.gatewayAPI.dedicated -}}
+    {{- $_ := set $rules "writeServices" (dict "apiGroups" (list "") "resources" (list "services") "verbs" (list "get" "create" "patch" "delete")) -}}
+    {{- $_ := set $rules "writeEndpoints" (dict "apiGroups" (list "discovery.k8s.io") "resources" (list "endpointslices") "verbs" (list "create" "update" "delete")) -}}
+    {{- $_ := set $rules "createPorts" (dict "apiGroups" (list "") "resources" (list "configmaps") "verbs" (list "create")) -}}
+    {{- $_ := set $rules "ports" (dict "apiGroups" (list "") "resources" (list "configmaps") "verbs" (list "update") "resourceNames" (list (print $name "-gateway-ports"))) -}}
+    {{- $namespaced = concat $namespaced (list "writeServices" "writeEndpoints") -}}
+    {{- $needs = append $needs (list .Release.Namespace (list "createPorts" "ports")) -}}
+    {{- if $v.watchNamespaces -}}
+      {{- $needs = concat $needs (list (list .Release.Namespace (list "configmaps" "events")) (list $envoyService (list "endpoints"))) -}}
+    {{- end -}}
+  {{- end -}}
+  {{- range $v.watchNamespaces | default (list "") }}{{ $needs = append $needs (list . $namespaced) }}{{ end -}}
+{{- end -}}
 {{- if ($v.webhook).enabled -}}
   {{- $_ := set $rules "webhook" (dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "validatingwebhookconfigurations") "verbs" (list "get" "patch") "resourceNames" (list (include "lintel.globalName" .))) -}}
   {{- $_ := set $rules "webhookSecret" (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get" "update") "resourceNames" (list (print $name "-webhook"))) -}}

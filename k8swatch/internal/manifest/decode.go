@@ -94,7 +94,7 @@ func (d *decoder) value(n *yaml.Node, out reflect.Value, path string) {
 		out.SetString(d.text(n, path))
 	case reflect.Bool:
 		d.boolean(n, out, path)
-	case reflect.Int, reflect.Int32, reflect.Int64:
+	case reflect.Int, reflect.Int32, reflect.Int64, reflect.Uint16:
 		d.number(n, out, path)
 	default:
 		// Passing over the field would make files and a cluster differ in silence.
@@ -276,7 +276,7 @@ func (d *decoder) number(n *yaml.Node, out reflect.Value, path string) {
 	}
 	var number float64
 	plain := yaml.Node{Kind: yaml.ScalarNode, Value: n.Value}
-	if err := plain.Decode(&number); err != nil || isNull(&plain) || number != float64(int64(number)) || out.OverflowInt(int64(number)) {
+	if err := plain.Decode(&number); err != nil || isNull(&plain) || !setWhole(out, number) {
 		fix := "write a whole number"
 		if strings.HasSuffix(path, ".port.number") {
 			fix += `, or "name:" in place of "number:" for a named port`
@@ -287,7 +287,16 @@ func (d *decoder) number(n *yaml.Node, out reflect.Value, path string) {
 	if n.ShortTag() == strTag {
 		d.reportValue(problem.ValueQuoting, n, path, "an API server reads this as text, and refuses it", "remove the quotes")
 	}
-	out.SetInt(int64(number))
+}
+
+// setWhole reports whether the number is whole, and fits.
+func setWhole(out reflect.Value, number float64) bool {
+	out.Set(reflect.ValueOf(int64(number)).Convert(out.Type()))
+	if out.Convert(reflect.TypeFor[float64]()).Float() != number {
+		out.SetZero()
+		return false
+	}
+	return true
 }
 
 func (d *decoder) boolean(n *yaml.Node, out reflect.Value, path string) {
