@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	allParts    = []string{"changes", "fleet", "requests"}
+	allParts    = []string{"changes", "fleet", "limits", "requests"}
 	allSubjects = []string{string(settings.Standard), string(settings.Large), traefik, nginx}
 	workloads   = map[string]h.Workload{"annotated": h.Annotated, "bare": h.Bare, "many-paths": h.ManyPaths}
 )
@@ -37,6 +37,10 @@ type options struct {
 	rounds                     int
 	requestHosts               int
 	duration                   time.Duration
+	shapes                     string
+	mixes                      int
+	seed                       uint64
+	share                      float64
 }
 
 func main() {
@@ -48,6 +52,10 @@ func main() {
 	pflag.IntSliceVar(&o.hosts, "hosts", []int{1000}, "the sizes of the cluster; fleet has only 1000 and 5000")
 	pflag.IntVar(&o.requestHosts, "request-hosts", 1000, "requests: how many other hosts each subject serves")
 	pflag.DurationVar(&o.duration, "duration", time.Second, "requests: each subject's time in a round")
+	pflag.StringVar(&o.shapes, "shapes", "", "limits: only the shapes whose description has this text")
+	pflag.IntVar(&o.mixes, "mixes", 8, "limits: how many random shapes follow the fixed ones")
+	pflag.Uint64Var(&o.seed, "seed", 1, "limits: picks the random shapes")
+	pflag.Float64Var(&o.share, "share", 1, "limits: serve only this share of each Ingress's paths, and scale the figures up")
 	pflag.Parse()
 	if err := o.validate(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -68,6 +76,9 @@ func (o options) validate() error {
 	}
 	if o.rounds < 1 || o.duration <= 0 {
 		return fmt.Errorf("--rounds and --duration must be above zero")
+	}
+	if o.share <= 0 || o.share > 1 {
+		return fmt.Errorf("--share must be above 0 and at most 1")
 	}
 	if least := bystanders + o.rounds*len(changeKinds); len(o.hosts) == 0 || slices.Min(o.hosts) < least || slices.Max(o.hosts) > 25000 {
 		return fmt.Errorf("with %d rounds, --hosts must be from %d to 25000", o.rounds, least)
@@ -93,6 +104,8 @@ func (o options) run() int {
 			ok = benchChanges(o) && ok
 		case "fleet":
 			ok = inScope("fleet", func(t testenv.TB) { benchFleet(t, o) }) && ok
+		case "limits":
+			ok = benchLimits(o) && ok
 		case "requests":
 			ok = inScope("requests", func(t testenv.TB) { benchRequests(t, o) }) && ok
 		}
