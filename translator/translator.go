@@ -2,7 +2,7 @@
 // here. Its functions are pure: each builds one thing, and reads only through a View.
 //
 // This package is only the list of those functions. Below it, resolve follows references to Services
-// and Secrets, guard builds guards, and ingress is the input that uses both.
+// and Secrets, guard builds guards, and ingress and gateway are the inputs that use both.
 package translator
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
@@ -82,7 +83,7 @@ func AttachCanary(view View, canary *Ingress) (links []*Link, problems []problem
 
 // BuildHost is nil for a name that nothing serves.
 func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
-	host, problems := ingress.BuildHost(view, name)
+	host, problems := ingress.BuildHost(view, name, hosting.Guests{})
 	return host, ingress.Quote(view, problems)
 }
 

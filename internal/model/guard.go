@@ -17,6 +17,22 @@ type Guards struct {
 	// Addresses answers 403 to those it does not admit.
 	Addresses *AddressList `json:"addresses,omitempty"`
 	Auth      *Auth        `json:"auth,omitempty"`
+	Check     *AuthCheck   `json:"check,omitempty"`
+}
+
+// AuthCheck has the proxy itself ask a server, in one of Envoy's protocols for external authorization.
+type AuthCheck struct {
+	// Backend speaks the gRPC protocol if GRPC is set. Otherwise it gets a request like the client's, and 200 admits.
+	Backend BackendID `json:"backend"`
+	GRPC    bool      `json:"grpc,omitempty"`
+	// PathPrefix goes before the client's path.
+	PathPrefix string `json:"pathPrefix,omitempty"`
+	// RequestHeaders go to the server beside Host and Authorization. For gRPC, none stands for all.
+	RequestHeaders []string `json:"requestHeaders,omitempty"`
+	// ResponseHeaders go from an HTTP server's answer to the backend, and none stands for all.
+	ResponseHeaders []string `json:"responseHeaders,omitempty"`
+	// MaxBody, unless zero, sends the body along, and answers 413 to a larger one.
+	MaxBody uint16 `json:"maxBody,omitempty"`
 }
 
 // AddressList admits or refuses a client by the first rule that holds its address.

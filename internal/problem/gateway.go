@@ -18,6 +18,8 @@ var (
 		"A BackendTLSPolicy has no usable CA, so its backends get no traffic, or an older policy has its target.")
 	GuardBypassed = define("GuardBypassed", Warning,
 		"A route takes requests from a guarded path of an Ingress, and lacks that guard.")
+	RouteShadowed = define("RouteShadowed", Warning,
+		"An Ingress has the same host and path as a rule of a route, and gets its requests until that path is deleted.")
 	GatewayUnreachable = define("GatewayUnreachable", Warning,
 		"A Gateway is translated, but has no address or no port on which clients can reach it.")
 )

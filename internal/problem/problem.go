@@ -93,6 +93,8 @@ type Wants struct {
 	PortName   string
 	PortNumber int32
 	Passwords  Passwords
+	// Authority is set on a ConfigMap that must hold a CA.
+	Authority bool
 }
 
 // Passwords is how a Secret holds users.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/lib/metrics"
 	"github.com/lintel-ingress/lintel/internal/lib/sizing"
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -158,6 +159,7 @@ func (l *Loop) process(ctx context.Context, batch source.Batch, faults []envoy.F
 	}
 	outcome := source.Outcome{
 		Changes: batch.Changes, Ownership: map[object.Ref]source.Ownership{}, Problems: problemsByObject{},
+		Statuses: map[object.Ref]*gatewayapi.Status{},
 	}
 	if batch.ProblemsChanged {
 		l.problems.replace(fromSource, batch.Problems, outcome.Problems)
@@ -199,6 +201,7 @@ func (l *Loop) publish(ctx context.Context, batch source.Batch, faults []envoy.F
 		for ref, served := range result.Ingresses {
 			outcome.Ownership[ref] = ownershipOf(served)
 		}
+		maps.Copy(outcome.Statuses, result.Statuses)
 		// Problems are stored first, so that whoever sees the snapshot accepted also sees its quarantines.
 		l.problems.update(fromTranslation, result.Problems, outcome.Problems)
 		if result.Delta.Empty() {

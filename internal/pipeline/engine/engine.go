@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/lib/certs"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
@@ -24,11 +25,12 @@ type Engine struct {
 	quarantine map[object.Ref]string
 
 	// view is what a node translates through. Tests replace it with one that panics.
-	view func(reader *graph.Node) translator.View
+	view func(reader *graph.Node) translator.GatewayView
 
 	graph graph.Graph
 	sharedTables
 	ingressTables
+	gatewayTables
 	outputTables
 
 	problems problemCounts
@@ -52,6 +54,8 @@ type Result struct {
 	Problems map[object.Ref][]problem.Problem
 	// Ingresses holds those that were parsed again; nil for one that is gone or not ours.
 	Ingresses map[object.Ref]*Served
+	// Statuses holds those of Gateway API's objects that changed; nil for one that is gone or not ours.
+	Statuses map[object.Ref]*gatewayapi.Status
 	// Panics are for the log. Problems tells users of them.
 	Panics []Panic
 }
@@ -75,10 +79,11 @@ func New(flags settings.Flags, now time.Time) *Engine {
 		result:     emptyResult(),
 		referenced: map[object.Ref]bool{},
 	}
-	e.view = func(reader *graph.Node) translator.View { return view{e, reader} }
+	e.view = func(reader *graph.Node) translator.GatewayView { return view{e, reader} }
 	// Each table reads only those made before it.
 	e.sharedTables.add(e)
 	e.ingressTables.add(e)
+	e.gatewayTables.add(e)
 	e.outputTables.add(e)
 	return e
 }
@@ -87,6 +92,7 @@ func emptyResult() Result {
 	return Result{
 		Delta:     model.NewDelta(),
 		Ingresses: map[object.Ref]*Served{},
+		Statuses:  map[object.Ref]*gatewayapi.Status{},
 	}
 }
 

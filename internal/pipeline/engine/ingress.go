@@ -51,18 +51,17 @@ func ingresses(e *Engine) derivation[object.Ref, *translator.Ingress] {
 	}
 }
 
-// indexByHost also keeps a host for as long as an Ingress has its name.
 func indexByHost(e *Engine, old, current *translator.Ingress) {
 	if old != nil {
 		for _, name := range old.Names {
 			e.ingressesByHost.Remove(name, old)
-			e.hosts.Keep(model.HostID{Name: name}, name == model.CatchAll || e.ingressesByHost.Has(name))
+			e.keepHost(model.HostID{Name: name})
 		}
 	}
 	if current != nil {
 		for _, name := range current.Names {
 			e.ingressesByHost.Insert(name, current)
-			e.hosts.Keep(model.HostID{Name: name}, true)
+			e.keepHost(model.HostID{Name: name})
 		}
 	}
 }

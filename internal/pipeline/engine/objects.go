@@ -34,6 +34,7 @@ func (e *Engine) Apply(changes ...object.Change) {
 		case object.EndpointSlice:
 			e.indexSlice(old, change.Object)
 		default:
+			e.noteGatewayObject(ref, old, change.Object)
 		}
 	}
 }

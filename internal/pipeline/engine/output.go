@@ -3,6 +3,8 @@ package engine
 import (
 	"reflect"
 
+	"cmp"
+
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/pipeline/graph"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -21,9 +23,12 @@ func (t *outputTables) add(e *Engine) {
 	t.hosts = derive(e, derivation[model.HostID, *model.Host]{
 		subject: hostSubject,
 		build: func(n *graph.Node, id model.HostID) (*model.Host, []problem.Problem) {
-			return translator.BuildHost(e.view(n), id.Name)
+			return translator.BuildJointHost(e.view(n), id)
 		},
 		closed: func(n *graph.Node, id model.HostID, fault problem.Problem) (*model.Host, []problem.Problem) {
+			if id.Set != "" || e.attachments.Has(id) {
+				return closedJointHost(e, n, id, fault)
+			}
 			return closedIngressHost(e, n, id, fault)
 		},
 		changed: func(id model.HostID, old, current *model.Host) {
@@ -33,6 +38,22 @@ func (t *outputTables) add(e *Engine) {
 		},
 	})
 	t.hosts.Keep(model.HostID{Name: model.CatchAll}, true)
+}
+
+// keepHost has a host built for as long as an Ingress, a listener or a route has its name.
+func (e *Engine) keepHost(id model.HostID) {
+	ofIngress := id.Set == "" && (id.Name == model.CatchAll || e.ingressesByHost.Has(id.Name))
+	e.hosts.Keep(id, ofIngress || e.listenersByHost.Has(id) || e.attachments.Has(id))
+}
+
+// closedJointHost also tells the Ingresses that the host's routes have joined.
+func closedJointHost(e *Engine, n *graph.Node, id model.HostID, fault problem.Problem) (*model.Host, []problem.Problem) {
+	host, problems := closedGatewayHost(e, n, id, fault)
+	if id.Set == "" {
+		closed, more := closedIngressHost(e, n, id, fault)
+		return cmp.Or(closed, host), append(problems, more...)
+	}
+	return host, problems
 }
 
 func hostSubject(id model.HostID) string { return "the host " + id.String() }

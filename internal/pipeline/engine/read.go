@@ -6,6 +6,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/translator"
@@ -61,6 +62,9 @@ func served(ing *translator.Ingress) *Served {
 	}
 	return &Served{Class: ing.Class, Nginx: ing.Nginx, Hosts: ing.Names}
 }
+
+// Status is nil for an object of Gateway API that is not ours, and for any other object.
+func (e *Engine) Status(ref object.Ref) *gatewayapi.Status { return e.statuses.Peek(ref).value }
 
 // Object is nil for one that the engine was not given.
 func (e *Engine) Object(ref object.Ref) object.Object { return e.store[ref] }

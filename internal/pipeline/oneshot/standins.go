@@ -59,7 +59,11 @@ func (t *Translation) invent(absent map[object.Ref][]problem.Problem) error {
 		case object.Service:
 			changes = append(changes, object.Change{Ref: ref, Object: &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Ports: portsWanted(uses)}}})
 		case object.ConfigMap:
-			changes = append(changes, object.Change{Ref: ref, Object: &corev1.ConfigMap{ObjectMeta: meta}})
+			data, err := configMapWanted(uses)
+			if err != nil {
+				return fmt.Errorf("make a stand-in for %s: %w", ref, err)
+			}
+			changes = append(changes, object.Change{Ref: ref, Object: &corev1.ConfigMap{ObjectMeta: meta, Data: data}})
 		case object.Secret:
 			data, err := t.secretWanted(uses)
 			if err != nil {
@@ -140,6 +144,15 @@ func (t *Translation) pods() (changes []object.Change) {
 		changes = append(changes, object.Change{Ref: object.Ref{Kind: object.EndpointSlice, Namespace: ref.Namespace, Name: slice.Name}, Object: slice})
 	}
 	return changes
+}
+
+// configMapWanted is empty unless a use asks for a CA.
+func configMapWanted(uses []problem.Problem) (map[string]string, error) {
+	if !slices.ContainsFunc(uses, func(p problem.Problem) bool { return p.Wants.Authority }) {
+		return nil, nil
+	}
+	data, err := selfSigned(nil)
+	return map[string]string{"ca.crt": string(data["ca.crt"])}, err
 }
 
 // secretWanted holds passwords or certificates, as its uses ask.

@@ -7,17 +7,21 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
 
 // BuildHost is nil for a name that nothing serves.
-func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
+func BuildHost(view View, name string, guests hosting.Guests) (*model.Host, []problem.Problem) {
 	r := &resolve.Report{}
 	h := findHost(view, name, r)
-	if h == nil {
+	if h == nil && !guests.Present() {
 		return buildTwin(view, name, r), r.Problems
+	} else if h == nil {
+		h = &host{view: view, config: view.Config(), report: r, name: name, primary: name}
 	}
-	built := &model.Host{Name: name, Certificate: ownCertificate(h)}
+	h.guests, h.guestReport = guests, r
+	built := &model.Host{Name: name, Source: guests.Source, Certificate: ownCertificate(h)}
 	if h.name != h.primary {
 		h.report = nil // An alias has the problems of its primary, which reports them.
 	}
@@ -29,13 +33,19 @@ func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
 	if built.Certificate == nil {
 		borrowed, apart = underWildcards(h)
 	}
-	router := newRouter(newServer(h, built.Certificate != nil || borrowed != nil), r)
+	router := newRouter(newServer(h, len(h.ingresses) > 0 && (built.Certificate != nil || borrowed != nil)), r)
+	if built.Certificate == nil && h.hasSNI() && (borrowed == nil || len(h.ingresses) == 0) {
+		built.Certificate = guests.Certificate
+	}
 	built.TLS, built.Routes = tlsOptions(h), router.hostRoutes()
 	requireClientCertificates(router, built)
-	if built.Certificate == nil && (apart || built.TLS != nil || built.ClientAuth != nil || h.mustBeKnown()) {
+	if built.Certificate == nil && (apart || guests.UnderTCP && h.hasSNI() || built.TLS != nil || built.ClientAuth != nil || h.mustBeKnown()) {
 		built.Certificate = cmp.Or(borrowed, view.DefaultCertificate())
 	}
 	passThrough(router.server, built)
+	if guests.TCP != nil {
+		built.TCP, built.Certificate, built.TLS = guests.TCP, guests.Certificate, nil
+	}
 	keepToOneLabel(h, built, r)
 	router.keepProbe(built, r)
 	if name == model.CatchAll && h.config.Edge.Tracing != nil {
@@ -44,21 +54,9 @@ func BuildHost(view View, name string) (*model.Host, []problem.Problem) {
 	if ref := view.Flags().DefaultCertificate; name == model.CatchAll && h.config.global.OCSP && !ref.IsZero() {
 		reportOCSP(h, view.Certificate(ref), ref, "--default-certificate", ref.Key())
 	}
-	useBackends(view, built)
+	hosting.UseBackends(view, built)
 	built.Losers = h.losers
 	return built, r.Problems
-}
-
-func useBackends(view View, host *model.Host) {
-	routes := host.Routes
-	if host.ClientAuth != nil {
-		routes = slices.Concat(routes, host.ClientAuth.Routes)
-	}
-	for i := range routes {
-		for _, id := range routes[i].Backends() {
-			view.UseBackend(id)
-		}
-	}
 }
 
 // buildTwin is the name with or without www that redirects to a rule's host.

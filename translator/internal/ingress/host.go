@@ -8,6 +8,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
 
@@ -22,6 +23,9 @@ type host struct {
 	ingresses []*Ingress
 	// losers are the rules and settings that an older Ingress has displaced.
 	losers []model.Loser
+	// guests are what another input brings to the name. Their problems go to guestReport, even on an alias.
+	guests      hosting.Guests
+	guestReport *resolve.Report
 }
 
 // withRules lists the Ingresses that have rules for a host, oldest first.

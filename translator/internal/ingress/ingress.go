@@ -83,6 +83,12 @@ type path struct {
 
 func (p *path) exact() bool { return p.pathType == string(networkingv1.PathTypeExact) }
 
+// challenge reports whether the path is for ACME challenges.
+func (p *path) challenge() bool {
+	return p.closedUnder == "" && strings.HasPrefix(p.text, options.ACMEPath) &&
+		!pattern.LooksLikeRegex(p.text) && !strings.Contains(pattern.Tidy(p.text), "..")
+}
+
 func (p *path) port() resolve.PortName { return resolve.PortName(p.service.Port) }
 
 func (p *path) backendField() string {

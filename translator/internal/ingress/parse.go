@@ -13,6 +13,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 	"github.com/lintel-ingress/lintel/translator/internal/limits"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
@@ -223,7 +224,7 @@ func (p *parser) hostName(declared, field string) (string, bool) {
 }
 
 func (p *parser) mayUse(host, field string) bool {
-	reserved, refused := reservedBy(p.view.Flags().HostOwners, p.Ref.Namespace, host)
+	reserved, refused := hosting.ReservedBy(p.view.Flags().HostOwners, p.Ref.Namespace, host)
 	if refused {
 		p.report.Add(p.Ref, problem.Problem{Code: problem.HostNotAllowed, Field: field, Value: host,
 			Message: reserved + " is reserved for other namespaces", Fix: "use another host, or ask the operator to add this namespace to --host-owner"})
@@ -288,12 +289,16 @@ func (p *parser) checkClientKnown() {
 	if key == "" {
 		return
 	}
-	fault := problem.Problem{Code: problem.SettingInvalid, Fix: "ask the operator to correct that key",
-		Message: "its address list needs the client's address, and " + key + " in the controller's ConfigMap is malformed"}
-	o := p.options
+	o, fault := p.options, clientUnknown(key)
 	if o.ServerSnippet.TestsAddress() {
 		p.fail(annotation.Hosts, fault)
 	} else if o.TestsAddress() || len(p.config.global.BlockedRanges) > 0 || o.Snippet.TestsAddress() {
 		p.fail(annotation.AllPaths, fault)
 	}
+}
+
+// clientUnknown is the problem of an address list while a key that tells who the client is, is malformed.
+func clientUnknown(key string) problem.Problem {
+	return problem.Problem{Code: problem.SettingInvalid, Fix: "ask the operator to correct that key",
+		Message: "its address list needs the client's address, and " + key + " in the controller's ConfigMap is malformed"}
 }

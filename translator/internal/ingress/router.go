@@ -7,6 +7,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/rewrite"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
@@ -33,13 +34,7 @@ func (r *router) hostRoutes() []model.Route {
 	if r.name == model.CatchAll {
 		routes = append(routes, r.probe(r.report))
 	}
-	if r.guarded {
-		evasive := model.Route{Match: model.Match{Regex: pattern.Evasive}}
-		routes = append(routes, evasive.Answering(http.StatusBadRequest, "on a host with a guard, a path must have one meaning"))
-	}
-	for _, blocked := range r.config.global.BlockedHeaders {
-		routes = append(routes, model.Route{}.When(blocked).Answering(http.StatusForbidden, "the ConfigMap blocks this "+blocked.Name))
-	}
+	routes = append(routes, hosting.Preamble(r.guarded, r.config.global.BlockedHeaders)...)
 	// Nothing may keep a certificate from being issued, so challenges go before all else.
 	next := 0
 	for ; next < len(r.places) && r.places[next].challenge(); next++ {
@@ -50,9 +45,12 @@ func (r *router) hostRoutes() []model.Route {
 		return append(routes, closed.Answering(http.StatusServiceUnavailable, "a guard for the whole host is unusable"))
 	}
 	routes = append(append(routes, r.serverSteps(r.snippet.Steps, rewrite.Requests{})...), r.appRoot()...)
+	guests := guestRoutes(r.server)
 	for ; next < len(r.places); next++ {
+		routes = append(routes, guests[next]...)
 		routes = append(routes, r.Routes(next, rewrite.Requests{Match: r.places[next].match()})...)
 	}
+	routes = append(routes, guests[next]...)
 	return slices.Clone(routes) // They are kept for every host, so spare capacity adds up.
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
-	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/rewrite"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
@@ -64,10 +63,7 @@ func orderedRules(h *host) []*rule {
 	for _, ing := range h.ingresses {
 		paths := ing.rulesFor(h.primary).paths
 		for i := range paths {
-			text := paths[i].text
-			challenge := paths[i].closedUnder == "" && strings.HasPrefix(text, options.ACMEPath) &&
-				!pattern.LooksLikeRegex(text) && !strings.Contains(pattern.Tidy(text), "..")
-			all = append(all, &rule{ing: ing, path: &paths[i], challenge: challenge})
+			all = append(all, &rule{ing: ing, path: &paths[i], challenge: paths[i].challenge()})
 		}
 	}
 	fallback := fallbackRule(h)

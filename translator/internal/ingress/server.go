@@ -56,7 +56,7 @@ func newServer(h *host, secure bool) *server {
 	}
 	s.closeIfUnguarded()
 	s.rules = orderedRules(h)
-	s.places, s.guarded = s.orderedPlaces(), s.hasGuard()
+	s.places, s.guarded = s.orderedPlaces(), s.hasGuard() || s.guests.Guarded
 	return s
 }
 

@@ -16,7 +16,7 @@ import (
 // keepToOneLabel gives the names below a wildcard rule's one label to the catch-all host.
 func keepToOneLabel(h *host, built *model.Host, overruns *resolve.Report) {
 	suffix, wildcard := strings.CutPrefix(h.name, "*.")
-	if !wildcard || h.name != h.primary {
+	if !wildcard || h.name != h.primary || len(h.ingresses) == 0 {
 		return
 	}
 	deeper := model.HeaderMatch{Name: ":authority", Regex: `(?i:[-\w]+\.` + regexp.QuoteMeta(suffix) + `)(?::[0-9]*)?`, Invert: true}

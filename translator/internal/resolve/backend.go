@@ -19,15 +19,11 @@ func BuildBackend(view View, id model.BackendID) *model.Backend {
 	}
 	ref := ServiceRef(id.Namespace, id.Service)
 	backend.Source.Object = ref
-	if tls := id.Variant.TLS; !tls.Secret.IsZero() {
-		trust, client, fault := UpstreamSecret(view, tls.Secret, tls.VerifyName != "")
-		if fault != nil {
-			return backend
-		}
-		backend.Source.Object, backend.Trust, backend.ClientCertificate = tls.Secret, trust, client
+	if !secure(view, backend) {
+		return backend
 	}
 	service := view.Service(ref)
-	if service == nil || id.Port == 0 || id.Variant.TLS.VerifyName != "" && backend.Trust == nil {
+	if service == nil || id.Port == 0 {
 		return backend
 	}
 	ports := portsOf(service, id.UDP)

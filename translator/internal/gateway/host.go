@@ -1,0 +1,209 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
+	"github.com/lintel-ingress/lintel/translator/internal/limits"
+	"github.com/lintel-ingress/lintel/translator/internal/resolve"
+)
+
+// hostBuilder gathers what the routes of one host name are made from.
+//
+// On each socket the host has an owner: the most specific listener that covers its name. It gets the
+// owner's routes that cover the name, wider ones included, because Envoy never falls through to another host.
+type hostBuilder struct {
+	view   View
+	report *resolve.Report
+	name   string
+	// entries are in the order in which they are tried.
+	entries []entry
+	// addresses are the allow and deny rules that an Ingress puts on the whole host.
+	addresses []model.AddressRule
+}
+
+func ownerOf(view View, socket string, id model.HostID) *Listener {
+	for _, name := range covering(id.Name) {
+		if l := winnerOf(view, socket, model.HostID{Set: id.Set, Name: name}); l != nil {
+			return l
+		}
+	}
+	return nil
+}
+
+// attachedUnder lists the owner's attachments for the names, the most specific name first.
+func attachedUnder(view View, owner *Listener, names []string) (list []*Attachment) {
+	for _, name := range names {
+		for _, a := range view.Attachments(model.HostID{Set: owner.Host.Set, Name: name}) {
+			if a.Listener == owner.ID && !displaced(view, a.route.Ref.Kind, a.Place) {
+				list = append(list, a)
+			}
+		}
+	}
+	return list
+}
+
+// mostInherited bounds the matches that a host repeats from wider names, or one route that names no
+// host could multiply the size of every table.
+const mostInherited = 200
+
+func (b *hostBuilder) add(attachments []*Attachment) {
+	inherited, seen := 0, map[*Route]bool{}
+	for _, a := range attachments {
+		if seen[a.route] {
+			continue // It has a more specific name for this host too.
+		}
+		seen[a.route] = true
+		var own []entry
+		for i := range a.route.rules {
+			for j := range a.route.rules[i].matches {
+				own = append(own, entry{a, &a.route.rules[i], &a.route.rules[i].matches[j]})
+			}
+		}
+		if a.Host.Name != b.name {
+			inherited += len(own)
+		}
+		if inherited > mostInherited {
+			b.report.Add(a.route.Ref, limits.Exceeded(fmt.Sprintf("the listener's routes for %s have over %d matches to repeat "+
+				"under each more specific host", a.Host.Name, mostInherited), "give the routes host names").
+				At("spec.hostnames", "").Applying("on those hosts, what their own and the older routes do not take gets 503"))
+			b.entries = append(b.entries, overflow(a))
+			return
+		}
+		b.entries = append(b.entries, own...)
+	}
+}
+
+// overflow closes what the routes that a host has no room for might have taken.
+func overflow(a *Attachment) entry {
+	stub := &Attachment{Place: a.Place, listener: a.listener, declared: a.declared,
+		route: &Route{Ref: a.route.Ref, age: a.route.age, guards: routeGuards{closed: problem.LimitExceeded}}}
+	return entry{stub, &rule{field: "spec"}, &match{declared: "/", rank: [5]int{-1}}}
+}
+
+func (b *hostBuilder) guarded() bool {
+	return slices.ContainsFunc(b.entries, func(e entry) bool { return e.guarded() })
+}
+
+func (b *hostBuilder) rules(addresses []model.AddressRule) []hosting.Rule {
+	b.addresses = addresses
+	slices.SortStableFunc(b.entries, compareEntries)
+	rules := make([]hosting.Rule, len(b.entries))
+	for i := range b.entries {
+		e := &b.entries[i]
+		rules[i] = hosting.Rule{
+			Source: e.source(), Path: e.match.path, Exact: e.match.kind == exactPath,
+			Routes: b.routes(e), Guards: &e.route.guards.settings,
+		}
+	}
+	return rules
+}
+
+func certificateOf(view View, l *Listener) *model.Certificate {
+	if l.certificate.IsZero() {
+		return nil
+	}
+	pair, _ := resolve.KeyPair(view.Certificate(l.certificate))
+	return pair
+}
+
+func listenerSource(l *Listener) model.Source {
+	return model.Source{Object: l.ID.Parent, Field: l.field}
+}
+
+// streamOf is where the connections of a TLS listener's host go: to the oldest route with the most specific name.
+func streamOf(view View, owner *Listener, attachments []*Attachment, r *resolve.Report) []model.Target {
+	if len(attachments) == 0 || !owner.usable() {
+		return []model.Target{{Invalid: true, Weight: 1}}
+	}
+	best := slices.MinFunc(attachments, func(a, b *Attachment) int {
+		return cmp.Or(cmp.Compare(specificity(b.declared), specificity(a.declared)), a.Compare(b))
+	})
+	return best.streamTargets(view, r)
+}
+
+// BuildHost builds a host of a socket that is not the Ingress input's. It is nil for a name that nothing serves.
+func BuildHost(view View, id model.HostID) (*model.Host, []problem.Problem) {
+	owner := ownerOf(view, string(id.Set), id)
+	if owner == nil || owner.socket.protocol == model.ListenTCP || owner.socket.udp() {
+		return nil, nil
+	}
+	b := &hostBuilder{view: view, report: &resolve.Report{}, name: id.Name}
+	host := &model.Host{Set: id.Set, Name: id.Name, Source: listenerSource(owner)}
+	attachments := attachedUnder(view, owner, covering(id.Name))
+	if owner.protocol == gatewayv1.TLSProtocolType {
+		host.Certificate, host.TCP = certificateOf(view, owner), streamOf(view, owner, attachments, b.report)
+		return host, b.report.Problems
+	}
+	if owner.terminates {
+		// Only the listener's own name has the certificate, so a handshake tells which listener it was for.
+		misdirected := model.Route{Match: model.Match{OtherHandshake: owner.Host.Name}}
+		host.Routes = []model.Route{misdirected.Answering(http.StatusMisdirectedRequest, "the connection was opened for another listener")}
+		if owner.Host == id {
+			host.Certificate = certificateOf(view, owner)
+		}
+	}
+	b.add(attachments)
+	policy := view.Policy()
+	host.Routes = append(host.Routes, hosting.Preamble(b.guarded() || len(policy.BlockedRanges) > 0, policy.BlockedHeaders)...)
+	for _, rule := range b.rules(nil) {
+		host.Routes = append(host.Routes, rule.Routes...)
+	}
+	host.Routes = slices.Clip(host.Routes)
+	hosting.UseBackends(view, host)
+	return host, b.report.Problems
+}
+
+// Guests is what the Gateways of the shared class bring to one of the Ingress input's hosts.
+func Guests(view View, name string, r *resolve.Report) (guests hosting.Guests) {
+	if view.Flags().SharedGatewayClass == "" {
+		return guests
+	}
+	id, names := model.HostID{Name: name}, covering(name)
+	ofIngress := len(view.IngressNamespaces(name)) > 0
+	if ofIngress {
+		names = names[:1] // Routes with wider names never reach into an Ingress's host.
+	}
+	b := &hostBuilder{view: view, report: r, name: name}
+	for _, socket := range []string{ingressHTTP, ingressHTTPS} {
+		owner := ownerOf(view, socket, id)
+		if owner == nil {
+			continue
+		}
+		attachments := attachedUnder(view, owner, names)
+		switch {
+		case owner.protocol == gatewayv1.TLSProtocolType && len(attachments) == 0:
+			guests.UnderTCP = owner.Host != id
+		case owner.protocol == gatewayv1.TLSProtocolType:
+			guests.Certificate, guests.TCP = certificateOf(view, owner), streamOf(view, owner, attachments, r)
+		case len(attachments) > 0 || !ofIngress && isolates(view, owner, id):
+			b.add(attachments)
+			guests.Certificate, guests.Rules = certificateOf(view, owner), b.rules
+		}
+		if len(attachments) > 0 && guests.Source == (model.Source{}) {
+			guests.Source = model.Source{Object: attachments[0].route.Ref, Field: "spec.hostnames"}
+		}
+	}
+	guests.Guarded = b.guarded()
+	return guests
+}
+
+// isolates reports whether a listener without routes must still have its host, to keep out those of a wider
+// listener. Otherwise it takes nothing, so that adding it before its routes loses no request.
+func isolates(view View, l *Listener, id model.HostID) bool {
+	if _, reserved := hosting.ReservedBy(view.Flags().HostOwners, l.ID.Parent.Namespace, id.Name); reserved || l.Host != id {
+		return false
+	}
+	return slices.ContainsFunc(covering(id.Name)[1:], func(wider string) bool {
+		return slices.ContainsFunc(view.Attachments(model.HostID{Name: wider}), func(a *Attachment) bool {
+			return a.listener.socket.name == l.socket.name
+		})
+	})
+}

@@ -1,0 +1,159 @@
+package ingress
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/guard"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
+)
+
+// Namespaces are those of the Ingresses that serve a host, sorted. One that only answers ACME
+// challenges does not count, or it would take the host from the routes whose certificate it is for.
+func Namespaces(view View, name string) (namespaces []string) {
+	h := findHost(view, name, nil)
+	if h == nil {
+		return nil
+	}
+	for _, ing := range h.ingresses {
+		paths := ing.rulesFor(h.primary).paths
+		if len(paths) == 0 || slices.ContainsFunc(paths, func(p path) bool { return !p.challenge() }) {
+			namespaces = append(namespaces, ing.Ref.Namespace)
+		}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}
+
+// PolicyOf is what the ConfigMap asks of another input's routes.
+func PolicyOf(config *Config) hosting.Policy {
+	global := config.global
+	guards := func(annotations map[string]string) (guard.Settings, []annotation.Finding) {
+		settings, findings := global.ParseGuards(annotations)
+		if key := config.brokenClientKey; key != "" && (settings.TestsAddress() || len(global.BlockedRanges) > 0) {
+			findings = append(findings, annotation.Finding{Closes: annotation.AllPaths, Problem: clientUnknown(key)})
+		}
+		return settings, findings
+	}
+	return hosting.Policy{Guards: guards, AnyNamespace: global.CrossNamespace,
+		BlockedRanges: global.BlockedRanges, BlockedHeaders: global.BlockedHeaders}
+}
+
+// guestRoutes has, for each of the server's places, the routes of the guests that go ahead of it.
+// Its last entry has those that go after them all.
+func guestRoutes(s *server) [][]model.Route {
+	ahead := make([][]model.Route, len(s.places)+1)
+	if s.guests.Rules == nil {
+		return ahead
+	}
+	for _, guest := range s.guests.Rules(s.snippet.Addresses) {
+		at := 0
+		for i, p := range s.places {
+			if p.precedes(&guest) {
+				at = i + 1
+			}
+		}
+		ahead[at] = append(ahead[at], guest.Routes...)
+		reportShadowed(s, &guest, s.places[:at])
+		reportBypassed(s, &guest, s.places[at:])
+	}
+	return ahead
+}
+
+// start is the text with which every path of the rule starts, in the form of hosting.Rule.Path.
+func (r *rule) start() string {
+	if !r.isRegex {
+		return r.order
+	}
+	return strings.TrimRight(cmp.Or(r.path.closedUnder, pattern.LiteralPrefix(r.path.text)), "/")
+}
+
+func (r *rule) exact() bool { return r.path.exact() && !r.isRegex }
+
+// precedes reports whether a place must be tried before a guest. The longer path wins, and the Ingress
+// wins a tie. A location of the server snippet may be a guard, so it keeps all that it can match.
+func (p place) precedes(guest *hosting.Rule) bool {
+	switch r := p.rule; {
+	case r == nil:
+		prefix := p.block.Prefix
+		return strings.HasPrefix(guest.Path, prefix) || strings.HasPrefix(prefix, guest.Path)
+	case r.challenge || r.fallback:
+		return r.challenge
+	case guest.Exact:
+		return r.exact() && r.start() == guest.Path
+	default:
+		return strings.HasPrefix(r.start(), guest.Path)
+	}
+}
+
+func reportShadowed(s *server, guest *hosting.Rule, earlier []place) {
+	for _, p := range earlier {
+		if r := p.rule; r != nil && !r.isRegex && r.order == guest.Path && r.exact() == guest.Exact {
+			reason := r.ing.Ref.String() + " has " + r.path.text + " on " + s.name
+			loser := model.Loser{Source: guest.Source, Path: r.path.text, Regex: r.match.Regex, Reason: reason}
+			if !slices.Contains(s.losers, loser) {
+				s.losers = append(s.losers, loser)
+			}
+			s.guestReport.Add(guest.Source.Object, problem.Problem{
+				Code: problem.RouteShadowed, Field: guest.Source.Field, Value: r.path.text, Message: reason,
+				Instead: "the Ingress gets these requests", Fix: "delete the path from the Ingress when the route is to take over",
+			})
+		}
+	}
+}
+
+// reportBypassed tells a guest of the guards that its requests would have met on the Ingresses' rules.
+func reportBypassed(s *server, guest *hosting.Rule, later []place) {
+	for _, p := range later {
+		r := p.rule
+		if r == nil || r.path.service == nil || !r.overlaps(guest) {
+			continue
+		}
+		if lacks := missingGuard(r, guest.Guards); lacks != "" {
+			s.guestReport.Add(guest.Source.Object, problem.Problem{
+				Code: problem.GuardBypassed, Field: guest.Source.Field, Value: cmp.Or(guest.Path, "/"),
+				Message: "it takes requests from " + r.path.text + " of " + r.ing.Ref.String() + " on " + s.name + ", without its " + lacks,
+				Fix:     "put the same guard on the route, unless these requests are meant to be open",
+			})
+		}
+		if !r.isRegex && !r.exact() {
+			return // No later rule would have had any of these requests.
+		}
+	}
+}
+
+// overlaps reports whether a rule that yields to a guest would otherwise get some of its requests.
+func (r *rule) overlaps(guest *hosting.Rule) bool {
+	switch {
+	case r.isRegex:
+		return strings.HasPrefix(strings.ToLower(guest.Path), strings.ToLower(r.start()))
+	case r.exact():
+		return false
+	default:
+		return strings.HasPrefix(guest.Path+"/", r.order+"/")
+	}
+}
+
+// missingGuard names a guard of the rule that the settings do not have in the same form.
+func missingGuard(r *rule, has *guard.Settings) string {
+	switch o := r.ing.options; {
+	case r.ing.closed.paths && r.ing.hasGuard:
+		return "guards"
+	case o.TestsAddress() && !reflect.DeepEqual(o.Access, has.Access):
+		return "address list"
+	case o.Basic.Enabled && (!has.Basic.Enabled || has.Basic.Secret != o.Basic.Secret):
+		return "password"
+	case o.External.Enabled() && (!has.External.Enabled() || !slices.Equal(has.External.URL, o.External.URL)):
+		return "auth server"
+	case restricts(o.Snippet):
+		return "snippet"
+	default:
+		return ""
+	}
+}
