@@ -16,10 +16,15 @@ type Fault struct {
 	Reason string
 }
 
+// setAside are the kinds, besides routes, whose translation heeds a quarantine.
+var setAside = []object.Kind{
+	object.Ingress, object.Secret, object.Service, object.ConfigMap, object.Gateway, object.ListenerSet,
+}
+
 // quarantinable keeps one fault for each object that can be set aside.
 func quarantinable(faults []Fault) []Fault {
 	faults = slices.DeleteFunc(faults, func(f Fault) bool {
-		return f.Object.Kind != object.Ingress && f.Object.Kind != object.Secret && f.Object.Kind != object.Service
+		return !f.Object.Kind.IsRoute() && !slices.Contains(setAside, f.Object.Kind)
 	})
 	slices.SortFunc(faults, func(a, b Fault) int { return cmp.Or(a.Object.Compare(b.Object), cmp.Compare(a.Reason, b.Reason)) })
 	return slices.CompactFunc(faults, func(a, b Fault) bool { return a.Object == b.Object })
@@ -89,6 +94,9 @@ func blameChain(l *listener, rejection xds.Rejection) object.Ref {
 }
 
 func blameSecret(l *listener, rejection xds.Rejection) object.Ref {
+	if l.ClientValidation != nil && isRejected(xds.NewResource(listenerTrust(l.site)), rejection) {
+		return l.ClientValidation.Trust.Source.Object
+	}
 	name := strings.TrimPrefix(strings.TrimPrefix(rejection.Name, chainSecretPrefix), trustSecretPrefix)
 	name, _, _ = strings.Cut(strings.TrimPrefix(name, l.qualified("")), "/")
 	host := l.hosts[name]

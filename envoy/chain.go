@@ -30,8 +30,20 @@ func passthroughChain(s site, host string) *listenerv3.FilterChain {
 	return &listenerv3.FilterChain{Filters: edgeFilters(s.edge, tcpProxyTo("passthrough", passthroughCluster(s, host), s.edge))}
 }
 
+// streamChain passes a host's connections on. It ends TLS unless context is nil.
+func streamChain(s site, targets []model.Target, context *tlsv3.DownstreamTlsContext) *listenerv3.FilterChain {
+	filter := tcpProxyBetween("tls_route", targets, s.edge)
+	if context == nil {
+		return &listenerv3.FilterChain{Filters: edgeFilters(s.edge, filter)}
+	}
+	context.CommonTlsContext.AlpnProtocols = nil // Only the backend knows what it speaks.
+	return tlsChain(s.edge, context, filter)
+}
+
 // serving gives a chain its names. Under a matcher Envoy ignores the match, but a trial needs it.
 func serving(chain *listenerv3.FilterChain, names ...string) *listenerv3.FilterChain {
-	chain.Name, chain.FilterChainMatch = names[0], &listenerv3.FilterChainMatch{ServerNames: names}
+	if chain.Name = names[0]; chain.Name != model.CatchAll {
+		chain.FilterChainMatch = &listenerv3.FilterChainMatch{ServerNames: names}
+	}
 	return chain
 }

@@ -8,6 +8,7 @@ import (
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
@@ -24,10 +25,12 @@ type tlsListener struct {
 	// proof that of the listener on which Envoy checks it first.
 	manager, proof string
 	managerBytes   int
-	chains         partList
-	prefetch       prefetchLists
-	passthrough    passthroughHosts
-	dirty          bool
+	// trust names the secret with which every client is checked, or is empty.
+	trust       string
+	chains      partList
+	prefetch    prefetchLists
+	passthrough passthroughHosts
+	dirty       bool
 }
 
 const (
@@ -56,6 +59,11 @@ func newTLSListener(s site) (*tlsListener, []xds.Spec) {
 	proof.After = scopesListener
 	t := &tlsListener{site: s, manager: extension.Name, proof: proof.Name, passthrough: newPassthroughHosts(s), dirty: true}
 	t.managerBytes = len(extension.Head)
+	if s.ClientValidation != nil {
+		trust := listenerTrust(s)
+		t.trust = trust.Name
+		return t, []xds.Spec{extension, proof, trust}
+	}
 	return t, []xds.Spec{extension, proof}
 }
 
@@ -133,11 +141,21 @@ func (t *tlsListener) hostChain(host *model.Host) *listenerv3.FilterChain {
 	if host.Passthrough != nil {
 		return passthroughChain(t.site, host.Name)
 	}
+	if host.Certificate == nil && len(host.TCP) > 0 {
+		return streamChain(t.site, host.TCP, nil)
+	}
 	if host.Certificate == nil || t.selectsOnDemand(host) {
 		return nil
 	}
 	context := presenting(serverContext(t.edge, host.TLS), secretName(t.site, host))
-	if !asksForCertificate(host) {
+	switch {
+	case len(host.TCP) > 0:
+		return streamChain(t.site, host.TCP, context)
+	case t.trust != "":
+		context = withoutResumption(trusting(context, t.trust))
+		context.RequireClientCertificate = wrapperspb.Bool(!t.ClientValidation.Optional)
+		return t.sharedChain(context)
+	case !asksForCertificate(host):
 		return t.sharedChain(context)
 	}
 	manager := routeByTable(hcm.New(t.edge, t.Listener, hcm.Secure), privateTableName(t.site, host.Name))
@@ -154,7 +172,7 @@ func (t *tlsListener) assemble(out *output) {
 	l := secureListener(t.site)
 	fallback := presenting(serverContext(t.edge, nil), defaultSecret)
 	// Envoy closes a connection for which it has no chain.
-	if !t.edge.RejectUnknownSNI || t.Name != mainTLSListener {
+	if !t.Dedicated && (!t.edge.RejectUnknownSNI || t.Name != mainTLSListener) {
 		l.DefaultFilterChain = t.sharedChain(fallback)
 	}
 	constant := fallback

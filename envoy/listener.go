@@ -1,6 +1,8 @@
 package envoy
 
 import (
+	"slices"
+
 	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/lib/sizing"
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -53,6 +55,9 @@ func (l *listener) setHost(out *output, name string, old, host *model.Host) {
 
 // assemble puts out the resources that several hosts share, if any of those has changed.
 func (l *listener) assemble(out *output, all backends, changed map[model.BackendID]*model.Backend) {
+	if sharesDatagrams(l.site) {
+		l.assembleShares(out, all, changed)
+	}
 	if l.tables != nil {
 		l.tables.assemble(out)
 	}
@@ -63,6 +68,17 @@ func (l *listener) assemble(out *output, all backends, changed map[model.Backend
 		l.tls.assemble(out)
 		l.tls.passthrough.assemble(out, all, changed)
 	}
+}
+
+// assembleShares puts out the endpoints of a UDP listener's own cluster, at first and when a backend changes.
+func (l *listener) assembleShares(out *output, all backends, changed map[model.BackendID]*model.Backend) {
+	key := xds.Key{Type: xds.Endpoints, Name: datagramCluster(l.site)}
+	if !slices.Contains(l.fixed, key) {
+		l.fixed = append(l.fixed, key)
+	} else if !slices.ContainsFunc(l.Targets, func(t model.Target) bool { return changed[t.Backend] != nil }) {
+		return
+	}
+	out.put(shares(l.site, all))
 }
 
 // remove withdraws all of the listener's resources.

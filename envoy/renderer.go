@@ -88,7 +88,7 @@ func (r *Renderer) Render(d model.Delta) (xds.Update, []Fault) {
 		r.setHost(out, id, d.Hosts[id])
 	}
 	for _, l := range replaced {
-		if l != nil {
+		if l != nil && l.Port != 0 {
 			r.addListener(out, l)
 		}
 	}

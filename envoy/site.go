@@ -44,5 +44,5 @@ func (s site) onDemand() bool { return s.large && s.Name == mainTLSListener }
 // from the others' in its certificate alone.
 func (s site) selectsOnDemand(host *model.Host) bool {
 	return s.onDemand() && host.Certificate != nil && host.TLS == nil && host.ClientAuth == nil &&
-		!strings.Contains(host.Name, "*")
+		len(host.TCP) == 0 && !strings.Contains(host.Name, "*")
 }

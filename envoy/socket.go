@@ -11,6 +11,7 @@ import (
 	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/tls_inspector/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	netrbacv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/rbac/v3"
+	earlyv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/early_header_mutation/header_mutation/v3"
 	inputsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/matching/common_inputs/network/v3"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/envoy/internal/hcm"
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -121,7 +123,13 @@ func routeByTable(m *hcmv3.HttpConnectionManager, table string) *hcmv3.HttpConne
 
 // sharedManager routes by the tables that a listener's hosts share.
 func sharedManager(s site, kind hcm.Kind) *hcmv3.HttpConnectionManager {
-	return routeByShard(hcm.New(s.edge, s.Listener, kind), s)
+	m := hcm.New(s.edge, s.Listener, kind)
+	if s.Dedicated && kind == hcm.Secure {
+		set := []*corev3.HeaderValueOption{pack.SetHeader(routing.ChainHeader, "%FILTER_CHAIN_NAME%")}
+		m.EarlyHeaderMutationExtensions = append(m.EarlyHeaderMutationExtensions,
+			pack.Extension("chain", &earlyv3.HeaderMutation{Mutations: routing.Mutations(nil, set)}))
+	}
+	return routeByShard(m, s)
 }
 
 // bareManager is for listeners that serve no tenant.

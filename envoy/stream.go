@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/logformat"
+	"github.com/lintel-ingress/lintel/envoy/internal/routing"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/xds"
 )
@@ -20,6 +21,9 @@ import (
 // streamSpecs are all the resources of a TCP or UDP listener.
 func streamSpecs(s site) (specs []xds.Spec) {
 	listeners, clusters := streamResources(s)
+	if sharesDatagrams(s) {
+		clusters = append(clusters, sharingCluster(s))
+	}
 	for _, l := range listeners {
 		specs = append(specs, listenerSpec(l))
 	}
@@ -38,7 +42,7 @@ func streamListener(s site) *listenerv3.Listener {
 			AccessLog:   logformat.Sessions(edge, s.Listener),
 			IdleTimeout: durationpb.New(edge.StreamIdleTimeout),
 			RouteSpecifier: &udpv3.UdpProxyConfig_Matcher{Matcher: &xdsmatcherv3.Matcher{
-				OnNoMatch: action("route", &udpv3.Route{Cluster: s.Backend.Name()}),
+				OnNoMatch: action("route", &udpv3.Route{Cluster: datagramCluster(s)}),
 			}},
 			// Envoy drops longer datagrams, and its own limit is 1,500 bytes.
 			UpstreamSocketConfig: datagrams(),
@@ -47,6 +51,9 @@ func streamListener(s site) *listenerv3.Listener {
 		return l
 	}
 	filters := []*listenerv3.Filter{tcpProxy(name, s.Backend, edge)}
+	if len(s.Targets) > 0 {
+		filters[0] = tcpProxyBetween(name, s.Targets, edge)
+	}
 	if s.AcceptProxyProtocol {
 		expectProxyProtocol(l, edge)
 		filters = edgeFilters(edge, filters[0])
@@ -65,10 +72,27 @@ func tcpProxy(statPrefix string, to model.BackendID, edge *model.Edge) *listener
 }
 
 func tcpProxyTo(statPrefix, cluster string, edge *model.Edge) *listenerv3.Filter {
-	return networkFilter("tcp", &tcpv3.TcpProxy{
+	proxy := tcpSettings(statPrefix, edge)
+	proxy.ClusterSpecifier = &tcpv3.TcpProxy_Cluster{Cluster: cluster}
+	return networkFilter("tcp", proxy)
+}
+
+// tcpProxyBetween shares connections by weight.
+func tcpProxyBetween(statPrefix string, targets []model.Target, edge *model.Edge) *listenerv3.Filter {
+	weighted := &tcpv3.TcpProxy_WeightedCluster{}
+	for _, t := range targets {
+		weighted.Clusters = append(weighted.Clusters,
+			&tcpv3.TcpProxy_WeightedCluster_ClusterWeight{Name: routing.ClusterOf(t), Weight: t.Weight})
+	}
+	proxy := tcpSettings(statPrefix, edge)
+	proxy.ClusterSpecifier = &tcpv3.TcpProxy_WeightedClusters{WeightedClusters: weighted}
+	return networkFilter("tcp", proxy)
+}
+
+func tcpSettings(statPrefix string, edge *model.Edge) *tcpv3.TcpProxy {
+	return &tcpv3.TcpProxy{
 		StatPrefix:         statPrefix,
-		ClusterSpecifier:   &tcpv3.TcpProxy_Cluster{Cluster: cluster},
 		IdleTimeout:        durationpb.New(edge.StreamIdleTimeout),
 		MaxConnectAttempts: wrapperspb.UInt32(cmp.Or(edge.StreamAttempts, model.DefaultStreamAttempts)),
-	})
+	}
 }

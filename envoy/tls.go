@@ -86,9 +86,22 @@ func clientValidation(host *model.Host) *tlsv3.CertificateValidationContext {
 // trustSecret has its content's hash in its name, so that a new CA or CRL drains the connections
 // that the old one let in.
 func trustSecret(s site, host *model.Host) *xds.Resource {
-	spec := xds.Spec{Key: xds.Key{Type: xds.Secret}, Head: encodeTrust(clientValidation(host)), TriedAs: xds.TrustTrial}
-	spec.Name = trustSecretPrefix + s.qualified(host.Name) + "/" + xds.NewResource(spec).Digest.String()
-	return xds.NewResource(spec)
+	return xds.NewResource(trustSpec(s.qualified(host.Name), clientValidation(host)))
+}
+
+// listenerTrust is the secret of a listener with ClientValidation. No host has an underscore.
+func listenerTrust(s site) xds.Spec {
+	context := validation(&s.ClientValidation.Trust)
+	if s.ClientValidation.Optional {
+		context.TrustChainVerification = tlsv3.CertificateValidationContext_ACCEPT_UNTRUSTED
+	}
+	return trustSpec(s.qualified("_clients"), context)
+}
+
+func trustSpec(owner string, context *tlsv3.CertificateValidationContext) xds.Spec {
+	spec := xds.Spec{Key: xds.Key{Type: xds.Secret}, Head: encodeTrust(context), TriedAs: xds.TrustTrial}
+	spec.Name = trustSecretPrefix + owner + "/" + xds.NewResource(spec).Digest.String()
+	return spec
 }
 
 func encodeTrust(context *tlsv3.CertificateValidationContext) []byte {
@@ -216,11 +229,32 @@ func clientContext(b *model.Backend) *tlsv3.UpstreamTlsContext {
 		common.TlsCertificates = []*tlsv3.TlsCertificate{tlsCertificate(b.ClientCertificate)}
 	}
 	if variant.TLS.VerifyName != "" {
-		context := validation(b.Trust)
-		context.MatchTypedSubjectAltNames = matchingName(variant.TLS.VerifyName)
-		common.ValidationContextType = &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: context}
+		common.ValidationContextType = &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: backendValidation(b)}
 	}
 	return &tlsv3.UpstreamTlsContext{CommonTlsContext: common, Sni: variant.TLS.SNI}
+}
+
+// systemRoots is where Envoy's images have their CAs.
+const systemRoots = "/etc/ssl/certs/ca-certificates.crt"
+
+func backendValidation(b *model.Backend) *tlsv3.CertificateValidationContext {
+	tls := b.ID.Variant.TLS
+	context := &tlsv3.CertificateValidationContext{
+		TrustedCa: &corev3.DataSource{Specifier: &corev3.DataSource_Filename{Filename: systemRoots}},
+	}
+	if !tls.SystemRoots {
+		context = validation(b.Trust)
+	}
+	for name := range strings.FieldsSeq(tls.AltNames) {
+		kind, text, _ := strings.Cut(name, ":")
+		context.MatchTypedSubjectAltNames = append(context.MatchTypedSubjectAltNames, &tlsv3.SubjectAltNameMatcher{
+			SanType: tlsv3.SubjectAltNameMatcher_SanType(tlsv3.SubjectAltNameMatcher_SanType_value[kind]), Matcher: pack.Exact(text),
+		})
+	}
+	if tls.AltNames == "" {
+		context.MatchTypedSubjectAltNames = matchingName(tls.VerifyName)
+	}
+	return context
 }
 
 func matchingName(name string) []*tlsv3.SubjectAltNameMatcher {

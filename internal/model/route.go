@@ -232,6 +232,8 @@ type Retry struct {
 
 // Affinity keeps a client on one pod with a cookie.
 type Affinity struct {
+	// Header, with Persistent, names the pod in the header of that Name, and sets no cookie.
+	Header bool `json:"header,omitempty"`
 	// Persistent names the pod in the cookie; otherwise the cookie is hashed.
 	Persistent bool          `json:"persistent,omitempty"`
 	Name       string        `json:"name"`

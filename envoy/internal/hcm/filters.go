@@ -52,6 +52,7 @@ func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 		{routing.ConcurrencyFilter, concurrency(), false},
 		{routing.AddressFilter, &rbacv3.RBAC{}, false},
 		{routing.AuthFilter, auth(), false},
+		{routing.CheckFilter, &chainv3.FilterChainConfig{}, false},
 		{routing.SessionFilter, &sessionv3.StatefulSession{}, false},
 		{routing.BandwidthFilter, &bandwidthv3.BandwidthLimit{StatPrefix: routing.BandwidthFilter}, true},
 		{routing.RewritesFilter, &luav3.Lua{

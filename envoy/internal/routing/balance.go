@@ -4,7 +4,9 @@ import (
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	sessionv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/stateful_session/v3"
 	cookiev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/stateful_session/cookie/v3"
+	sessionheaderv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/http/stateful_session/header/v3"
 	httpv3 "github.com/envoyproxy/go-control-plane/envoy/type/http/v3"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
@@ -25,11 +27,11 @@ var hashedHeaders = map[model.Variable]variable{
 
 func (b *builder) balance(action *routev3.RouteAction, f *model.Forward) {
 	switch a := f.Affinity; {
+	case a != nil && a.Header:
+		b.keepSession("envoy.http.stateful_session.header", &sessionheaderv3.HeaderBasedSessionState{Name: a.Name})
 	case a != nil && a.Persistent:
 		cookie := &httpv3.Cookie{Name: a.Name, Path: a.Path, Ttl: durationpb.New(a.MaxAge), Attributes: b.cookieAttributes(a)}
-		b.enable(SessionFilter, &sessionv3.StatefulSessionPerRoute{Override: &sessionv3.StatefulSessionPerRoute_StatefulSession{
-			StatefulSession: &sessionv3.StatefulSession{SessionState: pack.Extension("envoy.http.stateful_session.cookie", &cookiev3.CookieBasedSessionState{Cookie: cookie})},
-		}})
+		b.keepSession("envoy.http.stateful_session.cookie", &cookiev3.CookieBasedSessionState{Cookie: cookie})
 	case a != nil:
 		cookie := &routev3.RouteAction_HashPolicy_Cookie{Name: a.Name, Path: a.Path, Ttl: durationpb.New(a.MaxAge)}
 		for _, attribute := range b.cookieAttributes(a) {
@@ -44,6 +46,12 @@ func (b *builder) balance(action *routev3.RouteAction, f *model.Forward) {
 			}
 		}
 	}
+}
+
+func (b *builder) keepSession(extension string, state proto.Message) {
+	b.enable(SessionFilter, &sessionv3.StatefulSessionPerRoute{Override: &sessionv3.StatefulSessionPerRoute_StatefulSession{
+		StatefulSession: &sessionv3.StatefulSession{SessionState: pack.Extension(extension, state)},
+	}})
 }
 
 func (b *builder) cookieAttributes(a *model.Affinity) []*httpv3.CookieAttribute {

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	bandwidthv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/bandwidth_limit/v3"
 	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
@@ -14,13 +13,12 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/lintel-ingress/lintel/envoy/internal/pack"
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 func (b *builder) forward(f *model.Forward) {
 	// A zero timeout lifts Envoy's limit of 15 s on the whole exchange.
-	action := &routev3.RouteAction{Timeout: durationpb.New(0)}
+	action := &routev3.RouteAction{Timeout: durationpb.New(f.Timeout)}
 	b.out.Action = &routev3.Route_Route{Route: action}
 	// nginx keeps TRACE from backends, which would echo the request's credentials. The manager answers it.
 	notTrace := model.HeaderMatch{Name: ":method", Exact: http.MethodTrace, Invert: true}
@@ -29,16 +27,11 @@ func (b *builder) forward(f *model.Forward) {
 	if f.IdleTimeout != DefaultIdleTimeout {
 		action.IdleTimeout = durationpb.New(f.IdleTimeout)
 	}
-	targets(action, f.Targets)
+	b.targets(action, f.Targets)
 	b.rewrite(action, f)
 	b.balance(action, f)
 	b.resendAfterAnswers(f)
-	if m := f.Mirror; m != nil {
-		action.RequestMirrorPolicies = []*routev3.RouteAction_RequestMirrorPolicy{{
-			Cluster: m.Backend.Name(), HostRewriteLiteral: m.Host, DisableShadowHostSuffixAppend: true,
-			RequestHeadersMutations: Mutations(nil, []*corev3.HeaderValueOption{pack.SetHeader(model.MirroredHeader, "true")}),
-		}}
-	}
+	action.RequestMirrorPolicies = mirrors(f)
 	if f.Buffer {
 		b.bufferEveryBody()
 	}
@@ -50,24 +43,6 @@ func (b *builder) forward(f *model.Forward) {
 	if f.Rewrites != nil {
 		b.enable(RewritesFilter, &luav3.LuaPerRoute{FilterContext: scriptInput(f.Rewrites)})
 	}
-}
-
-func targets(action *routev3.RouteAction, targets []model.Target) {
-	if len(targets) == 1 && targets[0].Cookie == "" {
-		action.ClusterSpecifier = &routev3.RouteAction_Cluster{Cluster: targets[0].Backend.Name()}
-		return
-	}
-	weighted := &routev3.WeightedCluster{}
-	for _, t := range targets {
-		cluster := &routev3.WeightedCluster_ClusterWeight{Name: t.Backend.Name(), Weight: wrapperspb.UInt32(t.Weight)}
-		if t.Cookie != "" {
-			cluster.ResponseHeadersToAdd = []*corev3.HeaderValueOption{
-				pack.Header("Set-Cookie", escape(t.Cookie), corev3.HeaderValueOption_APPEND_IF_EXISTS_OR_ADD),
-			}
-		}
-		weighted.Clusters = append(weighted.Clusters, cluster)
-	}
-	action.ClusterSpecifier = &routev3.RouteAction_WeightedClusters{WeightedClusters: weighted}
 }
 
 func (b *builder) rewrite(action *routev3.RouteAction, f *model.Forward) {

@@ -41,10 +41,14 @@ func stated(where, key string) string {
 
 func (b *builder) label() {
 	r, source := b.in, b.in.Source.Object
-	if source.Kind != object.Ingress {
+	switch {
+	case source.Kind == object.Ingress:
+		b.out.Name = source.Name
+	case source.Kind.IsRoute():
+		b.out.Name = strings.ToLower(string(source.Kind)) + "/" + source.Name
+	default:
 		return
 	}
-	b.out.Name = source.Name
 	elsewhere := func(t model.Target) bool {
 		return t.Backend.Namespace != source.Namespace || t.Backend.Service != r.Service
 	}
@@ -53,7 +57,8 @@ func (b *builder) label() {
 	}
 	fields := map[string]*structpb.Value{namespaceKey: structpb.NewStringValue(source.Namespace)}
 	// With the label on its redirect, a TLS host's change of backend would change both ports' tables.
-	if r.Service != "" && r.Redirect == nil {
+	// A route that shares its requests between Services leaves the label to the pod.
+	if r.Service != "" && r.Redirect == nil && (source.Kind == object.Ingress || r.Forward == nil) {
 		fields[serviceKey] = structpb.NewStringValue(r.Service)
 	}
 	b.out.Metadata = metadata(fields)

@@ -11,7 +11,8 @@ import (
 )
 
 func matchesAll(m model.Match) bool {
-	return m.Regex == "" && m.Scheme == "" && len(m.Headers) == 0 && m.Cookie == nil && m.ClientCert == ""
+	return m.Regex == "" && m.Scheme == "" && len(m.Headers)+len(m.Query) == 0 &&
+		m.Cookie == nil && m.ClientCert == "" && m.OtherHandshake == ""
 }
 
 func routeMatch(m model.Match) *routev3.RouteMatch {
@@ -23,6 +24,15 @@ func routeMatch(m model.Match) *routev3.RouteMatch {
 	}
 	for _, h := range m.Headers {
 		match.Headers = append(match.Headers, headerMatch(h))
+	}
+	if m.OtherHandshake != "" {
+		other := model.HeaderMatch{Name: ChainHeader, Exact: m.OtherHandshake, Invert: true}
+		match.Headers = append(match.Headers, headerMatch(other))
+	}
+	for _, q := range m.Query {
+		match.QueryParameters = append(match.QueryParameters, &routev3.QueryParameterMatcher{
+			Name: q.Name, QueryParameterMatchSpecifier: &routev3.QueryParameterMatcher_StringMatch{StringMatch: pack.Regex(q.Regex)},
+		})
 	}
 	if m.Cookie != nil {
 		match.Cookies = []*routev3.CookieMatcher{{Name: m.Cookie.Name, StringMatch: pack.Exact(m.Cookie.Value)}}

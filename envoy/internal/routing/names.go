@@ -45,6 +45,9 @@ const UpgradeHeader = "x-lintel-upgrade"
 // UpstreamUpgradeHeader carries that value past the router, which removes UpgradeHeader.
 const UpstreamUpgradeHeader = "x-lintel-upstream-upgrade"
 
+// ChainHeader names the host whose filter chain has the connection, on a dedicated TLS listener.
+const ChainHeader = "x-lintel-chain"
+
 // ShardHeader picks the route table. Its value is the listener's ShardPrefix and a number.
 const ShardHeader = "x-lintel-shard"
 

@@ -61,7 +61,10 @@ func SideCallRetries(repeatable bool) *routev3.RetryPolicy {
 // retryPolicy is wider for requests that may be sent again after the backend has seen them.
 func retryPolicy(f *model.Forward, wider bool) *routev3.RetryPolicy {
 	policy := &routev3.RetryPolicy{NumRetries: wrapperspb.UInt32(f.Retry.Retries)}
-	if f.ReadTimeout < f.IdleTimeout {
+	if f.TryTimeout > 0 {
+		policy.PerTryTimeout = durationpb.New(f.TryTimeout)
+	}
+	if f.ReadTimeout > 0 && f.ReadTimeout < f.IdleTimeout {
 		policy.PerTryIdleTimeout = durationpb.New(f.ReadTimeout)
 	}
 	if f.Retry.Retries == 0 {
@@ -69,6 +72,10 @@ func retryPolicy(f *model.Forward, wider bool) *routev3.RetryPolicy {
 	}
 	policy.RetryOn = "connect-failure,refused-stream,reset-before-request"
 	policy.RetryHostPredicate, policy.HostSelectionRetryMaxAttempts = anotherPod, podAttempts
+	if f.Retry.Backoff > 0 {
+		// Envoy draws each wait from zero up to this.
+		policy.RetryBackOff = &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(2 * f.Retry.Backoff)}
+	}
 	if wider && f.Retry.Reset {
 		policy.RetryOn += ",reset"
 	}

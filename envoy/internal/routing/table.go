@@ -50,6 +50,9 @@ func Table(s Site) *routev3.RouteConfiguration {
 		ResponseHeadersToRemove: model.HiddenHeaders(),
 		ResponseHeadersToAdd:    []*corev3.HeaderValueOption{pack.Header("Server", "envoy", corev3.HeaderValueOption_ADD_IF_ABSENT)},
 	}
+	if s.Listener.Dedicated {
+		table.RequestHeadersToRemove = append(table.RequestHeadersToRemove, ChainHeader)
+	}
 	if list := s.addresses(); list != nil {
 		setFilter(&table.TypedPerFilterConfig, AddressFilter, admission{addresses: list}.config())
 		// Its requests have passed their own route's guards.

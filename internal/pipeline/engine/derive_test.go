@@ -25,7 +25,7 @@ import (
 
 // buggy panics after the lookup that it is told to, as if over what that returned.
 type buggy struct {
-	translator.View
+	translator.GatewayView
 	after *string
 }
 
@@ -37,22 +37,22 @@ func (v buggy) trip(lookup string) {
 
 func (v buggy) Rejection(ref object.Ref) string {
 	defer v.trip("rejection " + ref.Name)
-	return v.View.Rejection(ref)
+	return v.GatewayView.Rejection(ref)
 }
 
 func (v buggy) EndpointSlices(ref object.Ref) []*discoveryv1.EndpointSlice {
 	defer v.trip("pods " + ref.Name)
-	return v.View.EndpointSlices(ref)
+	return v.GatewayView.EndpointSlices(ref)
 }
 
 func (v buggy) ConfigMap(ref object.Ref) *corev1.ConfigMap {
 	defer v.trip("configmap " + ref.Name)
-	return v.View.ConfigMap(ref)
+	return v.GatewayView.ConfigMap(ref)
 }
 
 func (v buggy) Claims(name string) []*translator.Ingress {
 	defer v.trip("claims " + name)
-	return v.View.Claims(name)
+	return v.GatewayView.Claims(name)
 }
 
 func objects(t *testing.T) []object.Change {
@@ -140,7 +140,7 @@ func TestPanicClosesWhatItHitUntilThatChanges(t *testing.T) {
 				flags.Waivers = append(flags.Waivers, settings.Waiver{Ingress: object.Ref{Kind: object.Ingress, Namespace: "ns", Name: "shop"}, Code: entry.Code})
 			}
 			e := New(flags, time.Now())
-			e.view = func(n *graph.Node) translator.View { return buggy{view{e, n}, &after} }
+			e.view = func(n *graph.Node) translator.GatewayView { return buggy{view{e, n}, &after} }
 			chain, key, err := certs.GenerateDefault(time.Now())
 			testenv.Must(t, err)
 			testenv.Must(t, e.SetDefaultCertificate(chain, key))

@@ -1,9 +1,8 @@
 package engine
 
 import (
-	"reflect"
-
 	"cmp"
+	"reflect"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/pipeline/graph"

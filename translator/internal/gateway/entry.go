@@ -72,7 +72,7 @@ func closed(route model.Route, cause problem.Code) model.Route {
 
 func failing(route model.Route, cause problem.Code, why string) model.Route {
 	route.Problem = cause
-	return route.Answering(http.StatusInternalServerError, why)
+	return route.Answering(route.InvalidStatus(), why)
 }
 
 // answers redirects or forwards the requests of a route, once they have passed its guards.
@@ -82,6 +82,11 @@ func (b *hostBuilder) answers(e *entry, route model.Route) []model.Route {
 		return []model.Route{closed(route, cause)}
 	}
 	f := &e.rule.filters
+	if f.auth != nil {
+		check := f.auth.check
+		check.Backend = f.auth.server.target(b.view, e.Attachment, b.report).Backend
+		route.Guards.Check, route.Early.Remove = &check, f.auth.forgeable()
+	}
 	var path model.Text
 	if f.path != nil {
 		path, route.Captures = newPath(f.path, e.match, e.guarded())
@@ -98,6 +103,7 @@ func (b *hostBuilder) answers(e *entry, route model.Route) []model.Route {
 		return []model.Route{failing(route, cause, "the rule has no usable backend")}
 	}
 	forward.Rewrite, forward.Request, forward.Affinity = path, f.request, e.rule.session
+	forward.KiBPerSecond = uint64(e.route.guards.settings.Limits.KiBPerSecond)
 	if f.host != "" {
 		forward.Host = model.Literal(f.host)
 	}
@@ -116,7 +122,7 @@ func (b *hostBuilder) answers(e *entry, route model.Route) []model.Route {
 // only a pod, so a second one names the backend.
 func withSessions(route model.Route) []model.Route {
 	session, targets := route.Forward.Affinity, route.Forward.Targets
-	if session == nil || len(targets) < 2 {
+	if session == nil || session.Header || len(targets) < 2 {
 		return []model.Route{route}
 	}
 	var routes []model.Route
@@ -144,23 +150,17 @@ func (b *hostBuilder) guardsOf(e *entry) (model.Guards, problem.Code) {
 		Owner:     object.Ref{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name + ":" + strings.ToLower(string(ref.Kind))},
 		Variables: syntax.Route{Namespace: ref.Namespace, Ingress: ref.Name},
 		Blocked:   b.view.Policy().BlockedRanges, MoreAddresses: b.addresses,
-		Basic: g.loaded.Basic, External: e.rule.filters.auth,
+		Basic: g.loaded.Basic,
 	}
 	if !strings.Contains(b.name, "*") {
 		route.Variables.Host = b.name
 	}
 	if g.settings.External.Enabled() {
 		var fault *problem.Problem
-		if route.External != nil {
-			fault = &problem.Problem{Code: problem.RuleInvalid, Field: e.rule.field + ".filters",
-				Message: "a request can be put to only one auth server, and the route has another",
-				Fix:     "keep either the ExternalAuth filter or the auth URL"}
-		} else {
-			route.External, fault = g.settings.External.Call(guard.Call{
-				View: b.view, Host: b.name, Path: e.match.declared, Variables: route.Variables,
-				Headers: g.loaded.CallHeaders, Locate: b.locate,
-			})
-		}
+		route.External, fault = g.settings.External.Call(guard.Call{
+			View: b.view, Host: b.name, Path: e.match.declared, Variables: route.Variables,
+			Headers: g.loaded.CallHeaders, Locate: b.locate,
+		})
 		if fault != nil {
 			fault.Closed = true
 			b.report.Add(ref, *fault)

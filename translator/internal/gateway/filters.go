@@ -27,7 +27,7 @@ type filters struct {
 	redirect *gatewayv1.HTTPRequestRedirectFilter
 	mirrors  []mirror
 	cors     *cors
-	auth     *model.ExternalAuth
+	auth     *externalAuth
 }
 
 type mirror struct {
@@ -86,6 +86,8 @@ func (p *ruleParser) readRuleFilter(r *rule, in *gatewayv1.HTTPRouteFilter, fiel
 			into.mirrors = append(into.mirrors, mirror{to, share})
 		}
 		return nil
+	case kind == gatewayv1.HTTPRouteFilterExternalAuth && in.ExternalAuth != nil:
+		return p.readAuth(r, in.ExternalAuth, field+".externalAuth")
 	case kind == gatewayv1.HTTPRouteFilterCORS && in.CORS != nil:
 		into.cors, f = readCORS(in.CORS, field+".cors")
 		return f

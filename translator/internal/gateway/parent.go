@@ -46,7 +46,7 @@ func classOf(view View, name string) (ours bool, refused *fault) {
 		refused = newFault(gatewayv1.GatewayClassReasonInvalidParameters, problem.GatewayInvalid, "spec.parametersRef", p.Name,
 			"Lintel reads no parameters", "remove the reference")
 	}
-	return gatewayapi.Serves(view.Flags(), class), refused
+	return gatewayapi.Serves(*view.Flags(), class), refused
 }
 
 // ParseGateway is nil for a Gateway that is gone or not ours.

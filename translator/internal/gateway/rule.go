@@ -44,9 +44,15 @@ func (p *ruleParser) unresolved(f *fault) {
 // invalid notes a part of a rule that cannot be used.
 func (p *ruleParser) invalid(r *rule, f *fault) {
 	if f != nil {
-		report(p.report, p.route.Ref, f)
-		r.invalid, r.failing, p.route.invalid = true, true, cmp.Or(p.route.invalid, f)
+		p.partlyInvalid(f)
+		r.invalid, r.failing = true, true
 	}
+}
+
+// partlyInvalid notes a part of a rule without which the rest can still be served.
+func (p *ruleParser) partlyInvalid(f *fault) {
+	report(p.report, p.route.Ref, f)
+	p.route.invalid = cmp.Or(p.route.invalid, f)
 }
 
 func (p *ruleParser) rule(spec *routeSpec, index int) rule {
@@ -89,13 +95,11 @@ func readMatches[M gatewayv1.HTTPRouteMatch | gatewayv1.GRPCRouteMatch](
 			r.matches = append(r.matches, m.widened())
 			p.invalid(r, f)
 		default:
-			failing := r.failing
 			f.Instead = "the match is left out"
-			p.invalid(r, f)
-			r.failing = failing
+			p.partlyInvalid(f)
 		}
 	}
-	r.invalid = r.failing && r.invalid || len(r.matches) == 0
+	r.invalid = r.invalid || len(r.matches) == 0
 }
 
 // defaultIdleTimeout ends an exchange in which nothing moves, unless the rule has a timeout of its own.
@@ -150,11 +154,13 @@ func (p *ruleParser) readSession(r *rule, in *gatewayv1.SessionPersistence, inde
 		p.invalid(r, unsupportedValue(r.field+".sessionPersistence.sessionName", r.session.Name,
 			"it is no name of a cookie or a header", "write "+syntax.Token.Accepts))
 	}
-	if kind := resolve.Or(in.Type, gatewayv1.CookieBasedSessionPersistence); kind != gatewayv1.CookieBasedSessionPersistence {
-		p.invalid(r, unsupportedValue(r.field+".sessionPersistence.type", string(kind), "sessions are kept by cookie only", "write Cookie"))
-	}
-	lifetime := p.duration(r, in.AbsoluteTimeout, "sessionPersistence.absoluteTimeout")
-	if c := in.CookieConfig; c != nil && resolve.Or(c.LifetimeType, "") == gatewayv1.PermanentCookieLifetimeType {
-		r.session.MaxAge = lifetime
+	// Only Max-Age can end a session on time, so even a cookie of the type Session gets one.
+	r.session.MaxAge = p.duration(r, in.AbsoluteTimeout, "sessionPersistence.absoluteTimeout")
+	r.session.Header = resolve.Or(in.Type, "") == gatewayv1.HeaderBasedSessionPersistence
+	if r.session.Header && (len(r.backends) > 1 || r.session.MaxAge > 0) {
+		f := unsupportedValue(r.field+".sessionPersistence.type", string(*in.Type),
+			"a session's header names only a pod, with no backend and no time", "write Cookie")
+		f.Instead = "a session keeps its pod for as long as the weights choose that pod's backend"
+		p.partlyInvalid(f)
 	}
 }

@@ -38,7 +38,9 @@ func requireClientCertificates(r *router, host *model.Host) {
 	}
 	for _, state := range admitted {
 		for _, route := range host.Routes {
-			route.Match.ClientCert, route.Guards.Subject, route.Early = state, client.Subject, identity(state, client.PassPEM)
+			early := identity(state, client.PassPEM)
+			early.Remove = append(early.Remove, route.Early.Remove...)
+			route.Match.ClientCert, route.Guards.Subject, route.Early = state, client.Subject, early
 			auth.Routes = append(auth.Routes, route)
 		}
 	}
