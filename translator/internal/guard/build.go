@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"cmp"
-	"net/http"
 	"net/netip"
 	"slices"
 	"time"
@@ -73,7 +71,7 @@ func (s *Settings) concurrency(r Route) *model.ConcurrencyLimit {
 		return nil
 	}
 	return &model.ConcurrencyLimit{Owner: r.Owner.Key(), Requests: l.Connections,
-		Status: cmp.Or(l.ConnectionStatus, http.StatusServiceUnavailable), Exempt: l.Exempt, Key: r.Variables.Bind(l.Key)}
+		Status: l.ConnectionStatus, Exempt: l.Exempt, Key: r.Variables.Bind(l.Key)}
 }
 
 func (s *Settings) rateLimit(r Route) *model.RateLimit {

@@ -7,6 +7,8 @@
 package guard
 
 import (
+	"net/http"
+
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
@@ -23,7 +25,10 @@ type Settings struct {
 
 // Defaults guard nothing.
 func Defaults() Settings {
-	return Settings{Limits: Limits{BurstMultiplier: 5}, External: DefaultExternal()}
+	return Settings{
+		Limits:   Limits{BurstMultiplier: 5, ConnectionStatus: http.StatusServiceUnavailable},
+		External: DefaultExternal(),
+	}
 }
 
 // Asks reports whether a request needs a password or an auth server's consent.
