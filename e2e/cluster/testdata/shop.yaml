@@ -36,7 +36,7 @@ spec:
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: {name: shop}
+metadata: {name: shop, labels: {moves: "true"}}
 spec:
   ingressClassName: envoy
   tls: [{hosts: [shop.test], secretName: shop}]
