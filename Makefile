@@ -27,10 +27,10 @@ demo: build ## Serve examples/ through a real Envoy; needs no cluster, Docker or
 test: unit e2e ## Run unit and e2e
 
 unit: tools ## Run each package's own tests with the race detector
-	$(RACE) $$(go list ./... | grep -Ev '/e2e(/differential|/scale|/upgrade)?$$')
+	$(RACE) $$(go list ./... | grep -Ev '/e2e(/differential|/routes|/scale|/upgrade)?$$')
 
 e2e: tools ## Test the binary on a real API server and real Envoys
-	$(TEST) -p 1 -timeout 20m ./e2e ./e2e/differential ./e2e/upgrade ./e2e/scale
+	$(TEST) -p 1 -timeout 20m ./e2e ./e2e/differential ./e2e/routes ./e2e/upgrade ./e2e/scale
 
 # The race detector would distort the memory that e2e/scale measures.
 e2e-race: tools ## Run e2e, but for its scale tests, on a binary with the race detector
