@@ -73,7 +73,7 @@ func (m *match) model(anySpelling bool) model.Match {
 }
 
 var (
-	plainPath = regexp.MustCompile(`^/(?:[-A-Za-z0-9/._~!$&'()*+,;=:@]|%[0-9a-fA-F]{2}){0,1023}$`)
+	plainPath = regexp.MustCompile(`^/(?:[-A-Za-z0-9/._~!$&'()*+,;=:@]|%[0-9a-fA-F]{2})*$`)
 	escape    = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
 )
 
@@ -126,7 +126,7 @@ func (m *match) readPath(in *gatewayv1.HTTPPathMatch, field string) *fault {
 		}
 	case kind != gatewayv1.PathMatchExact && kind != gatewayv1.PathMatchPathPrefix:
 		return unsupportedValue(field+".type", string(kind), "there is no such type", "write Exact, PathPrefix or RegularExpression")
-	case !plainPath.MatchString(m.declared):
+	case len(m.declared) > pattern.MaxLength || !plainPath.MatchString(m.declared):
 		return unsupportedValue(field+".value", m.declared, "it is not a path",
 			"start it with /, and escape every character that a URL cannot hold")
 	case kind == gatewayv1.PathMatchExact:
