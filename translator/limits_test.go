@@ -39,6 +39,8 @@ func large(f *settings.Flags) { f.Layout = settings.Large }
 func TestLimitsSpareRealUseAndRefuseOnlyTheirIngress(t *testing.T) {
 	regex, mutual := annotated("use-regex", "true"), annotated("auth-tls-secret", "bundle")
 	locations := snippetOf("server-snippet", 100, "location /x# { return 404; }")
+	steps := snippetOf("configuration-snippet", 2, "if ($http_x = #) { return 404; }")
+	ranges := annotated("allowlist-source-range", addressRanges(8000))
 	for name, test := range map[string]struct {
 		within, over []part
 		mention      string
@@ -50,8 +52,9 @@ func TestLimitsSpareRealUseAndRefuseOnlyTheirIngress(t *testing.T) {
 		"regexes in snippets": {[]part{rules(100, "h0.test", "/p#"), snippetOf("configuration-snippet", 5, `if ($uri ~ ^/x#/[^/]+) { return 404; }`)},
 			[]part{rules(100, "h0.test", "/p#"), snippetOf("configuration-snippet", 5, `if ($uri ~ "^/x#/[^/]{500}") { return 404; }`)}, "instructions"},
 		"server snippet":     {[]part{locations, rules(100, "h#.test", "/")}, []part{locations, rules(500, "h#.test", "/")}, "steps of snippets"},
-		"wildcard paths":     {[]part{rules(200, "*.w.test", "/p#")}, []part{rules(300, "*.w.test", "/p#")}, "64 times"},
-		"paths with no host": {[]part{rules(200, "", "/p#")}, []part{rules(300, "", "/p#")}, "64 times"},
+		"wildcard paths":     {[]part{rules(5000, "*.w.test", "/p#")}, []part{steps, rules(2000, "*.w.test", "/p#")}, "3 times"},
+		"paths with no host": {[]part{rules(5000, "", "/p#")}, []part{steps, rules(2000, "", "/p#")}, "3 times"},
+		"address lists":      {[]part{ranges, rules(5000, "h0.test", "/p#")}, []part{ranges, rules(40, "h#.test", "/")}, "bytes of lists"},
 		"CA bundle":          {[]part{mutual, rules(50, "h#.test", "/")}, []part{mutual, rules(100, "h#.test", "/")}, "auth-tls-secret"},
 		"headers": {[]part{rules(1, "h0.test", "/"), snippetOf("configuration-snippet", 400, "add_header X-# a always;")},
 			[]part{rules(1, "h0.test", "/"), snippetOf("configuration-snippet", 1001, "add_header X-# a always;")}, "configuration-snippet"},
@@ -171,5 +174,38 @@ func TestThousandsOfMistakesRaiseFewProblems(t *testing.T) {
 	wantMention(t, c.wantProblems("site", problem.TLSHostUnused), "not listed")
 	if n := len(c.Problems()); n != 100 {
 		t.Errorf("there are %d problems, want 100", n)
+	}
+}
+
+func addressRanges(n int) string {
+	var ranges []string
+	for i := range n {
+		ranges = append(ranges, fmt.Sprintf("10.%d.%d.0/24", i/128, i%128*2))
+	}
+	return strings.Join(ranges, ",")
+}
+
+func TestTheConfigMapsShareCounts(t *testing.T) {
+	var headers []string
+	for _, name := range numbered(100, "X-#") {
+		headers = append(headers, name, "a")
+	}
+	hosts, deny := rules(100, "h#.test", "/"), annotated("denylist-source-range", "192.0.2.0/24")
+	for _, test := range []struct {
+		key, value   string
+		within, over []part
+	}{
+		{"proxy-set-headers", "lintel/headers", []part{hosts}, []part{rules(2000, "h0.test", "/p#")}},
+		{"whitelist-source-range", addressRanges(8000), []part{hosts}, []part{hosts, deny}},
+		{"block-cidrs", addressRanges(8000), []part{hosts}, []part{hosts, deny}},
+	} {
+		c := newCluster(t)
+		c.configMap("lintel/headers", headers...)
+		c.ingress("big", test.over...)
+		c.wantProblems("big")
+		c.configMap("lintel/config", test.key, test.value)
+		wantMention(t, c.wantProblems("big", problem.LimitExceeded), "the controller's ConfigMap adds")
+		c.ingress("big", test.within...)
+		c.wantProblems("big")
 	}
 }

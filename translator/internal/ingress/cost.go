@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/lintel-ingress/lintel/internal/model"
-	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/limits"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
@@ -13,15 +12,15 @@ import (
 // loads are those of an Ingress's snippets.
 type loads struct{ location, server, auth snippet.Load }
 
-// measure gives each host its cost, and returns that of all hosts and aliases.
-func measure(ing *Ingress, layout settings.Layout, l loads) (total limits.Cost) {
+// measure gives each host its cost, and returns that of all hosts and aliases. lists is on every host.
+func measure(ing *Ingress, l loads, lists limits.Cost) (total limits.Cost) {
 	o := ing.options
 	eachRoute := limits.Cost{Routes: 1, Bytes: ing.routeSize,
 		Instructions: pattern.Size(o.Client.Subject) + pattern.Size(o.CORS.Origins) + pattern.Size(o.Canary.Pattern)}
 	branches, routes := 1+l.location.Routes, (1+l.location.Routes)*(1+l.auth.Routes)
 	eachPath := eachRoute.Times(routes).Plus(limits.Cost{Instructions: l.location.Instructions*(1+l.auth.Routes) + l.auth.Instructions*branches})
 	eachHost := limits.Cost{Routes: l.server.Routes - l.server.Rewrites, Bytes: l.server.StepBytes, Instructions: l.server.Instructions}.
-		Plus(eachPath.Times(l.server.Rewrites))
+		Plus(eachPath.Times(l.server.Rewrites)).Plus(lists)
 	size := pattern.PlainSize
 	if r := o.Rewriting; r.UseRegex || r.Target != nil || r.Unclear || o.Quirks.RegexSpreads {
 		size = pattern.PathSize
@@ -35,13 +34,13 @@ func measure(ing *Ingress, layout settings.Layout, l loads) (total limits.Cost) 
 			}
 			host.cost.Instructions += size(declared.text) * routes
 		}
-		n := limits.Copies(layout, host.name)
+		n := limits.Copies(host.name)
 		if !exactHost(host.name) && host.name != model.CatchAll {
 			ing.wildcardCopies += n
 		}
 		if i == 0 {
 			for _, alias := range ing.aliases {
-				n += limits.Copies(layout, alias)
+				n += limits.Copies(alias)
 			}
 		}
 		total = total.Plus(host.cost.Times(n))

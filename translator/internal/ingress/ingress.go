@@ -42,7 +42,7 @@ type Ingress struct {
 	routeSize int
 	// serverSize is the bytes that its server snippet adds to each route of its hosts.
 	serverSize int
-	// tables is how many route tables hold its Names, in all.
+	// tables is how many times its routes count, over all of its Names.
 	tables int
 	// wildcardCopies is how many times its wildcard hosts repeat the rules without a host.
 	wildcardCopies int

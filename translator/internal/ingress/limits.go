@@ -8,8 +8,8 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/settings"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/limits"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
@@ -38,16 +38,12 @@ func withinLimit(annotations map[string]string) (kept map[string]string, oversiz
 }
 
 // checkLimits measures an Ingress, and names the first limit that it is over.
-func checkLimits(ing *Ingress, layout settings.Layout, annotations map[string]string, oversized string) *problem.Problem {
+func checkLimits(ing *Ingress, global *options.Global, annotations map[string]string, oversized string) *problem.Problem {
 	o := ing.options
 	l := loads{o.Snippet.Load(), o.ServerSnippet.Load(), o.AuthSnippet.Load()}
-	ing.serverSize = l.server.SharedBytes
-	ing.routeSize = ing.referencedBytes + o.Snippet.Growth + o.AuthSnippet.Growth + ing.serverSize
-	for key, value := range annotations {
-		if annotation.Relevant(key) && key != annotation.Key("server-snippet") {
-			ing.routeSize += len(value)
-		}
-	}
+	own, shared := ownRepeats(ing, global, l, annotations), configMapRepeats(ing, global)
+	ing.serverSize = l.server.SharedBytes + l.server.Headers*limits.EntryBytes
+	ing.routeSize = own.eachRoute + shared.eachRoute
 	if oversized != "" {
 		message := fmt.Sprintf("it is over the limit of %d KiB", limits.MaxAnnotation>>10)
 		return new(limits.Exceeded(message, "shorten it").AtAnnotation(oversized, ""))
@@ -55,7 +51,7 @@ func checkLimits(ing *Ingress, layout settings.Layout, annotations map[string]st
 	if fault := cmp.Or(checkPaths(ing), checkHeaders(ing, l), checkAuthorities(ing)); fault != nil {
 		return fault
 	}
-	return checkCost(ing, layout, measure(ing, layout, l))
+	return checkCost(ing, measure(ing, l, own.eachHost.Plus(shared.eachHost)), own, shared)
 }
 
 // exceeded is a limit's problem with a field of the spec.
@@ -117,12 +113,12 @@ func checkAuthorities(ing *Ingress) *problem.Problem {
 		fmt.Sprintf("its CAs and revocation lists, copied for each host or backend, are over the limit of %d MiB", limits.MaxAuthorities>>20))
 }
 
-func checkCost(ing *Ingress, layout settings.Layout, total limits.Cost) *problem.Problem {
+func checkCost(ing *Ingress, total limits.Cost, own, shared repeats) *problem.Problem {
 	if !total.Excessive() {
 		return nil
 	}
 	counted, fix := "counted for each host and alias", limits.Split
-	if slices.ContainsFunc(ing.Names, func(name string) bool { return limits.Copies(layout, name) > 1 }) {
+	if slices.ContainsFunc(ing.Names, func(name string) bool { return limits.Copies(name) > 1 }) {
 		counted += fmt.Sprintf(" and %d times for a wildcard or no host", limits.WildcardCopies)
 		fix = "name its hosts in full, or " + fix
 	}
@@ -130,8 +126,18 @@ func checkCost(ing *Ingress, layout settings.Layout, total limits.Cost) *problem
 	case total.Routes > limits.MaxRoutes:
 		return exceeded("spec.rules", fix, fmt.Sprintf("its %d paths and steps of snippets, %s, are over the limit of %d", total.Routes, counted, limits.MaxRoutes))
 	case total.Bytes > limits.MaxRepeated:
-		return exceeded("spec.rules", fix, fmt.Sprintf("its %d paths and steps of snippets times %d bytes of annotations, users and headers, %s, are over the limit of %d MiB",
-			total.Routes, ing.routeSize, counted, limits.MaxRepeated>>20))
+		message := fmt.Sprintf("its %d paths and steps of snippets times %d bytes of annotations, users and headers",
+			total.Routes, ing.routeSize)
+		if lists := own.eachHost.Bytes + shared.eachHost.Bytes; lists > 0 {
+			message += fmt.Sprintf(", and %d bytes of lists", lists)
+		}
+		message += fmt.Sprintf(", %s, are over the limit of %d MiB", counted, limits.MaxRepeated>>20)
+		if shared.eachRoute+shared.eachHost.Bytes > 0 {
+			message += fmt.Sprintf("; the controller's ConfigMap adds %d of those bytes to each path and %d to each host",
+				shared.eachRoute, shared.eachHost.Bytes)
+			fix += ", or ask the operator to shorten the ConfigMap's headers and lists"
+		}
+		return exceeded("spec.rules", fix, message)
 	default:
 		return exceeded("spec.rules", "shorten repetitions such as {500}, or "+fix,
 			fmt.Sprintf("its paths and regexes, %s, are over the limit of %d instructions", counted, limits.MaxInstructions))
@@ -140,7 +146,7 @@ func checkCost(ing *Ingress, layout settings.Layout, total limits.Cost) *problem
 
 // shrink keeps what is refused small. Of a guarded Ingress, the paths that find no room are still
 // closed, so that no other rule serves them.
-func shrink(ing *Ingress, layout settings.Layout) {
+func shrink(ing *Ingress) {
 	declared, spent := ing.hosts, limits.Cost{}
 	full := func() bool {
 		return spent.Routes >= limits.MaxPaths || spent.Instructions >= limits.MaxInstructions/4
@@ -150,7 +156,7 @@ func shrink(ing *Ingress, layout settings.Layout) {
 		if host.dormant = full(); host.dormant && !ing.hasGuard {
 			break
 		}
-		n, kept, before := limits.Copies(layout, host.name), 0, spent
+		n, kept, before := limits.Copies(host.name), 0, spent
 		for host.cost = (limits.Cost{}); kept < len(host.paths) && !full(); kept++ {
 			host.cost = host.cost.Plus(limits.Cost{Routes: 1, Instructions: pattern.PlainSize(host.paths[kept].text)})
 			spent = before.Plus(host.cost.Times(n))

@@ -125,16 +125,15 @@ func (p *parser) followReferences() {
 }
 
 func (p *parser) enforceLimits(annotations map[string]string, oversized string) {
-	layout := p.view.Flags().Layout
-	if fault := checkLimits(p.Ingress, layout, annotations, oversized); fault != nil {
+	if fault := checkLimits(p.Ingress, p.config.global, annotations, oversized); fault != nil {
 		if oversized == annotation.Key("server-snippet") || oversized == annotation.Key("auth-tls-secret") {
 			p.closed.hosts = fault // These guard the whole host, and have not been read.
 		}
 		p.refuse(*fault)
-		shrink(p.Ingress, layout)
+		shrink(p.Ingress)
 	}
 	for _, name := range p.Names {
-		p.tables += limits.Copies(layout, name)
+		p.tables += limits.Copies(name)
 	}
 }
 

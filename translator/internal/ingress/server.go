@@ -197,7 +197,7 @@ func (s *server) spreadsTooFar(owner *Ingress, name string, each limits.Cost) bo
 			routes += ing.rulesFor(s.primary).cost.Routes
 		}
 	}
-	if !each.Times(routes * limits.Copies(s.view.Flags().Layout, s.name)).Excessive() {
+	if !each.Times(routes * limits.Copies(s.name)).Excessive() {
 		return false
 	}
 	message := fmt.Sprintf("it is too large for the %d paths of other Ingresses on %s to repeat", routes, s.name)

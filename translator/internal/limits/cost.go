@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/settings"
 )
 
 // Cost is what routes make every proxy hold, and read again with each change to their table.
@@ -27,9 +26,9 @@ func (c Cost) Excessive() bool {
 	return c.Routes > MaxRoutes || c.Bytes > MaxRepeated || c.Instructions > MaxInstructions
 }
 
-// Copies is how many route tables hold a host.
-func Copies(layout settings.Layout, host string) int {
-	if layout == settings.Large && strings.Contains(host, "*") {
+// Copies is how many times the routes of a host count.
+func Copies(host string) int {
+	if strings.Contains(host, "*") {
 		return WildcardCopies
 	}
 	return 1

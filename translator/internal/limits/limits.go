@@ -16,8 +16,13 @@ const (
 	// MaxRepeated bounds the bytes that those routes repeat, and MaxInstructions their regexes.
 	MaxRepeated     = 8 << 20
 	MaxInstructions = 1000000
-	// WildcardCopies is how many tables of the large layout hold a host that has no exact name.
-	WildcardCopies = 64
+	// EntryBytes is what a header or a status counts besides its text, as Envoy builds objects for each.
+	EntryBytes = 64
+	// RangeBytes is what an address range counts, on each host that has its list.
+	RangeBytes = 32
+	// WildcardCopies is how many times a host without an exact name counts. Every route table holds it, and
+	// tables are not split below three times what they repeat, so every tenant's change reads that much.
+	WildcardCopies = 3
 	// MaxAuthorities bounds the CA bundles and revocation lists, of which each host or backend has a copy.
 	MaxAuthorities = 16 << 20
 	// MaxChain keeps a host's copy of a certificate near what a TLS host costs anyway.

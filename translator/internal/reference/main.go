@@ -30,9 +30,9 @@ type facts struct {
 	SnippetRoutes, UnderWildcards                 int
 	AnnotationKiB, UsersKiB, TextKiB, RepeatedMiB int
 
-	Routes, AllInstructions, Copies, Share int
-	Headers, Variables, TextVariables      int
-	AuthoritiesMiB, ChainKiB, Searched     int
+	Routes, AllInstructions, Entry, Range, Copies, Share int
+	Headers, Variables, TextVariables                    int
+	AuthoritiesMiB, ChainKiB, Searched                   int
 }
 
 // Count is how many annotations have an outcome.
@@ -65,7 +65,8 @@ func write(folder string) error {
 		MaxPaths: limits.MaxPaths, MaxRegex: pattern.MaxLength, MaxInstructions: pattern.MaxInstructions,
 		SnippetRoutes: snippet.MaxRoutes, UnderWildcards: limits.MaxUnderWildcards,
 		AnnotationKiB: limits.MaxAnnotation >> 10, UsersKiB: limits.MaxUsers >> 10, TextKiB: syntax.MaxText >> 10, RepeatedMiB: limits.MaxRepeated >> 20,
-		Routes: limits.MaxRoutes, AllInstructions: limits.MaxInstructions, Copies: limits.WildcardCopies, Share: limits.UnderWildcardsShare,
+		Routes: limits.MaxRoutes, AllInstructions: limits.MaxInstructions,
+		Entry: limits.EntryBytes, Range: limits.RangeBytes, Copies: limits.WildcardCopies, Share: limits.UnderWildcardsShare,
 		Headers: limits.MaxHeaders, Variables: limits.MaxVariables, TextVariables: syntax.MaxVariables,
 		AuthoritiesMiB: limits.MaxAuthorities >> 20, ChainKiB: limits.MaxChain >> 10, Searched: limits.MaxSearched,
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/limits"
 )
 
 // ACMEPath is where certificate authorities look for the answer to a challenge.
@@ -43,6 +44,9 @@ type Global struct {
 	BlockedHeaders     []model.HeaderMatch
 	// AddHeaders and SetHeaders name ConfigMaps of response and request headers.
 	AddHeaders, SetHeaders string
+	// RouteBytes and HostCost are what the keys add to each route and to each host of an Ingress.
+	RouteBytes int
+	HostCost   limits.Cost
 
 	native, nginx *Options
 	policy        policy
@@ -108,6 +112,7 @@ func ParseGlobal(data map[string]string) (*Global, []problem.Problem) {
 		}
 	}
 	g.resolve()
+	g.measure()
 	for _, name := range names {
 		if value, ok := g.accepted[name]; ok && keys[name].differsAt != nil && keys[name].differsAt(g, value) {
 			p := about(name, value)

@@ -17,7 +17,7 @@ const (
 // Repeat describes the wildcard hosts of one Ingress, each of which repeats the rules that have no host.
 type Repeat struct {
 	By object.Ref
-	// Tables is how many route tables hold those hosts.
+	// Tables is how many times those hosts count, in all.
 	Tables int
 }
 
