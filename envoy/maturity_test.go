@@ -38,6 +38,7 @@ var unstableExtensions = map[string]string{
 	"filters/http/set_filter_state":                         "`set_filter_state`",
 	"filters/listener/set_filter_state":                     "`set_filter_state`",
 	"formatter/cel":                                         "`%CEL%`",
+	"http/custom_response/local_response_policy":            "`local_response_policy`",
 	"http/custom_response/redirect_policy":                  "`redirect_policy`",
 	"http/early_header_mutation/header_mutation":            "`early_header_mutation`",
 	"http/stateful_session/cookie":                          "`stateful_session.cookie`",

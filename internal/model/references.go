@@ -19,6 +19,11 @@ func (r *Route) Backends() []BackendID {
 			ids = append(ids, m.Backend)
 		}
 	}
+	for _, page := range r.Pages {
+		if page.Fetch != nil {
+			ids = append(ids, page.Fetch.Backend)
+		}
+	}
 	if r.ErrorPages != nil {
 		ids = append(ids, r.ErrorPages.Backend)
 	}

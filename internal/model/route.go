@@ -50,6 +50,8 @@ type Route struct {
 	// HSTS is the Strict-Transport-Security header on TLS connections.
 	HSTS       string      `json:"hsts,omitempty"`
 	ErrorPages *ErrorPages `json:"errorPages,omitempty"`
+	// Pages are tried in order, before ErrorPages.
+	Pages []Page `json:"pages,omitempty"`
 
 	NoAccessLog bool   `json:"noAccessLog,omitempty"`
 	Trace       *Trace `json:"trace,omitempty"`
@@ -172,8 +174,9 @@ type Trace struct {
 type Forward struct {
 	// Targets share the requests by weight.
 	Targets []Target `json:"targets"`
-	// Rewrite, unless empty, replaces the path. The query is kept.
-	Rewrite Text `json:"rewrite,omitempty"`
+	// Rewrite, unless empty, replaces the path. The query is kept, unless Query changes it.
+	Rewrite Text  `json:"rewrite,omitempty"`
+	Query   Query `json:"query,omitzero"`
 	// Host, unless empty, replaces the Host header.
 	Host    Text        `json:"host,omitempty"`
 	Request HeaderEdits `json:"request,omitzero"`
@@ -198,6 +201,7 @@ type Forward struct {
 	Mirror   *Mirror           `json:"mirror,omitempty"`
 	Mirrors  []Mirror          `json:"mirrors,omitempty"`
 	Rewrites *ResponseRewrites `json:"responseRewrites,omitempty"`
+	Body     *BodyEdits        `json:"body,omitempty"`
 }
 
 // Target is a backend and its share.

@@ -17,7 +17,12 @@ type Part struct {
 	Name string `json:"name,omitempty"`
 	// Group picks the Capture, 1 to 9.
 	Group int `json:"group,omitempty"`
+	// Regex, unless empty, takes the place of Route.Captures for this Capture, in any text.
+	Regex string `json:"regex,omitempty"`
 }
+
+// OfPath reports whether the part is the path, or is cut from it.
+func (p Part) OfPath() bool { return p.Variable == VarPath || p.Variable == VarCapture && p.Name == "" }
 
 // Variable is a part of the request.
 type Variable string

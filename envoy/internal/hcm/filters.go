@@ -34,6 +34,9 @@ import (
 //go:embed rewrites.lua
 var rewritesScript string
 
+//go:embed substitutions.lua
+var substitutionsScript string
+
 // filters is the fixed list. None of them may choose the route again: the first route decides which
 // are on, so a second would run without its guards.
 func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
@@ -79,9 +82,19 @@ func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 	// A body is buffered only once the guards have admitted its request.
 	list = append(list, bufferingFilters()...)
 	list = append(list, compressionFilters(edge)...)
+	list = append(list, substitutions()) // A response meets it before it is compressed.
 	last := router()
 	last.UpstreamHttpFilters = []*hcmv3.HttpFilter{stopIfAnswered(), filter("codec", &codecv3.UpstreamCodec{})}
 	return append(list, filter("router", last))
+}
+
+func substitutions() *hcmv3.HttpFilter {
+	off := filter(routing.SubstitutionsFilter, &luav3.Lua{
+		DefaultSourceCode: pack.Inline(substitutionsScript), ClearRouteCache: wrapperspb.Bool(false),
+		SharedVmId: routing.SubstitutionsFilter,
+	})
+	off.Disabled = true
+	return off
 }
 
 func router() *routerv3.Router {

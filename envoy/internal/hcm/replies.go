@@ -22,13 +22,16 @@ func gatewayErrors() *hcmv3.LocalReplyConfig {
 			Op: accesslogv3.ComparisonFilter_GE, Value: &corev3.RuntimeUInt32{DefaultValue: 950},
 		}},
 	}}
-	timedOut := &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_AndFilter{
-		AndFilter: &accesslogv3.AndFilter{Filters: []*accesslogv3.AccessLogFilter{flagged("UF"), slow}},
+	// An error page that takes the place of such an error is a reply with the same flags.
+	failed := &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_StatusCodeFilter{
+		StatusCodeFilter: &accesslogv3.StatusCodeFilter{Comparison: &accesslogv3.ComparisonFilter{
+			Op: accesslogv3.ComparisonFilter_GE, Value: &corev3.RuntimeUInt32{DefaultValue: http.StatusInternalServerError},
+		}},
 	}}
 	return &hcmv3.LocalReplyConfig{Mappers: []*hcmv3.ResponseMapper{
 		refuseTrace(),
-		reply(timedOut, http.StatusGatewayTimeout),
-		reply(flagged("UF", "UC", "UR"), http.StatusBadGateway),
+		reply(allOf(flagged("UF"), slow, failed), http.StatusGatewayTimeout),
+		reply(allOf(flagged("UF", "UC", "UR"), failed), http.StatusBadGateway),
 	}}
 }
 
@@ -47,6 +50,12 @@ func refuseTrace() *hcmv3.ResponseMapper {
 // reply also replaces Envoy's own text, which can quote pod addresses and TLS errors.
 func reply(when *accesslogv3.AccessLogFilter, status int) *hcmv3.ResponseMapper {
 	return &hcmv3.ResponseMapper{Filter: when, StatusCode: wrapperspb.UInt32(uint32(status)), Body: pack.Inline(http.StatusText(status) + "\n")}
+}
+
+func allOf(filters ...*accesslogv3.AccessLogFilter) *accesslogv3.AccessLogFilter {
+	return &accesslogv3.AccessLogFilter{FilterSpecifier: &accesslogv3.AccessLogFilter_AndFilter{
+		AndFilter: &accesslogv3.AndFilter{Filters: filters},
+	}}
 }
 
 func flagged(flags ...string) *accesslogv3.AccessLogFilter {

@@ -1,5 +1,5 @@
--- Edits response headers as the route's filter context says. That context is data: it is compared
--- and joined, never used as a pattern.
+-- Edits the query and response headers as the route's filter context says. That context is data: it is
+-- compared and joined, never used as a pattern.
 local function reprefix(text, rule)
   if text:sub(1, #rule[1]) ~= rule[1] then return text end
   return rule[2] .. text:sub(#rule[1] + 1)
@@ -51,6 +51,29 @@ local textual = {
   ["text/html"] = true, ["text/xml"] = true, ["text/plain"] = true, ["text/vnd.wap.wml"] = true,
   ["application/javascript"] = true, ["application/rss+xml"] = true,
 }
+
+local function escape(c) return ("%%%02X"):format(c:byte()) end
+
+-- The query is a list of strings, and of lists that name a variable in the request's metadata.
+function envoy_on_request(handle)
+  local rule = handle:filterContext():get("query")
+  if not rule then return end
+  local headers, parts = handle:headers(), {}
+  local path, own = headers:get(":path"):match("^([^?]*)%??(.*)")
+  local variables = handle:streamInfo():dynamicMetadata():get("lintel") or {}
+  for i, part in ipairs(rule[1]) do
+    if type(part) == "string" then
+      parts[i] = part
+    else
+      parts[i] = (variables[part[1]] or ""):gsub('[^!"$-~]', escape)
+      -- nginx escapes what it takes from a path only if that had an escape or a plus.
+      if part[2] and path:find("[%%+]") then parts[i] = parts[i]:gsub("[+&;]", escape) end
+    end
+  end
+  local query = table.concat(parts)
+  if own ~= "" and not rule[2] then query = query == "" and own or query .. "&" .. own end
+  headers:replace(":path", query == "" and path or path .. "?" .. query)
+end
 
 function envoy_on_response(handle)
   local context, headers = handle:filterContext(), handle:headers()

@@ -1,10 +1,6 @@
 package routing
 
 import (
-	"strconv"
-	"strings"
-
-	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	customv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/custom_response/v3"
@@ -12,50 +8,57 @@ import (
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 
 	"github.com/lintel-ingress/lintel/envoy/internal/pack"
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// errorPages sends the request round again, to a private host that passes it to the error backend.
+// errorPages replaces responses by their status.
 func (b *builder) errorPages() {
-	pages := b.in.ErrorPages
-	if pages == nil {
-		return
+	var cases []*fieldMatcher
+	for i := range b.in.Pages {
+		cases = append(cases, b.pageCases(&b.in.Pages[i])...)
 	}
+	if pages := b.in.ErrorPages; pages != nil {
+		cases = append(cases, b.defaultBackendCase(pages))
+	}
+	if len(cases) > 0 {
+		b.enable(ErrorPagesFilter, &customv3.CustomResponse{CustomResponseMatcher: firstMatch(cases, nil)})
+	}
+}
+
+func (b *builder) defaultBackendCase(pages *model.ErrorPages) *fieldMatcher {
 	// The second round has another path, so the first must be noted now.
 	b.early = append(b.early, pack.SetHeader("X-Original-URI", "%REQ(:path)%"))
-	policy := &redirectv3.RedirectPolicy{
-		RedirectActionSpecifier: &redirectv3.RedirectPolicy_Uri{Uri: string(b.port) + "://" + errorHost + "/"},
-		RequestHeadersToAdd: []*corev3.HeaderValueOption{
-			pack.SetHeader(ErrorBackendHeader, escape(pages.Backend.Name())),
-			pack.SetHeader("X-Code", "%RESPONSE_CODE%"),
-			// The request has lost that header by now. Every table has the private host.
-			pack.SetHeader(ShardHeader, ShardPrefix(b.listener)+"0"),
-		},
-	}
-	policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, loggedHeaders()...)
+	policy := b.secondRound(pages.Backend, "/")
+	policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, pack.SetHeader("X-Code", "%RESPONSE_CODE%"))
 	for _, h := range pages.Headers {
 		policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, pack.SetHeader(h.Name, b.format(h.Value)))
 	}
-	statuses := make([]string, len(pages.Statuses))
-	for i, status := range pages.Statuses {
-		statuses[i] = strconv.Itoa(status)
-	}
-	// An answer that is replaced while a request body is unread hangs, so only GET qualifies.
-	conditions := []*predicate{
-		inputMatches(&matcherv3.HttpRequestHeaderMatchInput{HeaderName: ":method"}, "GET"),
-		inputMatches(&matcherv3.HttpResponseStatusCodeMatchInput{}, strings.Join(statuses, "|")),
-	}
+	conditions := []*predicate{isGet(), hasStatus(pages.Statuses)}
 	if pages.LocalOnly {
 		conditions = append(conditions, inputMatches(&matcherv3.HttpResponseLocalReplyMatchInput{}, "true"))
 	}
-	all := &predicate{MatchType: &xdsmatcherv3.Matcher_MatcherList_Predicate_AndMatcher{
-		AndMatcher: &xdsmatcherv3.Matcher_MatcherList_Predicate_PredicateList{Predicate: conditions},
-	}}
-	page := firstMatch([]*fieldMatcher{{Predicate: all, OnMatch: act("page", policy)}}, nil)
-	b.enable(ErrorPagesFilter, &customv3.CustomResponse{CustomResponseMatcher: page})
+	return &fieldMatcher{Predicate: allOf(conditions), OnMatch: act("page", policy)}
+}
+
+// secondRound sends the request round again, to a private host that passes it to a backend.
+func (b *builder) secondRound(backend model.BackendID, path string) *redirectv3.RedirectPolicy {
+	return &redirectv3.RedirectPolicy{
+		RedirectActionSpecifier: &redirectv3.RedirectPolicy_Uri{Uri: string(b.port) + "://" + errorHost + path},
+		RequestHeadersToAdd: append([]*corev3.HeaderValueOption{
+			pack.SetHeader(ErrorBackendHeader, escape(backend.Name())),
+			// The request has lost that header by now. Every table has the private host.
+			pack.SetHeader(ShardHeader, ShardPrefix(b.listener)+"0"),
+		}, loggedHeaders()...),
+	}
 }
 
 func errorPagesHost() *routev3.VirtualHost {
-	return &routev3.VirtualHost{Name: errorHost, Domains: []string{errorHost}, Routes: []*routev3.Route{logFromHeaders(&routev3.Route{
+	return &routev3.VirtualHost{Name: errorHost, Domains: []string{errorHost},
+		Routes: []*routev3.Route{fetchRoute(), errorPagesRoute()}}
+}
+
+func errorPagesRoute() *routev3.Route {
+	return logFromHeaders(&routev3.Route{
 		Match: &routev3.RouteMatch{
 			PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"},
 			Headers: []*routev3.HeaderMatcher{{
@@ -67,5 +70,5 @@ func errorPagesHost() *routev3.VirtualHost {
 			ClusterSpecifier:     &routev3.RouteAction_ClusterHeader{ClusterHeader: ErrorBackendHeader},
 			HostRewriteSpecifier: &routev3.RouteAction_HostRewriteHeader{HostRewriteHeader: "x-forwarded-host"},
 		}},
-	})}}
+	})
 }

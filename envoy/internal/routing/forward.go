@@ -8,7 +8,6 @@ import (
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	bandwidthv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/bandwidth_limit/v3"
-	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -40,9 +39,8 @@ func (b *builder) forward(f *model.Forward) {
 			StatPrefix: BandwidthFilter, EnableMode: bandwidthv3.BandwidthLimit_RESPONSE, LimitKbps: wrapperspb.UInt64(f.KiBPerSecond),
 		})
 	}
-	if f.Rewrites != nil {
-		b.enable(RewritesFilter, &luav3.LuaPerRoute{FilterContext: scriptInput(f.Rewrites)})
-	}
+	b.editHeaders(f)
+	b.editBody(f.Body)
 }
 
 func (b *builder) rewrite(action *routev3.RouteAction, f *model.Forward) {
@@ -54,7 +52,8 @@ func (b *builder) rewrite(action *routev3.RouteAction, f *model.Forward) {
 	if len(f.Rewrite) == 0 {
 		return
 	}
-	if b.in.Captures == "" || slices.ContainsFunc(f.Rewrite, func(p model.Part) bool { return p.Variable != "" && p.Variable != model.VarCapture }) {
+	needsFormat := func(p model.Part) bool { return p.Variable != "" && p.Variable != model.VarCapture || p.Regex != "" }
+	if b.in.Captures == "" || slices.ContainsFunc(f.Rewrite, needsFormat) {
 		action.PathRewrite = b.format(f.Rewrite)
 		return
 	}

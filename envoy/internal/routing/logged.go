@@ -65,7 +65,7 @@ func (b *builder) keepForLog() {
 	case r.Problem != "":
 		code := pack.FilterState(problemState, escape(string(r.Problem)))
 		b.enable(LogFilter, &httpstatev3.Config{OnRequestHeaders: []*statev3.FilterStateValue{code}})
-	case rewrites || r.ErrorPages != nil:
+	case rewrites || r.ErrorPages != nil || len(r.Pages) > 0:
 		b.enable(LogFilter, &httpstatev3.Config{})
 	}
 }

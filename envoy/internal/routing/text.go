@@ -84,7 +84,10 @@ func (b *builder) extraction(p model.Part) (variable, bool) {
 			pattern: `^[^?]*(?:\?(?:[^&]*&)*?` + regexp.QuoteMeta(p.Name) + `=([^&]*))?.*$`}, true
 	case model.VarCapture:
 		group := `\` + strconv.Itoa(p.Group)
-		return variable{header: cmp.Or(p.Name, pathHeader), pattern: b.in.Captures, substitution: group}, true
+		return variable{header: cmp.Or(p.Name, pathHeader), pattern: cmp.Or(p.Regex, b.in.Captures), substitution: group}, true
+	case model.VarURI:
+		// The router would see the query that a rewrite has changed.
+		return variable{header: ":path"}, b.in.Forward != nil && !b.in.Forward.Query.IsZero()
 	default:
 		v, ok := extracted[p.Variable]
 		return v, ok
@@ -92,12 +95,17 @@ func (b *builder) extraction(p model.Part) (variable, bool) {
 }
 
 func (b *builder) extract(v variable) string {
+	return "%DYNAMIC_METADATA(" + Namespace + ":" + b.metadataKey(v) + ")%"
+}
+
+// metadataKey has the variable put into the request's metadata.
+func (b *builder) metadataKey(v variable) string {
 	i := slices.Index(b.variables, v)
 	if i < 0 {
 		i = len(b.variables)
 		b.variables = append(b.variables, v)
 	}
-	return "%DYNAMIC_METADATA(" + Namespace + ":" + variableKey(i) + ")%"
+	return variableKey(i)
 }
 
 func variableKey(i int) string { return "v" + strconv.Itoa(i) }

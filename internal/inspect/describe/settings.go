@@ -21,6 +21,7 @@ func Settings(r *model.Route) []Fact {
 	if pages := r.ErrorPages; pages != nil {
 		f.add(true, "error pages", "%v from %s", pages.Statuses, Backend(pages.Backend))
 	}
+	f.pages(r.Pages)
 	f.add(r.NoAccessLog, "access log", "off")
 	if t := r.Trace; t != nil {
 		if t.Off {
@@ -36,6 +37,7 @@ func Settings(r *model.Route) []Fact {
 
 func (f *facts) forward(to *model.Forward) {
 	f.add(len(to.Rewrite) > 0, "rewrite", "%s", to.Rewrite)
+	f.content(to)
 	f.add(len(to.Host) > 0, "backend host", "%s", to.Host)
 	variant := to.Targets[0].Backend.Variant
 	f.add(Protocol(variant) != "", "protocol", "%s", Protocol(variant))

@@ -122,6 +122,9 @@ func (w *explainer) route() {
 	if w.guards(route) {
 		w.act(route)
 	}
+	if w.page(route) {
+		return
+	}
 	if pages := route.ErrorPages; pages != nil && x.Request.Method == http.MethodGet && upgrade == "" && slices.Contains(pages.Statuses, w.Outcome.Status) {
 		w.Backends = []Backend{w.backend(pages.Backend, 100)}
 		w.Outcome.Action = ErrorPage
@@ -172,7 +175,7 @@ func (w *explainer) forward(route *model.Route) {
 		return
 	}
 	path := cmp.Or(x.Expand(to.Rewrite, route), x.Path)
-	w.Outcome.Action, w.Outcome.URI, w.Outcome.Host = Forward, path+x.Query, cmp.Or(x.Expand(to.Host, route), x.Authority)
+	w.Outcome.Action, w.Outcome.URI, w.Outcome.Host = Forward, path+x.ForwardedQuery(route), cmp.Or(x.Expand(to.Host, route), x.Authority)
 	w.Outcome.Summary = "Forwarded to " + strings.Join(summary, " or ")
 }
 

@@ -47,10 +47,11 @@ func (x *Exchange) variable(p model.Part, route *model.Route) string {
 	case model.VarArgument:
 		return group(`\?(?:[^&]*&)*?`+regexp.QuoteMeta(p.Name)+`=([^&]*).*`, x.Query, 1)
 	case model.VarCapture:
+		regex := cmp.Or(p.Regex, route.Captures)
 		if p.Name != "" {
-			return group(route.Captures, x.Field(p.Name), p.Group)
+			return group(regex, x.Field(p.Name), p.Group)
 		}
-		return group(route.Captures, x.Path, p.Group)
+		return group(regex, x.Path, p.Group)
 	case model.VarRequestID:
 		return cmp.Or(x.Field("x-request-id"), "{requestID}")
 	case model.VarCertSubject:

@@ -15,7 +15,7 @@ type canary struct {
 
 // canaryOf finds the rule's own or, as in ingress-nginx, that of another rule to the same backend.
 func canaryOf(l *location) *canary {
-	if l.path.service == nil || l.challenge {
+	if l.path.service == nil || l.challenge || l.divertsBackend() {
 		return nil
 	}
 	links := l.server.view.Canaries(resolve.ServiceRef(l.ing.Ref.Namespace, l.path.service.Name))

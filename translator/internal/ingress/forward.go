@@ -15,17 +15,17 @@ const maxTries = 10
 // forwardRoutes take a request that has passed everything else to a backend.
 func forwardRoutes(l *location, route model.Route) []model.Route {
 	route.ErrorPages = errorPagesOf(l)
-	if l.fallback && l.path.service == nil && l.path != l.ing.fallback {
+	if l.fallback && l.path.service == nil && l.path != l.ing.fallback && !l.divertsBackend() {
 		return []model.Route{withNewPath(l, unmatched(l, route))}
 	}
-	port, unusable := l.server.service(l.ing, l.path)
+	port, field, unusable := backendPort(l)
 	primary, canary := backendOf(l, port, l.ing), canaryOf(l)
 	if !speaksHTTP2(protocolOf(l, port)) {
 		route.MaxBody = l.options.MaxBody // The limit would cut a gRPC stream.
 	}
 	route = forward(l, route, primary)
 
-	reachable := unusable == "" && l.server.reachable(l.ing, l.path.backendField()+".service.name", primary)
+	reachable := unusable == "" && l.server.reachable(l.ing, field, primary)
 	if standIn, ok := ownDefaultBackend(l); ok && !reachable {
 		route = withStandIn(l, route, standIn)
 	} else if unusable != "" && canary == nil {
@@ -67,6 +67,7 @@ func forward(l *location, route model.Route, primary model.BackendID) model.Rout
 		KiBPerSecond: uint64(o.Limits.KiBPerSecond),
 		Affinity:     affinityOf(l, l.ing), HashBy: l.variables.Bind(o.Balance.HashBy),
 		Mirror: mirrorOf(l), Rewrites: responseRewrites(l),
+		Body: l.edits.SubFilter.Within(l.server.snippet.SubFilter, l.variables),
 	}
 	if auth := route.Guards.Auth; auth != nil && auth.External != nil {
 		// The agent has removed the client's copy already, and a removal here would take the true one.
@@ -107,8 +108,6 @@ func withNewPath(l *location, route model.Route) model.Route {
 	}
 	route.Captures, route.Why = r.Captures.Regex, "a snippet rewrites the path"
 	return route.Forwarding(func(f *model.Forward) {
-		if f.Rewrite = rooted(r.Path); r.Query != "" {
-			f.Rewrite = slices.Concat(f.Rewrite, model.Literal(r.Query))
-		}
+		f.Rewrite, f.Query = rooted(r.Path), r.Query
 	})
 }

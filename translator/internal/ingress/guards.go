@@ -11,6 +11,7 @@ import (
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/guard"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/rewrite"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
 
@@ -19,8 +20,13 @@ func guardsOf(l *location, follower *rewrite.Follower) (model.Guards, problem.Co
 	global := l.server.config.global
 	route := guard.Route{Owner: l.ing.Ref, Variables: l.variables,
 		Blocked: global.BlockedRanges, MoreAddresses: snippetAddresses(l)}
+	settings := l.options.Settings
+	if own := l.edits.Only; len(own) > 0 {
+		// As in nginx, the allow and deny of an inner block displace every list around it.
+		settings.Access.Allow, settings.Access.Deny, route.MoreAddresses = nil, nil, own
+	}
 	if l.challenge || l.under(global.NoAuth) {
-		return l.options.Build(route), ""
+		return settings.Build(route), ""
 	}
 	route.Basic = basicAuthOf(l)
 	if l.options.External.Enabled() {
@@ -32,7 +38,7 @@ func guardsOf(l *location, follower *rewrite.Follower) (model.Guards, problem.Co
 			}
 		}
 	}
-	return l.options.Build(route), ""
+	return settings.Build(route), ""
 }
 
 // snippetAddresses are the allow and deny directives that apply. As in nginx, a location's own
@@ -124,5 +130,8 @@ func answersItself(l *location) bool {
 	_, redirects := fixedRedirect(l, model.Route{})
 	asks := l.options.Asks() && !l.under(l.server.config.global.NoAuth)
 	closed := l.broken != "" || l.ing.closed.paths || l.server.unguarded[l.ing] != ""
-	return l.path.service != nil && !closed && !asks && !redirects && !slices.ContainsFunc(l.steps(), leavesRule)
+	leaves := l.divertsBackend() || slices.ContainsFunc(l.steps(), func(step snippet.Step) bool {
+		return leavesRule(step) || step.Edits.Upstream != snippet.Upstream{}
+	})
+	return l.path.service != nil && !closed && !asks && !redirects && !leaves
 }

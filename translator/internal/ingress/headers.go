@@ -48,7 +48,7 @@ func unvouched(l *location, auth *model.Auth) (edits model.HeaderEdits) {
 
 // reportOldPath tells of a header that nginx would fill with the rewritten path.
 func reportOldPath(l *location) {
-	if l.requests.Path == nil && !l.rewrites() {
+	if l.requests.Path == nil && !l.rewrites() || slices.Equal(l.requests.Path, model.Var(model.VarPath)) {
 		return
 	}
 	check := func(ing *Ingress, name string, e *snippet.Edits) {
@@ -61,7 +61,7 @@ func reportOldPath(l *location) {
 			}
 		}
 	}
-	check(l.ing, "configuration-snippet", l.edits)
+	check(l.ing, l.snippetName(), l.edits)
 	check(l.server.snippetOwner, "server-snippet", &l.server.snippet.Edits)
 }
 

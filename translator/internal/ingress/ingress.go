@@ -2,7 +2,6 @@ package ingress
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -146,7 +145,7 @@ func guardsPaths(o *options.Options) bool {
 
 // restricts reports whether a snippet can refuse a request.
 func restricts(s *snippet.Snippet) bool {
-	refuses := func(step snippet.Step) bool { return step.Answer != nil && step.Answer.Status >= http.StatusBadRequest }
+	refuses := snippet.Step.Refuses
 	return len(s.Addresses) > 0 || slices.ContainsFunc(s.Steps, refuses) ||
 		slices.ContainsFunc(s.Locations, func(l snippet.Block) bool { return slices.ContainsFunc(l.Steps, refuses) })
 }

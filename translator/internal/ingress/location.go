@@ -41,7 +41,7 @@ func newLocation(s *server, r *rule) *location {
 // with is the location for other requests.
 func (l *location) with(requests rewrite.Requests, edits *snippet.Edits) *location {
 	narrowed := *l
-	narrowed.requests, narrowed.edits = requests, edits
+	narrowed.requests, narrowed.edits, narrowed.options = requests, edits, speakingTo(l.ing.options, edits.Upstream)
 	return &narrowed
 }
 
@@ -75,7 +75,8 @@ func (l *location) closedBy() problem.Code {
 // closedByVariable refuses a variable that two snippets on the rule both set. nginx would carry its
 // value from one to the other, but here each is read alone.
 func (l *location) closedByVariable() bool {
-	names := slices.Concat(l.server.snippet.Variables, l.options.Snippet.Variables, l.options.AuthSnippet.Variables)
+	names := slices.Concat(l.server.snippet.Variables, l.server.snippet.LocationVariables,
+		l.options.Snippet.Variables, l.options.AuthSnippet.Variables)
 	for i, name := range names {
 		if !slices.Contains(names[:i], name) {
 			continue

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/rewrite"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
@@ -19,11 +20,13 @@ import (
 type router struct {
 	*server
 	follower rewrite.Follower
+	finder   pageFinder
 }
 
 // newRouter takes a report for spent budgets, which is needed even where the host reports nothing else.
 func newRouter(s *server, overruns *resolve.Report) *router {
 	r := &router{server: s}
+	r.finder.router = r
 	r.follower = rewrite.Follower{Host: r, Flags: s.view.Flags(), Guarded: s.guarded, Report: s.report, Overruns: overruns}
 	return r
 }
@@ -69,16 +72,25 @@ func (r *router) Locations() []rewrite.Location {
 
 // Routes implements rewrite.Host.
 func (r *router) Routes(location int, requests rewrite.Requests) []model.Route {
-	if p := r.places[location]; p.rule != nil {
+	switch p := r.places[location]; {
+	case p.rule != nil:
 		return r.ruleRoutes(p.rule, requests)
+	case p.block.Internal && requests.Path == nil:
+		return r.serverSteps([]snippet.Step{{Answer: &snippet.Answer{Status: http.StatusNotFound}}}, requests)
+	case p.block.Own != nil:
+		return r.ruleRoutes(ruleOfBlock(r.server, p.block), requests)
+	default:
+		return r.serverSteps(p.block.Steps, requests)
 	}
-	return r.serverSteps(r.places[location].block.Steps, requests)
 }
 
 func (r *router) ruleRoutes(rule *rule, requests rewrite.Requests) []model.Route {
 	l := newLocation(r.server, rule)
 	l.requests = requests
-	return ruleBlock{l, &r.follower}.routes()
+	if cause := l.closedBy(); cause != "" {
+		return []model.Route{l.base().Closed(cause)}
+	}
+	return r.finder.attach(ruleBlock{l, &r.follower}.routes(), l.base().Source, l.pages())
 }
 
 func (r *router) serverSteps(steps []snippet.Step, requests rewrite.Requests) []model.Route {
@@ -87,7 +99,7 @@ func (r *router) serverSteps(steps []snippet.Step, requests rewrite.Requests) []
 	}
 	source := rewrite.Source{Owner: r.snippetOwner.owner(), Annotation: "server-snippet", Block: serverBlock{r.server}}
 	routes, _ := r.follower.Run(source, steps, requests)
-	return routes
+	return r.finder.attach(routes, r.snippetOwner.source(annotation.Field(source.Annotation)), r.pages())
 }
 
 // serverBlock is the rewrite.Block of a server snippet and of its locations.

@@ -17,13 +17,10 @@ type ruleBlock struct {
 
 // routes are the rule's answers, in nginx's order: whatever redirects comes before every guard.
 func (b ruleBlock) routes() []model.Route {
-	if cause := b.closedBy(); cause != "" {
-		return []model.Route{b.base().Closed(cause)}
-	}
 	routes := append(slashRedirect(b.location), preflight(b.location)...)
-	steps, ended := b.follower.Run(b.source("configuration-snippet"), b.steps(), b.requests)
-	if routes = append(routes, steps...); ended {
-		return routes
+	steps, ended := b.follower.Run(b.source(b.snippetName()), b.steps(), b.requests)
+	if routes = append(routes, steps...); ended || b.block != nil {
+		return routes // A location's steps take every request between them.
 	}
 	return append(routes, b.Serve(b.requests, b.edits)...)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/rewrite"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
@@ -31,6 +32,8 @@ type rule struct {
 	challenge bool
 	// fallback takes what no rule matches.
 	fallback bool
+	// block, unless nil, is the server snippet's location that the rule stands for.
+	block *snippet.Block
 }
 
 // location describes the rule to those who follow rewrites.

@@ -105,37 +105,6 @@ func (s *server) loseGuard(ing *Ingress, name string, winner *Ingress) {
 	s.report.Add(ing.Ref, fault)
 }
 
-// place is a rule, or else a location of the server snippet.
-type place struct {
-	rule  *rule
-	block *snippet.Block
-}
-
-func (p place) match() model.Match {
-	if p.rule != nil {
-		return p.rule.match
-	}
-	return model.Match{Regex: p.block.Regex}
-}
-
-func (p place) challenge() bool { return p.rule != nil && p.rule.challenge }
-
-func (s *server) orderedPlaces() []place {
-	blocks := s.snippet.Locations
-	places := make([]place, 0, len(s.rules)+len(blocks))
-	for _, r := range s.rules {
-		// A plain prefix yields to a longer rule, unless a regex might hide below it.
-		for len(blocks) > 0 && !r.challenge && (r.isRegex || r.fallback || blocks[0].Prefix == "" || len(blocks[0].Prefix) >= len(r.order)) {
-			places, blocks = append(places, place{block: &blocks[0]}), blocks[1:]
-		}
-		places = append(places, place{rule: r})
-	}
-	for i := range blocks {
-		places = append(places, place{block: &blocks[i]})
-	}
-	return places
-}
-
 // hasGuard reports whether anything on the host keeps some requests out.
 func (s *server) hasGuard() bool {
 	return len(s.config.global.BlockedRanges) > 0 || slices.ContainsFunc(s.rules, func(r *rule) bool {
@@ -149,7 +118,7 @@ func (s *server) serverSnippetOwner() (owner *Ingress) {
 		own := ing.options.ServerSnippet
 		effects := len(own.Addresses) + own.Routes() + len(own.Variables) + len(own.CookieFlags) + len(own.Charset) + len(own.OnSuccess) + edits(own.Response) + edits(own.Request)
 		switch {
-		case effects == 0 || ing.unsafe:
+		case effects == 0 && !own.EditsResponses() || ing.unsafe:
 		case owner == nil:
 			owner = ing
 		case !reflect.DeepEqual(own, owner.options.ServerSnippet):

@@ -76,6 +76,11 @@ var reference = regexp.MustCompile(`\$(?:([1-9])|\{(\w+)\}|([A-Za-z_]\w*))`)
 // Text reads a value with nginx variables. Of those that not every user of a Text can supply,
 // it takes only the allowed.
 func Text(s string, allowed ...model.Variable) (model.Text, error) {
+	return TextWith(s, func(string) (model.Part, bool) { return model.Part{}, false }, allowed...)
+}
+
+// TextWith is Text with variables of the caller's own, which are looked up first.
+func TextWith(s string, own func(name string) (model.Part, bool), allowed ...model.Variable) (model.Text, error) {
 	if err := CheckHeaderValue(s); err != nil {
 		return nil, err
 	}
@@ -87,8 +92,12 @@ func Text(s string, allowed ...model.Variable) (model.Text, error) {
 			break
 		}
 		name := strings.Trim(s[m[0]:m[1]], "${}")
-		part, ok := variable(name)
-		if !ok || slices.Contains(restricted, part.Variable) && !slices.Contains(allowed, part.Variable) {
+		part, ok := own(name)
+		if !ok {
+			part, ok = variable(name)
+			ok = ok && (!slices.Contains(restricted, part.Variable) || slices.Contains(allowed, part.Variable))
+		}
+		if !ok {
 			return nil, fmt.Errorf("the variable $%.80s is not available here", name)
 		}
 		if text = appendLiteral(text, s[:m[0]]); part.Variable != "" {
@@ -198,7 +207,7 @@ func (r Route) Bind(text model.Text) model.Text {
 			bound = appendLiteral(bound, "NONE")
 		case p.Variable == model.VarHostname && r.Host != "":
 			bound = appendLiteral(bound, r.Host)
-		case p.Group <= r.Groups:
+		case p.Group <= r.Groups || p.Regex != "":
 			bound = append(bound, p)
 		}
 	}

@@ -34,6 +34,16 @@ func (f *Follower) Run(source Source, steps []snippet.Step, r Requests) (routes 
 	return f.script(source).run(steps, r)
 }
 
+// Requesting is requests that the proxy itself makes for a path.
+func (f *Follower) Requesting(payer Owner, path string) Requests {
+	return Requests{Path: model.Literal(path), budget: f.budgetOf(payer)}
+}
+
+// Choose gives the routes of the location that takes the requests of Requesting.
+func (f *Follower) Choose(source Source, r Requests) []model.Route {
+	return f.script(source).chooseLocation(r)
+}
+
 // Locate finds the index of the location that takes a path. It is false if that takes too much work.
 func (f *Follower) Locate(payer Owner, path string) (location int, ok bool) {
 	d := f.matcher.destination(f.Host, knownPart(model.Literal(path)), f.budgetOf(payer))

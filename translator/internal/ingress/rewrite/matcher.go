@@ -130,8 +130,10 @@ func (m *matcher) apply(target Target, path string, payer *budget) (text string,
 func (m *matcher) rebase(text model.Text, captures pattern.Pattern, r Requests) (model.Text, pattern.Pattern, bool) {
 	if r.Path == nil {
 		return text, captures, true
+	} else if !r.Query.IsZero() && slices.ContainsFunc(text, readsQuery) {
+		return nil, captures, false
 	}
-	isCapture := func(p model.Part) bool { return p.Variable == model.VarCapture }
+	isCapture := func(p model.Part) bool { return p.Variable == model.VarCapture && p.Regex == "" }
 	if slices.ContainsFunc(text, func(p model.Part) bool { return isCapture(p) && p.Name != "" }) {
 		// These captures are of a header, and a route has only one regex to capture with.
 		return text, captures, !slices.Contains(text, model.Part{Variable: model.VarPath})
@@ -156,6 +158,10 @@ func (m *matcher) rebase(text model.Text, captures pattern.Pattern, r Requests) 
 	return rebased, r.Captures, syntax.Fits(rebased)
 }
 
+func readsQuery(p model.Part) bool {
+	return p.Variable == model.VarQuery || p.Variable == model.VarQuerySuffix || p.Variable == model.VarArgument
+}
+
 // traversal is a result of pattern.TraversalTests.
 type traversal struct {
 	tests []model.HeaderMatch
@@ -163,6 +169,9 @@ type traversal struct {
 }
 
 func (m *matcher) traversal(r Requests) traversal {
+	if slices.ContainsFunc(r.Path, func(p model.Part) bool { return p.Regex != "" }) {
+		return traversal{} // Nothing is known of where a variable's capture was cut.
+	}
 	return m.traversals.get([2]string{r.Path.String(), r.Captures.Regex}, func() (found traversal) {
 		found.tests, found.ok = pattern.TraversalTests(r.Path, r.Captures.Regex)
 		return found
@@ -179,7 +188,10 @@ func (m *matcher) cost(routes []model.Route) (c limits.Cost) {
 		}
 		switch {
 		case r.Forward != nil:
-			c.Bytes += len(r.Forward.Rewrite.String())
+			c.Bytes += len(r.Forward.Rewrite.String()) + len(r.Forward.Query.Text.String())
+			for _, p := range slices.Concat(r.Forward.Rewrite, r.Forward.Query.Text) {
+				c.Instructions += m.size(p.Regex)
+			}
 		case r.Redirect != nil:
 			c.Bytes += len(r.Redirect.Location.String())
 		case r.Respond != nil:

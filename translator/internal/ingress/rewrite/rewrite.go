@@ -25,8 +25,8 @@ type Requests struct {
 	// Captures finds in the client's path.
 	Path     model.Text
 	Captures pattern.Pattern
-	// Query is what rewrites put before the client's query.
-	Query string
+	// Query is what rewrites have done to the client's query. Its captures have their own regexes.
+	Query model.Query
 	// Final is set by a rewrite with the flag break, after which nothing redirects or rewrites.
 	Final bool
 

@@ -83,6 +83,8 @@ func (s script) take(steps []snippet.Step, r Requests) []model.Route {
 	step := &steps[0]
 	var target model.Text
 	switch {
+	case r.Path != nil && step.SavesPath():
+		return s.unknowable(r, "a snippet would capture from the new path")
 	case step.Answer != nil:
 		target = step.Answer.Location
 	case step.Rewrite != nil:
@@ -93,9 +95,12 @@ func (s script) take(steps []snippet.Step, r Requests) []model.Route {
 	variables := s.Block.Variables()
 	variables.Groups = step.Captures.Groups
 	target, captures, ok := s.follower.matcher.rebase(variables.Bind(target), step.Captures, r)
+	if ok && step.Rewrite != nil {
+		r.Query, ok = s.joinedQuery(step, variables, r)
+	}
 	switch {
 	case !ok:
-		return s.unknowable(r, "a snippet would capture from the new path")
+		return s.unknowable(r, "a snippet would capture from the new path, or read the new query")
 	case step.Answer != nil:
 		return s.Block.Respond(r, &step.Edits, func(route model.Route) model.Route {
 			return s.answer(route, step.Answer, target, captures)
@@ -141,13 +146,27 @@ func (s script) rewritten(r Requests, step *snippet.Step, path model.Text, captu
 	if _, constant := path.Constant(); constant {
 		r.Captures = pattern.Pattern{}
 	}
-	if r.Query == "" {
-		r.Query = step.Rewrite.Query
-	} else if step.Rewrite.Query != "" {
-		r.Query = step.Rewrite.Query + "&" + r.Query[1:]
-	}
 	r.Final = step.Rewrite.Flag == snippet.Break && s.rule != nil
 	return r
+}
+
+// joinedQuery puts a rewrite's query before those of earlier rewrites.
+func (s script) joinedQuery(step *snippet.Step, variables syntax.Route, r Requests) (model.Query, bool) {
+	query := step.Rewrite.Query
+	text, captures, ok := s.follower.matcher.rebase(variables.Bind(query.Text), step.Captures, r)
+	for i, p := range text {
+		if p.Variable == model.VarCapture && p.Regex == "" {
+			text[i].Regex = captures.Regex // A later rewrite may give the route another regex.
+		}
+	}
+	if query.Text = text; query.Replaces {
+		return query, ok
+	}
+	if len(text) > 0 && len(r.Query.Text) > 0 {
+		text = append(text, model.Part{Literal: "&"})
+	}
+	text = slices.Concat(text, r.Query.Text)
+	return model.Query{Text: text, Replaces: r.Query.Replaces}, ok && syntax.Fits(text)
 }
 
 // followWithinBudget follows the first rewrite of the requests. If that costs too much, all that it

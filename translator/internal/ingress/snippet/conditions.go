@@ -76,6 +76,12 @@ func (p *parser) condition(args []string, b branch) (c condition, reach pattern.
 		matches, err := pattern.Matches(expr, subject, ignoreCase)
 		return c, pattern.Certain(matches != invert), err
 	}
+	if saved, ok := p.savedAs(nameOf(subject)); ok {
+		return saved.test(expr, ignoreCase, invert)
+	}
+	if wanted, unwanted := pattern.WithoutLookahead(expr); wanted == "^" && unwanted != "" {
+		expr, invert = unwanted, !invert
+	}
 	where, err := p.sourceOf(subject)
 	if err != nil {
 		return c, reach, err
@@ -90,27 +96,6 @@ func (p *parser) condition(args []string, b branch) (c condition, reach pattern.
 	}
 	p.work += len(c.Regex)
 	return c, pattern.Sometimes, err
-}
-
-// groups is a regex over a header or, if that is empty, over the path.
-type groups struct {
-	pattern.Pattern
-	header string
-}
-
-// capturesOf has no groups if the regex can only be tested, and a use of one is then refused.
-func capturesOf(expr string, mode pattern.Mode, header string) groups {
-	switch mode.Subject {
-	case pattern.PathOfURI:
-		mode.Subject, header = pattern.Path, ""
-	case pattern.Hostname:
-		mode.Subject = pattern.DNSName
-	case pattern.Text:
-		return groups{} // A header may be missing, or hold what no URL should.
-	default:
-	}
-	captures, _ := pattern.Compile(expr, mode)
-	return groups{captures, header}
 }
 
 func (p *parser) sourceOf(variable string) (source, error) {

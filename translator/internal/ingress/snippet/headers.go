@@ -25,11 +25,17 @@ type Edits struct {
 	UserHeaders []string
 	// Quiet keeps the request out of the access log.
 	Quiet bool
+	// Upstream takes the place of the rule's backend.
+	Upstream Upstream
+	// Only, unless empty, takes the place of the rule's address lists.
+	Only      []model.AddressRule
+	SubFilter SubFilter
 }
 
 var (
 	innerEdits = strings.Fields("add_header default_type expires more_clear_headers more_clear_input_headers more_set_headers more_set_input_headers")
-	outerEdits = strings.Fields("grpc_hide_header grpc_set_header proxy_hide_header proxy_set_header")
+	outerEdits = strings.Fields(`grpc_hide_header grpc_set_header proxy_hide_header proxy_set_header
+		sub_filter sub_filter_last_modified sub_filter_once sub_filter_types`)
 )
 
 func (d directive) isEdit() bool {
@@ -38,13 +44,15 @@ func (d directive) isEdit() bool {
 
 // isInnerEdit reports whether an if or a location can have the directive for itself.
 func (d directive) isInnerEdit() bool {
-	return !d.isBlock && (slices.Contains(innerEdits, d.name) || d.name == "access_log" && slices.Equal(d.args, []string{"off"}))
+	return !d.isBlock && (slices.Contains(innerEdits, d.name) || isPass(d) ||
+		d.name == "access_log" && slices.Equal(d.args, []string{"off"}))
 }
 
 // inherit follows nginx, where one add_header in a block displaces all those around it.
 func inherit(outer, inner []directive) []directive {
 	displaced := func(d directive) bool {
-		return (d.name == "add_header" || d.name == "expires") && slices.ContainsFunc(inner, func(own directive) bool { return own.name == d.name })
+		return (d.name == "add_header" || d.name == "expires" || strings.HasPrefix(d.name, "sub_filter")) &&
+			slices.ContainsFunc(inner, func(own directive) bool { return own.name == d.name })
 	}
 	return append(slices.DeleteFunc(slices.Clone(outer), displaced), inner...)
 }
@@ -58,6 +66,7 @@ type editor struct {
 
 func (r *runner) edit(b branch, skip func(directive) bool) *editor {
 	e := &editor{parser: r.parser}
+	e.Only, e.Upstream.Name = b.addresses, b.variables[upstreamVariable]
 	for _, d := range inherit(r.outer, b.inner) {
 		if !skip(d) {
 			r.fail(d, e.header(r.expanded(d, b)))
@@ -94,17 +103,21 @@ func (e *editor) header(d directive) error {
 		return e.expires(strings.Join(d.args, " "))
 	case n == 0:
 		return errShape
+	case isPass(d):
+		return e.proxyPass(d.args)
+	case strings.HasPrefix(d.name, "sub_filter"):
+		return e.subFilter(d)
 	case d.name == "default_type" && n == 1:
 		e.contentType = d.args[0]
 		return syntax.CheckHeaderValue(e.contentType)
 	case d.name == "more_set_headers":
-		return eachPair(d.args, func(name, value string) error { return set(&e.Response, name, value, inResponse...) })
+		return eachPair(d.args, func(name, value string) error { return e.setHeader(&e.Response, name, value, inResponse...) })
 	case d.name == "more_set_input_headers":
 		return eachPair(d.args, e.requestHeader)
 	case d.name == "more_clear_headers" || n == 1 && (d.name == "proxy_hide_header" || d.name == "grpc_hide_header"):
-		return clearHeaders(&e.Response, d.args)
+		return e.clearHeaders(&e.Response, d.args)
 	case d.name == "more_clear_input_headers":
-		return clearHeaders(&e.Request, d.args)
+		return e.clearHeaders(&e.Request, d.args)
 	case n == 2 && (d.name == "proxy_set_header" || d.name == "grpc_set_header"):
 		return e.requestHeader(d.args[0], d.args[1])
 	case d.name == "add_header" && (n == 2 || n == 3 && d.args[2] == "always"):
@@ -116,41 +129,41 @@ func (e *editor) header(d directive) error {
 
 var inResponse = append([]model.Variable{model.VarPod}, syntax.ProxyOnly...)
 
-// eachPair reads arguments of the form "Name: value".
+// eachPair reads arguments of the form "Name: value". The name ends at the first colon or space.
 func eachPair(args []string, apply func(name, value string) error) error {
 	for _, arg := range args {
 		if strings.HasPrefix(arg, "-") {
 			return errors.New("the options that choose by status or type are not supported")
 		}
-		name, value, colon := strings.Cut(arg, ":")
-		if !colon {
-			name, value, _ = strings.Cut(strings.TrimSpace(arg), " ")
-		}
-		if err := apply(strings.TrimSpace(name), strings.TrimSpace(value)); err != nil {
+		arg = strings.TrimSpace(arg)
+		end := strings.IndexAny(arg+":", ": \t\r\n")
+		// nginx would keep the colon of "Name : value" in the value, which nobody means.
+		value := strings.TrimPrefix(strings.TrimSpace(arg[end:]), ":")
+		if err := apply(arg[:end], strings.TrimSpace(value)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func clearHeaders(edits *model.HeaderEdits, names []string) error {
+func (p *parser) clearHeaders(edits *model.HeaderEdits, names []string) error {
 	return eachPair(names, func(name, _ string) error {
 		if strings.Contains(name, "*") {
 			return errors.New("a wildcard header name is not supported")
 		}
-		return set(edits, name, "")
+		return p.setHeader(edits, name, "")
 	})
 }
 
-func parseHeader(name, value string, allowed ...model.Variable) (h model.Header, err error) {
+func (p *parser) parseHeader(name, value string, allowed ...model.Variable) (h model.Header, err error) {
 	if h.Name, err = syntax.Header.Parse(name); err == nil {
-		h.Value, err = syntax.Text(value, allowed...)
+		h.Value, err = p.text(value, allowed...)
 	}
 	return h, err
 }
 
-func set(edits *model.HeaderEdits, name, value string, allowed ...model.Variable) error {
-	h, err := parseHeader(name, value, allowed...)
+func (p *parser) setHeader(edits *model.HeaderEdits, name, value string, allowed ...model.Variable) error {
+	h, err := p.parseHeader(name, value, allowed...)
 	switch {
 	case err != nil:
 	case len(h.Value) == 0:
@@ -171,10 +184,10 @@ func (e *editor) requestHeader(name, value string) (err error) {
 	case slices.Contains([]string{"upgrade", "connection"}, lower) || lower == "content-length" && (e.context == Auth || value == "$content_length"):
 		return nil // The usual WebSocket and auth recipes ask for what happens anyway.
 	case lower == "host":
-		e.Host, err = syntax.Text(value)
+		e.Host, err = e.text(value)
 		return err
 	case e.authHeader(value[variable:]) != "":
-		if _, err = parseHeader(name, value[:variable]); err == nil {
+		if _, err = e.parseHeader(name, value[:variable]); err == nil {
 			e.Copies = append(e.Copies, model.HeaderCopy{From: e.authHeader(value[variable:]), To: name, Prefix: value[:variable]})
 		}
 		return err
@@ -184,7 +197,7 @@ func (e *editor) requestHeader(name, value string) (err error) {
 		}
 		return err
 	default:
-		return set(&e.Request, name, value, allowed...)
+		return e.setHeader(&e.Request, name, value, allowed...)
 	}
 }
 
@@ -192,7 +205,7 @@ func (e *editor) addHeader(name, value string, always bool) error {
 	if strings.EqualFold(name, "Set-Cookie") && e.authHeader(value) == "set-cookie" {
 		return nil // The auth server's cookies are relayed anyway.
 	}
-	h, err := parseHeader(name, value, inResponse...)
+	h, err := e.parseHeader(name, value, inResponse...)
 	if err != nil || len(h.Value) == 0 {
 		return err
 	}

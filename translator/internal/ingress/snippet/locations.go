@@ -10,118 +10,136 @@ import (
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 )
 
-// Block is a location. Without a backend, it can only answer, refuse, or rewrite to a rule's path.
+// Block is a location.
 type Block struct {
 	// Prefix is set on a plain prefix, which competes with rules by its length.
 	Prefix string
 	Exact  bool
+	// SkipsRegexes is set by the modifier ^~.
+	SkipsRegexes bool
+	// Early is set on the copy of such a location that is tried before regexes, if the tests of Except pass.
+	Early  bool
+	Except []model.HeaderMatch
+	// Internal is set on a location that only rewrites and error pages reach.
+	Internal bool
 	// Regex is over the path.
 	Regex string
 	// Steps take every request between them.
 	Steps []Step
+	// Own is set on a server snippet's location with a backend, which is served as a rule with this snippet.
+	Own *Snippet
+	// Slashless is set on the redirect that nginx adds for such a location's path without its final slash.
+	Slashless string
 
-	// ofURI is Regex over the path and query.
-	ofURI    string
-	captures groups
+	// path is the text of a prefix or of an exact path, and ofURI is Regex over the path and query.
+	path, ofURI string
+	captures    groups
+	children    []Block
 }
 
+// IsRegex reports whether the location's path is one.
+func (b *Block) IsRegex() bool { return !b.Exact && b.Prefix == "" }
+
 // locations are in nginx's precedence: exact paths, regexes as written, then prefixes by length.
-func (p *parser) locations(directives, inherited []directive) (blocks []Block) {
+func (p *parser) locations(directives, inherited []directive, addresses []model.AddressRule) (blocks []Block) {
 	for _, d := range directives {
 		if p.exhausted() {
 			break
 		}
-		block, err := locationPath(d.args)
-		if err == nil {
-			block.Steps, err = p.locationSteps(d.block, inherited, block.captures)
+		if len(d.args) == 1 && strings.HasPrefix(d.args[0], "@") {
+			p.fail(d, p.named(d, inherited))
+			continue
 		}
-		if p.fail(d, err); err == nil {
+		before := p.failures
+		block, err := locationPath(d.args, proxies(d.block))
+		p.fail(d, err)
+		if p.locationBody(&block, d.block, inherited, addresses); p.failures == before {
 			blocks = append(blocks, block)
 		}
 	}
-	rank := func(l Block) int {
-		switch {
-		case l.Exact:
-			return 0
-		case l.Prefix == "":
-			return 1
-		default:
-			return 2 + pattern.MaxLength - len(l.Prefix)
-		}
+	for _, block := range blocks {
+		blocks = append(blocks, p.implied(block, blocks)...)
 	}
-	slices.SortStableFunc(blocks, func(x, y Block) int { return rank(x) - rank(y) })
+	blocks = append(blocks, early(blocks)...)
+	slices.SortStableFunc(blocks, func(x, y Block) int { return x.rank() - y.rank() })
 	return blocks
 }
 
-// nested turns the locations of a configuration-snippet into steps of its rule.
+func (b *Block) rank() int {
+	switch {
+	case b.Exact:
+		return 0
+	case b.Early:
+		return 1
+	case b.IsRegex():
+		return 2
+	default:
+		return 3 + pattern.MaxLength - len(b.Prefix)
+	}
+}
+
+// early repeats each prefix with ^~ before the regexes, for the paths that have no longer prefix.
+func early(blocks []Block) (repeated []Block) {
+	if !slices.ContainsFunc(blocks, func(b Block) bool { return b.IsRegex() }) {
+		return nil
+	}
+	for _, block := range blocks {
+		if block.Early = block.SkipsRegexes; !block.Early {
+			continue
+		}
+		for _, other := range blocks {
+			if other.Prefix != block.Prefix && strings.HasPrefix(other.Prefix, block.Prefix) {
+				block.Except = append(block.Except, Outside(other.Regex))
+			}
+		}
+		repeated = append(repeated, block)
+	}
+	return repeated
+}
+
+// Outside is a test that a request's path does not match a regex.
+func Outside(regex string) model.HeaderMatch {
+	return model.HeaderMatch{Name: ":path", Regex: `(?:` + regex + `)(?:\?.*)?`, Invert: true}
+}
+
+// implied are the exact locations that follow from a prefix.
+func (p *parser) implied(block Block, siblings []Block) (exact []Block) {
+	regexes := slices.ContainsFunc(siblings, func(b Block) bool { return b.IsRegex() })
+	if regexes && block.Prefix != "" && !block.SkipsRegexes &&
+		slices.ContainsFunc(block.children, func(child Block) bool { return child.Prefix == "" }) {
+		// Such a child goes before the regexes around its parent, but here it is one of its parent's steps.
+		p.fail(directive{name: "location"}, errors.New(
+			"one that holds exact or regex locations, beside regex locations, needs ^~"))
+	}
+	bare, slashed := strings.CutSuffix(block.Prefix, "/")
+	if block.Own == nil || !slashed || bare == "" || !plainPath.MatchString(bare) ||
+		slices.ContainsFunc(siblings, func(b Block) bool { return b.path == bare }) {
+		return nil
+	}
+	redirect, _ := locationPath([]string{"=", bare}, false)
+	location := model.Text{{Literal: "/" + strings.TrimLeft(block.Prefix, "/")}, {Variable: model.VarQuerySuffix}}
+	redirect.Slashless = bare
+	redirect.Steps = []Step{{Answer: &Answer{Status: http.StatusMovedPermanently, Location: location}}}
+	return []Block{redirect}
+}
+
+// nested turns locations into steps of the rule or location that holds them.
 func nested(blocks []Block) (steps []Step) {
 	for _, block := range blocks {
+		tests := []Test{pathTest(block.ofURI)}
+		for _, test := range block.Except {
+			tests = append(tests, Test{HeaderMatch: test, OfPath: true})
+		}
 		for _, step := range block.Steps {
-			step.When = slices.Concat([]Test{pathTest(block.ofURI)}, step.When)
+			step.When = slices.Concat(tests, step.When)
 			steps = append(steps, step)
 		}
 	}
 	return steps
 }
 
-func (p *parser) locationSteps(body, inherited []directive, captures groups) ([]Step, error) {
-	// The snippet's variables have no one value here.
-	inner := &parser{context: p.context, authVariables: p.authVariables, emitted: p.emitted, work: p.work}
-	var script, edits []directive
-	var addresses []model.AddressRule
-	internal := false
-	for _, d := range body {
-		switch {
-		case d.scripted():
-			script = append(script, d)
-		case d.isInnerEdit():
-			edits = append(edits, d)
-		case d.isBlock:
-			inner.fail(d, errShape)
-		case d.name == "allow" || d.name == "deny":
-			inner.fail(d, addressRule(d, &addresses))
-		case d.name == "internal":
-			internal = true
-		case !p.needless(d):
-			inner.fail(d, errShape)
-		}
-	}
-	if internal {
-		script = nil
-	}
-	r := &runner{parser: inner, outer: inherit(inherited, edits)}
-	r.run(script, branch{captures: captures})
-	last := len(r.steps) - 1
-	if last >= 0 && r.steps[last].Rewrite != nil && r.steps[last].Rewrite.Flag == Continue {
-		r.steps[last].Rewrite.Flag = Last // Nothing follows it.
-	}
-	if last < 0 || len(r.steps[last].When) > 0 {
-		r.emit(Step{Answer: &Answer{Status: http.StatusNotFound, Addresses: addresses}}, branch{})
-	}
-	p.emitted, p.work = inner.emitted, inner.work
-	if inner.err != nil {
-		if p.err == nil {
-			p.Offending = inner.Offending
-		}
-		return nil, inner.err
-	}
-	return r.steps, withoutBackend(r.steps)
-}
-
-// withoutBackend checks that each step answers, or leaves the location.
-func withoutBackend(steps []Step) error {
-	for _, step := range steps {
-		switch {
-		case step.passes():
-			return errors.New("an if must return or rewrite")
-		case step.Rewrite != nil && step.Rewrite.Flag != Last:
-			return errors.New("a rewrite must redirect or have last, as a location has no backend")
-		}
-	}
-	return nil
-}
-
-func locationPath(args []string) (Block, error) {
+// locationPath reads a location's arguments. A prefix ignores case, as a backend may, unless it leads to one.
+func locationPath(args []string, forwards bool) (Block, error) {
 	if len(args) == 1 {
 		args = []string{"", args[0]}
 		// nginx needs no space after the modifier.
@@ -144,9 +162,13 @@ func locationPath(args []string) (Block, error) {
 		return Block{Regex: regex, ofURI: ofURI, captures: capturesOf(args[1], pattern.Mode{IgnoreCase: ignoreCase}, "")}, err
 	case !strings.HasPrefix(args[1], "/") || len(args[1]) > pattern.MaxLength:
 	case args[0] == "=":
-		return Block{Exact: true, Regex: pattern.Exact(args[1]), ofURI: pattern.Exact(args[1]) + `(?:\?.*)?`}, nil
+		return Block{Exact: true, path: args[1], Regex: pattern.Exact(args[1]), ofURI: pattern.Exact(args[1]) + `(?:\?.*)?`}, nil
 	case args[0] == "" || args[0] == "^~":
-		return Block{Prefix: args[1], Regex: pattern.StartsWith(args[1]), ofURI: pattern.StartsWith(args[1])}, nil
+		regex := pattern.StartsWith(args[1])
+		if forwards {
+			regex = pattern.Exact(args[1]) + ".*"
+		}
+		return Block{Prefix: args[1], path: args[1], SkipsRegexes: args[0] == "^~", Regex: regex, ofURI: regex}, nil
 	}
 	return Block{}, errShape
 }

@@ -17,11 +17,15 @@ type directive struct {
 	isBlock bool
 	// source is the name and the arguments as they were written.
 	source string
+	// at is its offset in the snippet.
+	at int
 }
 
 // scanner follows nginx's own rules: quotes and comments start only at the start of a word.
 type scanner struct {
 	rest string
+	// length is that of the whole text.
+	length int
 	// token is the text from the start of the last token on, and first that from the start of its directive.
 	token, first string
 	// source is as much of the last directive as has been read.
@@ -113,13 +117,16 @@ func (s *scanner) block(depth int) ([]directive, error) {
 		case len(words) == 0:
 			return list, fmt.Errorf("it has a stray %q", t.mark)
 		}
-		d := directive{name: words[0], args: words[1:], isBlock: t.mark == '{', source: s.source}
+		d := directive{name: words[0], args: words[1:], isBlock: t.mark == '{', source: s.source, at: s.length - len(s.first)}
 		if m := s.splitCookieScript(d); m != nil {
-			d, s.rest = directive{name: luaBlock, args: m[1:2], source: d.source}, s.rest[len(m[0]):]
+			d, s.rest = directive{name: luaBlock, args: m[1:2], source: d.source, at: d.at}, s.rest[len(m[0]):]
 		}
-		if d.isBlock {
-			// A script's braces follow other rules, so nothing after it can be trusted.
-			if depth == maxDepth || strings.Contains(d.name, "_by_lua") {
+		if d.isBlock && strings.Contains(d.name, "_by_lua") {
+			if !s.skipLua() {
+				return list, notUnderstood(d)
+			}
+		} else if d.isBlock {
+			if depth == maxDepth {
 				return list, notUnderstood(d)
 			}
 			if d.block, err = s.block(depth + 1); err != nil {
@@ -146,22 +153,26 @@ func (s *scanner) splitCookieScript(d directive) []string {
 	return nil
 }
 
-// obstacles say why a well-known directive, or family of them, has no translation.
-var obstacles = []struct{ part, why string }{
-	{"_by_lua", "tenants' scripts are not run"},
-	{"sub_filter", "Envoy does not edit bodies"},
-	{"proxy_pass", "traffic goes only to the Service of a rule"},
-	{"try_files", "Envoy serves no files"},
-	{"error_page", "error pages come from custom-http-errors and default-backend"},
-	{"limit_req", "rates are limited with limit-rps and limit-rpm"},
-	{"real_ip", "the client's address is settled for all hosts, by use-forwarded-headers and proxy-real-ip-cidr"},
-}
+// luaToken finds a script's braces, and the comments and strings in which they do not count.
+var luaToken = regexp.MustCompile(`(?:--)?\[=*\[|--.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[{}]`)
 
-func notUnderstood(d directive) error {
-	for _, o := range obstacles {
-		if strings.Contains(d.name, o.part) {
-			return fmt.Errorf("the directive %.40q is not supported, as %s", d.name, o.why)
+// skipLua passes over a script, so that the obstacles after it are found too. It is false if that has no end.
+func (s *scanner) skipLua() bool {
+	for depth := 1; depth > 0; {
+		at := luaToken.FindStringIndex(s.rest)
+		if at == nil {
+			return false
+		}
+		found := s.rest[at[0]:at[1]]
+		s.rest = s.rest[at[1]:]
+		switch opening := strings.TrimPrefix(found, "--"); {
+		case found == "{":
+			depth++
+		case found == "}":
+			depth--
+		case strings.HasPrefix(strings.ReplaceAll(opening, "=", ""), "[["):
+			_, s.rest, _ = strings.Cut(s.rest, strings.ReplaceAll(opening, "[", "]"))
 		}
 	}
-	return fmt.Errorf("the directive %.40q is not understood", d.name)
+	return true
 }

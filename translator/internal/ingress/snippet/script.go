@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 )
 
@@ -16,7 +17,7 @@ import (
 // which the conditions can fall, and what comes of each way is a Step.
 
 func (d directive) scripted() bool {
-	return d.isBlock == (d.name == "if") && slices.Contains([]string{"if", "set", "rewrite", "return"}, d.name)
+	return d.isBlock == (d.name == "if") && slices.Contains([]string{"if", "set", "rewrite", "return", "break"}, d.name)
 }
 
 // branch is the state of the requests that have passed some tests.
@@ -29,6 +30,17 @@ type branch struct {
 	inner []directive
 	// captures are those of the innermost if or location, until another regex is tried.
 	captures groups
+	// addresses are those of the location or limit_except that the requests are in.
+	addresses []model.AddressRule
+	// stopped is set by a break outside any location, after which a rule is chosen as usual.
+	stopped bool
+}
+
+func (b *branch) assign(name, value string) {
+	variables := map[string]string{}
+	maps.Copy(variables, b.variables)
+	variables[name] = value
+	b.variables = variables
 }
 
 func (b branch) and(tests ...Test) branch {
@@ -48,7 +60,8 @@ const maxWork = 4 << 20
 
 func (p *parser) exhausted() bool {
 	if p.emitted > MaxRoutes || p.work > maxWork {
-		p.err = cmp.Or(p.err, fmt.Errorf("it has more than %d answers, locations, rewrites and branches, or they are too long", MaxRoutes))
+		p.fail(directive{}, fmt.Errorf(
+			"it has more than %d answers, locations, rewrites and branches, or they are too long", MaxRoutes))
 		return true
 	}
 	return false
@@ -83,6 +96,10 @@ func (r *runner) run(script []directive, b branch) (last branch, ended bool) {
 			return held, true
 		case reach == pattern.Always:
 			b = held
+		case held.stopped:
+			r.emit(Step{}, held)
+			test.Invert = !test.Invert
+			b = b.and(test.Test)
 		case !ended && (!maps.Equal(held.variables, b.variables) || !reflect.DeepEqual(held.inner, b.inner)):
 			if last, ended := r.run(script[i+1:], held); !ended {
 				r.emit(Step{}, last)
@@ -108,7 +125,10 @@ func (r *runner) block(body []directive, b *branch) (ended bool) {
 	return slices.ContainsFunc(body, func(d directive) bool { return !d.isBlock && d.scripted() && r.simple(d, b) })
 }
 
-// simple runs a set, a rewrite or a return, and reports whether it ended the script.
+// stay ends the script, and leaves the path as it is.
+func stay() *Rewrite { return &Rewrite{Target: model.Var(model.VarPath), Flag: Break} }
+
+// simple runs a set, a rewrite, a return or a break, and reports whether it ended the script.
 func (r *runner) simple(d directive, b *branch) (ended bool) {
 	if d.name == "set" {
 		r.fail(d, r.set(d, b))
@@ -116,10 +136,17 @@ func (r *runner) simple(d directive, b *branch) (ended bool) {
 	}
 	var steps []Step
 	var err error
-	if args := r.expanded(d, *b).args; d.name == "return" {
-		steps, err = parseReturn(args, b.captures)
-	} else {
-		steps, err = parseRewrite(args)
+	switch args := r.expanded(d, *b).args; {
+	case d.name == "break" && len(args) > 0:
+		err = errShape
+	case d.name == "break" && r.context == Server && !r.inLocation:
+		b.stopped = true
+	case d.name == "break":
+		steps = []Step{{Rewrite: stay()}}
+	case d.name == "return":
+		steps, err = r.parseReturn(args, b.captures)
+	default:
+		steps, err = r.parseRewrite(args)
 		b.captures = groups{}
 	}
 	for _, step := range steps {
@@ -134,7 +161,7 @@ func (r *runner) simple(d directive, b *branch) (ended bool) {
 		}
 		r.emit(step, *b)
 	}
-	return d.name == "return"
+	return d.name != "rewrite"
 }
 
 func (r *runner) allowed(step Step, b branch) error {
@@ -144,7 +171,7 @@ func (r *runner) allowed(step Step, b branch) error {
 	case step.Rewrite == nil:
 	case step.Rewrite.Flag == Continue && slices.ContainsFunc(b.when, func(t Test) bool { return t.OfPath }):
 		return errors.New("one that depends on a test of $uri needs last or break")
-	case step.Rewrite.Flag != Break || r.context == Server:
+	case step.Rewrite.Flag != Break || r.context == Server && !r.inLocation:
 		return step.Rewrite.followable()
 	}
 	return nil

@@ -2,9 +2,9 @@
 package snippet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -36,12 +36,21 @@ type Snippet struct {
 	Charset     string
 	// Locations are a server snippet's, in the order in which nginx tries them.
 	Locations []Block
+	// Named are its locations that error_page can name.
+	Named map[string][]Step
+	// ErrorPages are for the proxy's own errors and, if Intercept is "on", for the backend's.
+	ErrorPages []ErrorPage
+	Intercept  string
+	// SkipsAuth is set in a location that turns auth_request off.
+	SkipsAuth bool
 	// Variables names those that the snippet sets, and Growth is how many bytes they add to it.
 	Variables []string
 	Growth    int
+	// LocationVariables are those that its locations set.
+	LocationVariables []string
 	// Annotations are what the tuning directives amount to.
 	Annotations []Annotation
-	// Offending is the directive that Parse's error is about, and Idle the first one behind each of
+	// Offending is the first directive that Parse's error is about, and Idle the first one behind each of
 	// Ignored, Uncached and Global. All are fit to be shown.
 	Offending string
 	Idle      struct{ Ignored, Uncached, Global string }
@@ -88,74 +97,103 @@ func (s *Snippet) allSteps() []Step {
 func (s *Snippet) TestsAddress() bool {
 	narrow := func(r model.AddressRule) bool { return r.Range.Bits() > 0 }
 	return slices.ContainsFunc(s.Addresses, narrow) || slices.ContainsFunc(s.allSteps(), func(step Step) bool {
-		return step.Answer != nil && slices.ContainsFunc(step.Answer.Addresses, narrow)
+		return slices.ContainsFunc(step.Edits.Only, narrow) ||
+			step.Answer != nil && slices.ContainsFunc(step.Answer.Addresses, narrow)
 	})
 }
 
-// parser holds what reading one snippet needs.
+// parser reads one snippet, or one of its locations.
 type parser struct {
 	Snippet
-	context Context
-	// authVariables maps the variables of auth_request_set to what they hold.
-	authVariables map[string]string
-	// emitted and work count what the snippet has cost, in all of its locations and branches.
-	emitted, work int
-	err           error
+	*shared
+	context    Context
+	inLocation bool
 }
 
-// Parse translates what it understands. With an error, that is not the whole snippet.
+// shared is what the parsers of a snippet and of its locations have in common.
+type shared struct {
+	// authVariables maps the variables of auth_request_set to what they hold.
+	authVariables map[string]string
+	saved         []savedCapture
+	// emitted and work count what the snippet has cost, in all of its locations and branches.
+	emitted, work int
+	// failures counts the obstacles with their repeats.
+	obstacles []obstacle
+	failures  int
+}
+
+// Parse translates what it understands. With an error, which names every obstacle, that is not the whole snippet.
 func Parse(text string, context Context) (Snippet, error) {
-	s := &scanner{rest: text}
+	p := newParser(context)
+	return p.parseDirectives(p.scan(text))
+}
+
+func newParser(context Context) *parser {
+	return &parser{context: context, shared: &shared{authVariables: map[string]string{}}}
+}
+
+// scan gives the directives up to the first fault of syntax.
+func (p *parser) scan(text string) []directive {
+	s := &scanner{rest: text, length: len(text)}
 	directives, err := s.block(0)
-	p := &parser{context: context, authVariables: map[string]string{}, err: err}
-	if err != nil {
-		p.Offending = quoted(s.source)
-	}
+	p.fail(directive{source: s.source, at: len(text)}, err)
+	return directives
+}
+
+func (p *parser) parseDirectives(directives []directive) (Snippet, error) {
+	context := p.context
 	// As in nginx, only the order of the script matters: settings hold wherever they stand.
 	for _, d := range directives {
 		if d.name == "auth_request_set" && context == Location {
 			p.fail(d, p.authRequestSet(d))
 		}
 	}
-	var script, edits, locations []directive
+	var b body
 	for _, d := range directives {
 		switch {
 		case d.name == "auth_request_set" && context == Location:
 		case d.scripted():
-			script = append(script, d)
+			b.script = append(b.script, d)
 		case d.name == "location" && d.isBlock && context != Auth:
-			locations = append(locations, d)
+			b.locations = append(b.locations, d)
+		case d.name == "limit_except" && d.isBlock && context == Location && b.limits == nil:
+			b.limits = append(b.limits, d)
 		case d.isEdit() && (context != Auth || d.name == "proxy_set_header"):
-			edits = append(edits, d)
+			b.edits = append(b.edits, d)
 		default:
 			p.fail(d, p.setting(d))
 		}
 	}
-	p.declare(script, slices.Concat(script, edits))
-	p.checkSavedPaths(script)
-	p.runAll(script, edits, locations)
-	if p.err != nil && context == Auth {
+	p.declare(b.script, slices.Concat(b.script, b.edits))
+	p.checkSavedPaths(b.script)
+	p.runAll(b)
+	p.LocationVariables = slices.Compact(slices.Sorted(slices.Values(p.LocationVariables)))
+	err := p.verdict()
+	if err != nil && context == Auth {
 		p.Steps = nil // What is not understood may have narrowed them, and a waiver must not let more in.
 	}
-	return p.Snippet, p.err
+	return p.Snippet, err
 }
 
-func (p *parser) runAll(script, edits, locations []directive) {
-	r := &runner{parser: p, outer: edits}
-	last, _ := r.run(script, branch{})
+func (p *parser) runAll(b body) {
+	r := &runner{parser: p, outer: b.edits}
+	for _, d := range b.limits {
+		p.fail(d, r.limitExcept(d, b.script, branch{}))
+	}
+	last, _ := r.run(b.script, branch{})
 	p.Edits = r.edits(last)
 	p.Steps = slices.DeleteFunc(r.steps, func(s Step) bool {
 		same := reflect.DeepEqual(s.Edits, p.Edits)
 		if s.passes() && !same && p.context != Location {
-			p.err = cmp.Or(p.err, errors.New("headers can depend on a condition only in a configuration-snippet"))
+			p.fail(directive{}, errors.New("headers and backends can depend on a condition only in a location"))
 		}
 		return s.passes() && (same || p.context != Location)
 	})
-	inherited := make([]directive, len(edits))
-	for i, d := range edits {
+	inherited := make([]directive, len(b.edits))
+	for i, d := range b.edits {
 		inherited[i] = p.expanded(d, last)
 	}
-	blocks := p.locations(locations, inherited)
+	blocks := p.locations(b.locations, inherited, nil)
 	if p.context == Server {
 		p.Locations = blocks
 	} else {
@@ -163,27 +201,31 @@ func (p *parser) runAll(script, edits, locations []directive) {
 	}
 }
 
-func (s Step) passes() bool { return s.Answer == nil && s.Rewrite == nil }
-
-// errShape means a directive that we do not know, or one with arguments that we do not.
-var errShape = errors.New("not understood")
-
-// fail keeps the first error.
-func (p *parser) fail(d directive, err error) {
-	if err == nil || p.err != nil {
-		return
-	}
-	p.Offending, p.err = cmp.Or(p.Offending, quoted(d.source)), fmt.Errorf("in %s, %w", d.name, err)
-	if errors.Is(err, errShape) {
-		p.err = notUnderstood(d)
-	}
+// Refuses reports whether the step can keep a request out.
+func (s Step) Refuses() bool {
+	return len(s.Edits.Only) > 0 || s.Answer != nil && s.Answer.Status >= http.StatusBadRequest
 }
+
+// EditsResponses reports whether the snippet replaces errors or text in bodies.
+func (s *Snippet) EditsResponses() bool {
+	return s.SubFilter.Size()+len(s.ErrorPages)+len(s.Named) > 0 || s.Intercept == "on"
+}
+
+func (s Step) passes() bool { return s.Answer == nil && s.Rewrite == nil }
 
 func (p *parser) setting(d directive) error {
 	switch {
 	case d.isBlock:
 		return errShape
+	case d.name == "proxy_intercept_errors" && p.context != Auth && slices.Equal(d.args, []string{"on"}):
+		p.Intercept = "on"
+		return nil
+	case p.context == Server && turnsAuthOff(d):
+		return nil // ingress-nginx turns it on only in its own locations.
 	case p.needless(d):
+		if d.name == "proxy_intercept_errors" {
+			p.Intercept = "off"
+		}
 		return nil
 	case p.context == Auth:
 		return errShape
@@ -191,6 +233,8 @@ func (p *parser) setting(d directive) error {
 		return addressRule(d, &p.Addresses)
 	case d.name == "proxy_cookie_flags":
 		return p.cookieFlags(d.args)
+	case d.name == "error_page":
+		return p.errorPage(d)
 	case d.name == "charset":
 		return p.charset(d.args)
 	case d.name == luaBlock && len(d.args) == 1 && strings.HasPrefix(p.authVariables["$"+d.args[0]], "$upstream_cookie_"):

@@ -17,7 +17,7 @@ var tuning = strings.Fields(`
 	client_header_timeout error_log etag fastcgi_buffer_size fastcgi_buffers grpc_buffer_size grpc_socket_keepalive
 	gzip gzip_comp_level gzip_disable gzip_min_length gzip_proxied gzip_static gzip_types gzip_vary
 	http2_body_preread_size http2_chunk_size http2_idle_timeout http2_max_field_size http2_max_header_size
-	http2_max_requests http2_push_preload if_modified_since ignore_invalid_headers keepalive_disable
+	http2_max_requests http2_push_preload if_modified_since ignore_invalid_headers index keepalive_disable
 	keepalive_requests keepalive_time keepalive_timeout large_client_header_buffers limit_conn_log_level
 	limit_conn_status limit_req_log_level lingering_close lingering_time lingering_timeout log_not_found
 	merge_slashes proxy_buffer_size proxy_buffering proxy_buffers proxy_busy_buffers_size proxy_cache_bypass
@@ -32,7 +32,7 @@ var tuning = strings.Fields(`
 var idle = []string{
 	"autoindex off", "port_in_redirect off", "proxy_cache off", "proxy_intercept_errors off",
 	"proxy_next_upstream_timeout 0", "proxy_pass_request_body on", "proxy_pass_request_headers on", "proxy_redirect default",
-	"proxy_redirect off", "proxy_ssl_verify off",
+	"proxy_redirect off", "proxy_ssl_verify off", "ssl_verify_client off",
 }
 
 // globalKeys are the ConfigMap keys for directives that Envoy cannot apply to one host.
@@ -63,6 +63,20 @@ func (p *parser) needless(d directive) bool {
 		return false
 	}
 	return true
+}
+
+// adopt takes over what a location has noted of its needless directives.
+func (p *parser) adopt(inner *Snippet) {
+	for _, name := range inner.Ignored {
+		if !slices.Contains(p.Ignored, name) {
+			p.Ignored = append(p.Ignored, name)
+		}
+	}
+	p.Global = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Global, inner.Global))))
+	p.Uncached, p.StillHidden = p.Uncached || inner.Uncached, cmp.Or(p.StillHidden, inner.StillHidden)
+	p.Idle.Ignored = cmp.Or(p.Idle.Ignored, inner.Idle.Ignored)
+	p.Idle.Uncached = cmp.Or(p.Idle.Uncached, inner.Idle.Uncached)
+	p.Idle.Global = cmp.Or(p.Idle.Global, inner.Idle.Global)
 }
 
 var annotationOf = map[string]string{

@@ -36,7 +36,7 @@ func walk(directives []directive, visit func(directive)) {
 }
 
 // declare finds the variables of the script. One that the snippet never reads is there for something
-// else, such as a plugin that guards.
+// else, such as a plugin that guards, unless it only copies a part of the request, as for a log.
 func (p *parser) declare(script, readers []directive) {
 	read := map[string]bool{}
 	walk(readers, func(d directive) {
@@ -49,15 +49,16 @@ func (p *parser) declare(script, readers []directive) {
 	for variable := range p.authVariables {
 		read[nameOf(variable)] = false
 	}
+	copies := requestCopies(script)
 	walk(script, func(d directive) {
-		if d.name != "set" || len(d.args) != 2 || !plainName.MatchString(d.args[0]) {
+		if d.name != "set" || len(d.args) != 2 || !plainName.MatchString(d.args[0]) || p.choosesUpstream(d) {
 			return
 		}
 		switch name := nameOf(d.args[0]); {
-		case slices.Contains(p.Variables, name):
+		case slices.Contains(p.Variables, name) && (read[name] || isCopy(d.args[1], copies)):
 		case syntax.IsVariable(name) || reserved.MatchString(name):
 			p.fail(d, fmt.Errorf("$%.40s is one of nginx's own variables", name))
-		case !read[name]:
+		case !read[name] && (!isCopy(d.args[1], copies) || p.authVariables[d.args[0]] != ""):
 			p.fail(d, fmt.Errorf("$%.40s is for something outside the snippet's own conditions and headers", name))
 		case len(p.Variables) == maxVariables:
 			p.fail(d, fmt.Errorf("there are over %d variables", maxVariables))
@@ -66,6 +67,26 @@ func (p *parser) declare(script, readers []directive) {
 		}
 	})
 }
+
+// requestCopies tells, for each variable of a script, whether it only ever holds a part of the request.
+func requestCopies(script []directive) map[string]bool {
+	copies := map[string]bool{}
+	walk(script, func(d directive) {
+		if d.name == "set" && len(d.args) == 2 {
+			sofar, known := copies[nameOf(d.args[0])]
+			copies[nameOf(d.args[0])] = (sofar || !known) && (d.args[1] == "" || isCopy(d.args[1], copies))
+		}
+	})
+	return copies
+}
+
+func isCopy(value string, copies map[string]bool) bool {
+	name := nameOf(value)
+	return (value == "$"+name || plainName.MatchString(value)) && (copies[name] || syntax.IsVariable(name))
+}
+
+// goesOn reports whether a directive is a rewrite after which the script runs on.
+func goesOn(d directive) bool { return d.name == "rewrite" && len(d.args) == 2 && !absolute(d.args[1]) }
 
 // checkSavedPaths refuses a script that reads a copy of $uri after going on from a rewrite.
 // A variable stands for the text that it was set to, so it would give the new path.
@@ -85,28 +106,29 @@ func (p *parser) checkSavedPaths(script []directive) {
 		switch {
 		case d.name == "set" && copies && slices.Contains(p.Variables, nameOf(d.args[0])):
 			saved[nameOf(d.args[0])] = true
-		case d.name == "rewrite" && len(args) > 0 && strings.Join(args[1:], "") == "" && !absolute(args[0]):
+		case goesOn(d):
 			maps.Copy(stale, saved)
 		}
 	})
 }
 
 func (p *parser) set(d directive, b *branch) error {
+	if p.choosesUpstream(d) {
+		return p.setUpstream(d, b)
+	}
 	if len(d.args) != 2 || !plainName.MatchString(d.args[0]) || !slices.Contains(p.Variables, nameOf(d.args[0])) {
 		return errShape
 	}
 	// Braces keep a name apart from the text that comes to follow it.
 	value := reference.ReplaceAllStringFunc(p.expand(d.args[1], *b), func(ref string) string { return "${" + strings.Trim(ref, "${}") + "}" })
-	if _, err := syntax.Text(value, syntax.ProxyOnly...); err != nil {
+	value = p.saveCaptures(value, b.captures)
+	if _, err := p.text(value, syntax.ProxyOnly...); err != nil {
 		return err
 	}
 	if len(value) > maxValue {
 		return errors.New("the value is too long")
 	}
-	variables := map[string]string{}
-	maps.Copy(variables, b.variables)
-	variables[nameOf(d.args[0])] = value
-	b.variables = variables
+	b.assign(nameOf(d.args[0]), value)
 	return nil
 }
 
