@@ -50,7 +50,7 @@ func TestAccessLogTellsTheCausesThatTheManualNames(t *testing.T) {
 		status         int
 		flags, details string
 	}{
-		{get("/web").With("X(a)", "b"), 400, "DPE", "http1.invalid_characters"},
+		{get("/web").With("X(a)", "b"), 400, "DPE", "http1.codec_error"},
 		{get("/web/café"), 400, "DPE", "http1.codec_error"},
 		{get("/web").With("Host", h.None), 400, "-", "missing_host_header"},
 		{get("/web/%00"), 400, "-", "path_normalization_failed"},

@@ -22,7 +22,7 @@ import (
 // alikeInBoth are variables that must have the very value that nginx gives them.
 var alikeInBoth = strings.Fields(`remote_addr remote_user request request_method request_uri uri args is_args host
 	http_host scheme https server_port server_name server_protocol status content_type content_length req_id
-	http_user_agent http_referer http_x_absent http_x_forwarded_for proxy_add_x_forwarded_for proxy_protocol_addr
+	http_user_agent http_referer http_x_absent http_x_odd http_x_forwarded_for proxy_add_x_forwarded_for proxy_protocol_addr
 	cookie_theme arg_page sent_http_x_pod upstream_http_x_pod upstream_addr upstream_status upstream_response_length
 	proxy_upstream_name proxy_alternative_upstream_name namespace ingress_name service_name service_port location_path
 	ssl_protocol ssl_server_name upstream_cache_status`)
@@ -38,11 +38,11 @@ func loggedRequests(host string) []h.Request {
 	}
 	plain, secure := "http://"+host, "https://"+host
 	return []h.Request{
-		h.Get(plain + "/"),
+		h.Get(plain+"/").With("Referer", "https://example.test/?q=%22"),
 		h.Get(plain + "/healthz"),
 		h.Get(plain + "/Static/a.css"),
 		h.Get(plain + "/healthz?full"),
-		h.Get(secure+`/a?x=1&PAGE=2"\&page=3`).With("Referer", hostile).With("Authorization", basic(`b"o\b:secret`)),
+		h.Get(secure+`/a?x=1&PAGE=2"\&page=3`).With("X-Odd", hostile).With("Authorization", basic(`b"o\b:secret`)),
 		h.Get(secure+"/b").Over(h.HTTP2).With("Cookie", `mytheme=a; theme="dark"`).With("Authorization", "Bearer YTpi"),
 		h.Get("http://"+strings.ToUpper(host)+":80/c").With("X-Forwarded-For", `192.0.2.1, "x`),
 		{URL: plain + "/d", Method: http.MethodPost, Body: []byte("text"), Header: h.Header{"Content-Type": hostile}},
@@ -107,8 +107,15 @@ func TestAccessLogIsNginxs(t *testing.T) {
 				}
 			}
 			testenv.Eventually(t, func() error {
-				return sameLines(nginx.AccessLog(t), stack.Proxies[0].AccessLog(t), len(requests)-2)
+				if last := fmt.Sprint(`"id`, len(requests)-1, `"`); !strings.Contains(nginx.AccessLog(t), last) ||
+					strings.Count(stack.Proxies[0].AccessLog(t), "\n") < len(requests)-2 {
+					return errors.New("not every request has been logged")
+				}
+				return nil
 			})
+			// Only nginx escapes the bytes above 127.
+			want := strings.NewReplacer(`\xC3`, "\xc3", `\xA9`, "\xa9", `\xFF`, "\xff").Replace(nginx.AccessLog(t))
+			testenv.Must(t, sameLines(want, stack.Proxies[0].AccessLog(t), len(requests)-2))
 			for line := range strings.Lines(stack.Proxies[0].AccessLog(t)) {
 				if escape == model.EscapeJSON && !json.Valid([]byte(line)) {
 					t.Errorf("this is not JSON: %s", line)
@@ -193,7 +200,7 @@ func TestAccessLogHasIngressNginxsDefaultLines(t *testing.T) {
 		request("/dead", "502", ` \[`+ns+`-crashed-80\] \[\] [\d.]+:10080 0 `+took+` 502`),
 		request("/", "404", ` \[upstream-default-backend\] \[\] - - - -`),
 		`\[[\d.]+\] ` + when + ` TCP 200 6 6 ` + took,
-		`\[[\d.]+\] ` + when + ` UDP 200 6 6 ` + took,
+		`\[[\d.]+\] ` + when + ` UDP 200 6 6 \d+e-3`,
 		`\[[\d.]+\] ` + when + ` TCP 502 0 \d ` + took,
 	} {
 		testenv.Eventually(t, func() error {

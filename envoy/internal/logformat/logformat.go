@@ -76,9 +76,10 @@ func escaped(expression string, escape model.LogEscape) string {
 	return pack.CEL(expression)
 }
 
-// printable is for a value that is no header, and so may have any byte. It has no value if one is a control character.
+// printable is for text that is no header, and so may have any byte. Empty text counts as no value, and so does
+// text with a control character.
 func printable(expression string) string {
-	return when("!"+expression+".matches('[[:cntrl:]]')", expression)
+	return when(expression+".matches('^[[:^cntrl:]]+$')", expression)
 }
 
 // when has a value only if the condition holds. CEL's null would be logged as a word, so the other branch fails.

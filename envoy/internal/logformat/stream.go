@@ -20,14 +20,16 @@ func Sessions(edge *model.Edge, listener *model.Listener) []*accesslogv3.AccessL
 
 func sessionOperator(listener *model.Listener) func(variable string) string {
 	sent, received := "%BYTES_SENT%", "%BYTES_RECEIVED%"
+	duration := seconds("request.duration")
 	if listener.Protocol == model.ListenUDP {
 		sent = "%DYNAMIC_METADATA(udp.proxy.session:bytes_sent)%"
 		received = "%DYNAMIC_METADATA(udp.proxy.session:bytes_received)%"
+		duration = "%DURATION%e-3" // CEL is not told how long a UDP session took, and only CEL can divide.
 	}
 	operators := map[string]string{
 		"protocol": string(listener.Protocol), "server_port": strconv.Itoa(int(listener.PublicPort)),
 		"bytes_sent": sent, "bytes_received": received, "upstream_bytes_sent": received, "upstream_bytes_received": sent,
-		"session_time": seconds("request.duration"),
+		"session_time": duration,
 		// These bits are the flags UH and URX: there was no pod, or none that took the connection.
 		"status": pack.CEL("response.flags / 2 % 2 == 1 || response.flags / 32768 % 2 == 1 ? 502 : 200"),
 	}
