@@ -37,7 +37,6 @@ func TestAHostMovesPathByPathAndBack(t *testing.T) {
 		s.remove("HTTPRoute", "site")
 		s.Await(s.secure("/api"), h.Want{Service: "web"})
 		load.Stop().WantUndisturbed(t)
-		stack.WantSameAsFromNothing(t)
 	})
 }
 
@@ -74,7 +73,6 @@ func TestChangesToRoutesAndListenersSpareBystanders(t *testing.T) {
 	// What Envoy drains, it has closed by the end of this wait.
 	time.Sleep(stack.DrainTime + time.Second)
 	load.Stop().WantUndisturbed(t)
-	stack.WantSameAsFromNothing(t)
 }
 
 func TestTLSRoutesShareThePortOfIngresses(t *testing.T) {

@@ -165,12 +165,8 @@ func testClientCertificate(_ *testing.T, s *site) {
 
 func TestTheConfigMapsGuardsCoverBothClasses(t *testing.T) {
 	t.Parallel()
-	stack := start(t, settings.Standard, "--configmap", "lintel/settings")
-	write(t, stack, "settings", `
-apiVersion: v1
-kind: ConfigMap
-metadata: {namespace: lintel, name: settings}
-data: {block-cidrs: 127.0.0.7/32, denylist-source-range: 127.0.0.8/32, block-user-agents: crawler}`)
+	stack := start(t, settings.Standard)
+	configure(t, stack, "block-cidrs: 127.0.0.7/32, denylist-source-range: 127.0.0.8/32, block-user-agents: crawler")
 	shared, own := newSite(t, stack), bareSite(t, stack)
 	own.gateway("own", " [{name: http, protocol: HTTP, port: 8080}]")
 	for port, s := range map[int]*site{80: shared, 8080: own} {

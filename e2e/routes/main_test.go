@@ -27,7 +27,7 @@ type site struct {
 }
 
 // start serves the shared class "shared" and the dedicated class "own".
-func start(t *testing.T, layout settings.Layout, flags ...string) *h.Stack {
+func start(t *testing.T, layout settings.Layout) *h.Stack {
 	t.Helper()
 	stack := h.New(t, h.Options{Files: true, Layout: layout})
 	write(t, stack, "classes", `
@@ -35,9 +35,17 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass
 metadata: {name: own}
 spec: {controllerName: lintel.dev/gateway}`)
-	stack.Start(append(flags, "--gateway-class", "shared")...)
+	configure(t, stack, "")
+	stack.Start("--gateway-class", "shared", "--configmap", "lintel/settings")
 	t.Cleanup(func() { stack.WantNoRejection(t) })
 	return stack
+}
+
+// configure replaces the entries of the controller's ConfigMap.
+func configure(t *testing.T, stack *h.Stack, data string) {
+	t.Helper()
+	write(t, stack, "settings",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {namespace: lintel, name: settings}, data: {"+data+"}}")
 }
 
 func write(t *testing.T, stack *h.Stack, name, manifest string) {
