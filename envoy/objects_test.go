@@ -33,7 +33,7 @@ var generatedDefault = sync.OnceValue(func() *testenv.Certificate { return teste
 func newPipeline(t testing.TB, layout settings.Layout, now time.Time) *pipeline {
 	flags := settings.Default()
 	flags.Layout, flags.IngressClasses = layout, []string{"envoy", "nginx"}
-	flags.SSLPassthrough, flags.ExternalNames = true, true
+	flags.SSLPassthrough, flags.ExternalNames, flags.SharedGatewayClass = true, true, "shared"
 	flags.DefaultCertificate, flags.ConfigMap = ref(object.Secret, "secret0"), ref(object.ConfigMap, "config")
 	flags.TCPServices, flags.UDPServices = ref(object.ConfigMap, "streams"), ref(object.ConfigMap, "streams")
 	p := &pipeline{t, engine.New(flags, now), envoy.NewRenderer(layout), xds.NewServer(xds.Options{})}

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -50,12 +49,10 @@ func attachedUnder(view View, owner *Listener, names []string) (list []*Attachme
 	return list
 }
 
-// mostInherited bounds the matches that a host repeats from wider names, or one route that names no
-// host could multiply the size of every table.
-const mostInherited = 200
-
+// add takes routes in their order. What a host repeats from wider names is bounded, or one route that
+// names no host could multiply the size of every table.
 func (b *hostBuilder) add(attachments []*Attachment) {
-	inherited, seen := 0, map[*Route]bool{}
+	inherited, seen := limits.Cost{}, map[*Route]bool{}
 	for _, a := range attachments {
 		if seen[a.route] {
 			continue // It has a more specific name for this host too.
@@ -68,11 +65,11 @@ func (b *hostBuilder) add(attachments []*Attachment) {
 			}
 		}
 		if a.Host.Name != b.name {
-			inherited += len(own)
+			inherited = inherited.Plus(a.route.cost)
 		}
-		if inherited > mostInherited {
-			b.report.Add(a.route.Ref, limits.Exceeded(fmt.Sprintf("the listener's routes for %s have over %d matches to repeat "+
-				"under each more specific host", a.Host.Name, mostInherited), "give the routes host names").
+		if inherited.Times(limits.UnderWildcardsShare).Excessive() {
+			message := "the listener's routes for " + a.Host.Name + " are too large to repeat under each more specific host"
+			b.report.Add(a.route.Ref, limits.Exceeded(message, "give the routes host names").
 				At("spec.hostnames", "").Applying("on those hosts, what their own and the older routes do not take gets 503"))
 			b.entries = append(b.entries, overflow(a))
 			return

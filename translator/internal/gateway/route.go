@@ -8,6 +8,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/limits"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
 
@@ -24,6 +25,8 @@ type Route struct {
 	parents    []parentVerdict
 	rules      []rule
 	guards     routeGuards
+	// cost is what the route adds to each of its hosts.
+	cost limits.Cost
 	// unresolved is the route's first unusable reference, and invalid the fault of its first unusable rule.
 	unresolved, invalid *fault
 	// allInvalid is set if no rule is usable.
@@ -115,6 +118,7 @@ func ParseRoute(view View, ref object.Ref) (*Route, []problem.Problem) {
 	if route.allInvalid {
 		route.Listeners = nil
 	}
+	measure(route, r)
 	if rejection := resolve.Rejection(view, ref); rejection != nil {
 		rejection.Closed = true
 		r.Add(ref, *rejection)
@@ -151,9 +155,10 @@ func attached(view View, ref object.Ref) (*Route, routeSpec, *resolve.Report) {
 // close makes the route answer 503, and keeps from the proxies whatever they may have refused.
 func (r *Route) close(why *fault) {
 	r.guards.closed, r.invalid, r.allInvalid, r.Listeners = why.Code, why, true, nil
+	r.cost = limits.Cost{}
 	for i := range r.rules {
 		rule := &r.rules[i]
-		rule.backends = nil
+		rule.backends, r.cost.Routes = nil, r.cost.Routes+len(rule.matches)
 		for j, m := range rule.matches {
 			rule.matches[j] = m.widened()
 		}
