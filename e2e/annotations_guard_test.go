@@ -94,7 +94,7 @@ var brokenGuards = map[string]notes{
 	"auth-secret":            {"auth-type": "basic"},
 	"auth-url":               {"auth-url": "http://$http_x_server/auth"},
 	"auth-response-headers":  {"auth-url": "http://<pod:web>/", "auth-response-headers": "X-User;X-Email"},
-	"enable-modsecurity":     {"enable-modsecurity": "true", "modsecurity-snippet": "SecRuleEngine On"},
+	"modsecurity-snippet":    {"enable-modsecurity": "true", "modsecurity-snippet": "Include /etc/rules.conf"},
 	"backend-protocol":       {"backend-protocol": "FCGI"},
 	"access_by_lua_block":    {"configuration-snippet": "more_set_headers \"A: b\";\naccess_by_lua_block { ngx.exit(403) }"},
 	"proxy_pass":             {"auth-url": "http://<pod:web>/", "auth-snippet": "proxy_pass http://other;"},

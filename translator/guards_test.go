@@ -46,7 +46,7 @@ func TestBrokenGuardClosesOnlyItsPaths(t *testing.T) {
 		{problem.AnnotationInvalid, []string{"auth-url", "http://auth.test/", "auth-always-set-cookie", "yes"}},
 		{problem.ConfigMapNotFound, []string{"auth-url", "http://auth.test/", "auth-proxy-set-headers", "absent"}},
 		{problem.SnippetRefused, []string{"configuration-snippet", "access_by_lua_block { ngx.exit(403) }"}},
-		{problem.AnnotationRefused, []string{"enable-modsecurity", "true"}},
+		{problem.SnippetRefused, []string{"enable-modsecurity", "true", "modsecurity-snippet", "Include /etc/rules.conf"}},
 		{problem.AnnotationRefused, []string{"backend-protocol", "FCGI"}},
 		{problem.SecretNotFound, []string{"backend-protocol", "HTTPS", "proxy-ssl-secret", "shop/absent"}},
 		{problem.LimitExceeded, []string{"whitelist-source-range", strings.Repeat("10.0.0.1,", 20000)}},

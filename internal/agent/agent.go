@@ -22,7 +22,8 @@ import (
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 )
 
-// A call holds the request's headers and the users of a Secret, which may be a megabyte.
+// A call holds the request's headers and the users of a Secret, which may be a megabyte, or
+// a body for ModSecurity.
 const maxCallBytes = 16 << 20
 
 // Options are the agent's flags.
@@ -50,6 +51,7 @@ func Run(ctx context.Context, opts Options, log *zap.Logger) error {
 		return err
 	}
 	auth := newAuthorizer(opts.Dir, sampled)
+	auth.inspector.auditTo(log)
 	defer auth.external.close()
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxCallBytes))
 	defer server.Stop()

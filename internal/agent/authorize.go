@@ -22,11 +22,15 @@ type authorizer struct {
 	policies  *policies[model.Auth]
 	passwords *passwords
 	external  *external
+	inspector *inspector
 	log       *zap.Logger
 }
 
 func newAuthorizer(dir rundir.Dir, log *zap.Logger) *authorizer {
-	return &authorizer{policies: newPolicies(validateAuth), passwords: newPasswords(), external: newExternal(dir), log: log}
+	return &authorizer{
+		policies: newPolicies(validateAuth), passwords: newPasswords(), external: newExternal(dir),
+		inspector: newInspector(log), log: log,
+	}
 }
 
 // check is one request and the policy that it must pass.
@@ -93,6 +97,9 @@ func (a *authorizer) Check(ctx context.Context, call *authv3.CheckRequest) (*aut
 
 func (a *authorizer) answer(ctx context.Context, call *authv3.CheckRequest) *authv3.CheckResponse {
 	extensions := call.GetAttributes().GetContextExtensions()
+	if _, ok := extensions[rundir.WAFKey]; ok {
+		return a.inspector.answer(ctx, call)
+	}
 	policy, id, policyErr := a.policies.get(extensions[rundir.PolicyKey])
 	req, requestErr := newRequest(ctx, call.GetAttributes().GetRequest().GetHttp())
 	if err := errors.Join(policyErr, requestErr, checkExtensions(extensions)); err != nil {

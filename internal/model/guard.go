@@ -16,6 +16,7 @@ type Guards struct {
 	Concurrency *ConcurrencyLimit `json:"concurrency,omitempty"`
 	// Addresses answers 403 to those it does not admit.
 	Addresses *AddressList `json:"addresses,omitempty"`
+	WAF       *WAF         `json:"waf,omitempty"`
 	Auth      *Auth        `json:"auth,omitempty"`
 	Check     *AuthCheck   `json:"check,omitempty"`
 }

@@ -54,6 +54,8 @@ func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 		{routing.RateLimitFilter, rateLimit(edge), false},
 		{routing.ConcurrencyFilter, concurrency(), false},
 		{routing.AddressFilter, &rbacv3.RBAC{}, false},
+		{routing.BlockFilter, block(), true},
+		{routing.DetectFilter, detect(), true},
 		{routing.AuthFilter, auth(), false},
 		{routing.CheckFilter, &chainv3.FilterChainConfig{}, false},
 		{routing.SessionFilter, &sessionv3.StatefulSession{}, false},

@@ -57,7 +57,8 @@ func upgradeFilters(guards []*hcmv3.HttpFilter) []*hcmv3.HttpFilter {
 			RangeMatch: &typev3.Int64Range{Start: 1, End: math.MaxInt64},
 		},
 	}
-	list := append([]*hcmv3.HttpFilter{restoreUpgrade(routing.UpgradeHeader), refuseBody(positiveLength)}, guards...)
+	list := append(inspectUpgrade(), restoreUpgrade(routing.UpgradeHeader), refuseBody(positiveLength))
+	list = append(list, guards...)
 	last := router()
 	last.UpstreamHttpFilters = []*hcmv3.HttpFilter{
 		restoreUpgrade(routing.UpstreamUpgradeHeader, routing.UpstreamUpgradeHeader),

@@ -29,6 +29,7 @@ func (b *builder) guards() {
 	}
 	b.limitConcurrency()
 	b.admit()
+	b.inspect()
 	b.check()
 	if g.Auth != nil {
 		b.enable(AuthFilter, auth(g.Auth))

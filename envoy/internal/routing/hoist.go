@@ -13,7 +13,7 @@ import (
 // hoistedFilters mean the same whether a route or its host configures them, and are off otherwise.
 var hoistedFilters = []string{
 	LogFilter, ErrorPagesFilter, EarlyFilter, VariablesFilter, BodyLimitFilter, RateLimitFilter, AuthFilter,
-	SessionFilter, RewritesFilter, SubstitutionsFilter,
+	SessionFilter, RewritesFilter, BlockFilter, DetectFilter, SubstitutionsFilter,
 }
 
 // hoist moves to the host what its routes would each repeat.

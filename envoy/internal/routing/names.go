@@ -2,7 +2,11 @@
 // it is only because Envoy cannot say the same in one.
 package routing
 
-import "time"
+import (
+	"time"
+
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
+)
 
 // The HTTP filters. All are off until a route has an entry under the filter's name, and Envoy
 // ignores a misspelt name without a word, so the connection manager uses these same constants.
@@ -40,7 +44,7 @@ const ClientHeader = "x-lintel-client"
 
 // UpgradeHeader holds the client's Upgrade header while a route is chosen, when that itself has a
 // placeholder. The connection manager removes a client's.
-const UpgradeHeader = "x-lintel-upgrade"
+const UpgradeHeader = rundir.UpgradeHeader
 
 // UpstreamUpgradeHeader carries that value past the router, which removes UpgradeHeader.
 const UpstreamUpgradeHeader = "x-lintel-upstream-upgrade"

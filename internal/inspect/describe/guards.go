@@ -39,6 +39,7 @@ func Guards(r *model.Route) []Fact {
 	if g.Addresses != nil {
 		f.add(true, AddressList, "%s", addresses(g.Addresses))
 	}
+	f.waf(g.WAF)
 	if a := g.Auth; a != nil {
 		suffix := ""
 		if a.Any {

@@ -39,6 +39,11 @@ func (w *explainer) guards(route *model.Route) (admitted bool) {
 	if g.Addresses != nil && !w.require(describe.AddressList, g.Addresses.Admits(x.Client), "the client "+w.Client) {
 		return false
 	}
+	if g.WAF != nil && g.WAF.Blocks {
+		w.judge(describe.Blocking, Depends, "a rule that matches may refuse the request, and the agent then logs which")
+	} else if g.WAF != nil {
+		w.judge(describe.Detecting, Passes, "a rule that matches is only logged")
+	}
 	return g.Auth == nil || w.authorise(g.Auth, route)
 }
 

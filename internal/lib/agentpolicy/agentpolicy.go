@@ -58,9 +58,12 @@ func encodeRateLimit(policy string) []string {
 // every agent that takes such a call refuses a field that it lacks.
 func EncodeConcurrency(limit *model.ConcurrencyLimit) string { return marshal(limit) }
 
+// EncodeWAF gives the value of the context extension rundir.WAFKey. It needs no envelope either.
+func EncodeWAF(waf *model.WAF) string { return marshal(waf) }
+
 // Policy is what an agent can be handed.
 type Policy interface {
-	model.Auth | model.RateLimit | model.ConcurrencyLimit
+	model.Auth | model.RateLimit | model.ConcurrencyLimit | model.WAF
 }
 
 // Decode reads a policy of either format. Any field that this release lacks is an error.
@@ -92,7 +95,7 @@ func decodeStrictly[T any](text string, into *T) error {
 	return decoder.Decode(into)
 }
 
-func marshal[T *model.Auth | *model.RateLimit | *model.ConcurrencyLimit | envelope](value T) string {
+func marshal[T *model.Auth | *model.RateLimit | *model.ConcurrencyLimit | *model.WAF | envelope](value T) string {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // These types hold nothing that JSON cannot encode.

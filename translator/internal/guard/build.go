@@ -28,6 +28,10 @@ type Route struct {
 // Build puts a route's guards together.
 func (s *Settings) Build(r Route) model.Guards {
 	g := model.Guards{RateLimit: s.rateLimit(r), Concurrency: s.concurrency(r), Addresses: s.addresses(r)}
+	if s.WAF != nil {
+		g.WAF = new(*s.WAF)
+		g.WAF.Owner, g.WAF.TransactionID = r.Owner.Key(), r.Variables.Bind(s.WAF.TransactionID)
+	}
 	if r.Basic == nil && r.External == nil {
 		return g
 	}

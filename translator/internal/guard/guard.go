@@ -7,6 +7,7 @@
 package guard
 
 import (
+	"github.com/lintel-ingress/lintel/internal/model"
 	"net/http"
 
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
@@ -19,6 +20,8 @@ type Settings struct {
 	Limits   Limits
 	Basic    Basic
 	External External
+	// WAF, unless nil, lacks its owner. The input makes it, as it joins the object's rules to the operator's.
+	WAF *model.WAF
 	// MaxBody is in bytes, and 0 is unlimited.
 	MaxBody uint64
 }
@@ -33,6 +36,9 @@ func Defaults() Settings {
 
 // Asks reports whether a request needs a password or an auth server's consent.
 func (s *Settings) Asks() bool { return s.Basic.Enabled || s.External.Enabled() }
+
+// Filters reports whether ModSecurity rules may refuse a request.
+func (s *Settings) Filters() bool { return s.WAF != nil && s.WAF.Blocks }
 
 // TestsAddress reports whether there is an address list.
 func (s *Settings) TestsAddress() bool { return len(s.Access.Allow)+len(s.Access.Deny) > 0 }

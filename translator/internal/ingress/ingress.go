@@ -140,7 +140,7 @@ func wwwTwin(host string) string {
 }
 
 func guardsPaths(o *options.Options) bool {
-	return o.TestsAddress() || o.Asks() || o.Client.Enabled() || restricts(o.Snippet)
+	return o.TestsAddress() || o.Asks() || o.Filters() || o.Client.Enabled() || restricts(o.Snippet)
 }
 
 // restricts reports whether a snippet can refuse a request.

@@ -67,6 +67,8 @@ var nginxDefaultValues = map[string]string{"preserve-trailing-slash": "false", "
 var defaultEffects = map[string]string{
 	"forwarded-host-header":            "X-Forwarded-Host is read",
 	"proxy-protocol-header-timeout":    "the default timeout applies",
+	"modsecurity-transaction-id":       "the audit record has a random id",
+	"enable-owasp-modsecurity-crs":     "the Core Rule Set is not loaded",
 	"rewrite-target":                   "the path is not rewritten",
 	"proxy-request-buffering":          "a body without a length is buffered only on a class of ingress-nginx",
 	"x-forwarded-prefix":               "X-Forwarded-Prefix is not set",

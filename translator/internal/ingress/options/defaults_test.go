@@ -38,6 +38,7 @@ var needed = map[string]string{
 	"rewrite-target": "/", "permanent-redirect": "/", "temporal-redirect": "/", "mirror-target": "http://a$request_uri",
 	"limit-rps": "1", "limit-rpm": "1", "auth-type": "basic", "auth-url": "http://a", "auth-tls-secret": "a",
 	"enable-cors": "true", "canary": "true", "canary-by-header": "a", "affinity": "cookie",
+	"enable-modsecurity": "true",
 }
 
 func parseWith(g *Global, nginxClass bool, name, value string) (*Options, []annotation.Finding) {

@@ -50,6 +50,7 @@ type Global struct {
 
 	native, nginx *Options
 	policy        policy
+	modSecurity   globalModSecurity
 	// accepted has the value of each key that was well formed.
 	accepted     map[string]string
 	brokenGuards []brokenGuard
@@ -173,6 +174,9 @@ func (g *Global) read(name, value string) problem.Problem {
 func (g *Global) Written(name string) string { return g.accepted[name] }
 
 func (g *Global) failClosed(name string, k key, cause problem.Problem) bool {
+	if k.closesIf != nil && k.closesIf(g) {
+		k.guard = annotation.Paths
+	}
 	if k.guard == annotation.Nothing {
 		return false
 	}
@@ -196,6 +200,7 @@ func (g *Global) resolve() {
 			o.HSTS = hsts
 		}
 		o.Response.Remove = slices.Clone(g.hidden)
+		g.modSecurity.setDefaults(o)
 		o.External.Global, o.Telemetry.TrustIncoming = true, g.Tracing.TrustIncoming
 		o.Upstream.RetryOn.AnyMethod = o.Upstream.RetryOn.AnyMethod || g.retryAll
 	}

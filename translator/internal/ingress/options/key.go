@@ -11,6 +11,8 @@ import (
 type key struct {
 	value annotation.Value[Global]
 	guard annotation.Reach
+	// closesIf, on a key that is not always a guard, reports whether its unusable value is one.
+	closesIf func(*Global) bool
 	// unless lists the annotations that take the guard's place.
 	unless  []string
 	refused bool

@@ -123,8 +123,6 @@ var ownKeys = map[string]key{
 
 	"ssl-ecdh-curve":          setting(syntax.Curves, func(g *Global) *string { return &g.Edge.TLS.Curves }),
 	"ssl-early-data":          cannot("early data is not accepted", remove, annotation.False...),
-	"enable-modsecurity":      cannot(noWAF+", so no request is filtered", "filter the traffic in front of Envoy", annotation.False...),
-	"modsecurity-snippet":     cannot(noWAF, remove),
 	"plugins":                 cannot("Lua plugins cannot run here", remove).unenforced(),
 	"proxy-ssl-location-only": cannot("proxy-ssl-secret is always the default for its host", "give each Ingress its own", annotation.False...),
 	"http-snippet":            cannot(noSnippet, noSnippetFix),
@@ -132,14 +130,13 @@ var ownKeys = map[string]key{
 	"location-snippet":        cannot(noSnippet, noSnippetFix),
 	"main-snippet":            cannot(noSnippet, noSnippetFix),
 	"stream-snippet":          cannot(noSnippet, noSnippetFix),
-
-	"enable-owasp-modsecurity-crs": cannot(noWAF, remove, annotation.False...),
 }
 
 // keys is the whole table, which includes the annotations that have a global default.
 var keys = func() map[string]key {
 	all := maps.Clone(unsupportedKeys)
 	addUnusedKeys(all)
+	maps.Copy(all, modSecurityKeys)
 	for _, family := range []map[string]key{
 		ownKeys, forwardingKeys, policyKeys, requestKeys, connectionKeys, tracingKeys, logKeys, accessLogKeys,
 	} {

@@ -30,6 +30,8 @@ type Options struct {
 	Balance   Balance
 	Telemetry Telemetry
 
+	modSecurity modSecurity
+
 	// HSTS is the header's value, or empty.
 	HSTS string
 	// Request and Response are the ConfigMap's header edits.

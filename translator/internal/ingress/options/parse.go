@@ -36,6 +36,7 @@ func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options
 	}
 	instead := func(name string) string { return g.insteadOfAnnotation(name, nginxClass) }
 	findings = append(findings, o.applyTuning(given, instead)...)
+	findings = append(findings, g.modSecurity.apply(&o, given)...)
 	o.Guards = table.Guards(given, errs)
 	for _, f := range table.Judge(&o, given, errs) {
 		if f.Code == problem.AnnotationInvalid {
@@ -58,7 +59,8 @@ func nginxDefaults(name, value string) bool {
 // inheritedFaults are the ConfigMap's unusable guards that the Ingress has no annotation in place of.
 func (g *Global) inheritedFaults(given annotation.Values) (findings []annotation.Finding) {
 	replaced := func(name string) bool {
-		return given[name] != "" && (name != "enable-global-auth" || slices.Contains(annotation.False, given[name]))
+		isSwitch := name == "enable-global-auth" || name == enableModSecurity
+		return given[name] != "" && (!isSwitch || slices.Contains(annotation.False, given[name]))
 	}
 	for _, broken := range g.brokenGuards {
 		if !slices.ContainsFunc(broken.unless, replaced) {

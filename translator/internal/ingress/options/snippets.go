@@ -21,9 +21,7 @@ func snippetOf(context snippet.Context, field func(*Options) **snippet.Snippet) 
 }
 
 const (
-	idioms   = "only the common idioms are translated, and any other directive fails closed"
-	noWAF    = "Envoy has no ModSecurity"
-	noWAFFix = "filter the traffic in front of Envoy and remove the annotation, " + waive
+	idioms = "only the common idioms are translated, and any other directive fails closed"
 )
 
 var snippets = []Annotation{
@@ -35,10 +33,6 @@ var snippets = []Annotation{
 		Needs: annotation.Given("auth-url", func(o *Options) bool { return o.External.Own() }),
 		Value: snippetOf(snippet.Auth, func(o *Options) **snippet.Snippet { return &o.AuthSnippet })},
 	asSnippet(refused("stream-snippet", "raw TCP and UDP configuration cannot be translated", "use the TCP and UDP services ConfigMaps", annotation.Nothing)),
-	refused("enable-modsecurity", noWAF, noWAFFix, annotation.Paths, annotation.False...),
-	asSnippet(refused("modsecurity-snippet", noWAF, noWAFFix, annotation.Paths, "SecRuleEngine Off")),
-	refused("enable-owasp-core-rules", noWAF, noWAFFix, annotation.Nothing, annotation.False...),
-	refused("modsecurity-transaction-id", noWAF, "remove it", annotation.Nothing),
 }
 
 func asSnippet(a Annotation) Annotation {

@@ -36,7 +36,8 @@ var Families = []Family{
 	{"Canaries", canary},
 	{"Affinity and balancing", balancing},
 	{"Logs and traces", telemetry},
-	{"Snippets and WAF", snippets},
+	{"Snippets", snippets},
+	{"ModSecurity", modSecurityAnnotations},
 }
 
 var table = func() *annotation.Table[Options] {
