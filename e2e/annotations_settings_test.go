@@ -177,7 +177,7 @@ func TestOperatorFlags(t *testing.T) {
 		squatter.host = s.host
 		squatter.rule("squat", "/", "squat", nil).Prefix(squatter.Host("own"), "/", "squat").Apply()
 		squatter.Ingress("alias").Nginx().Prefix(squatter.Host("alias"), "/", "squat").Annotate("server-alias", s.Host("unused")).Apply()
-		const unknown = "sub_filter a b;"
+		const unknown = "ssi on;"
 		s.rule("web", "/", "web", nil).Secure(s.host).Apply()
 		s.rule("waived", "/waived", "web", notes{"configuration-snippet": unknown, "denylist-source-range": "127.0.0.8"}).Apply()
 		s.rule("unwaived", "/unwaived", "web", notes{"configuration-snippet": unknown}).Apply()

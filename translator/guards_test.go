@@ -88,7 +88,7 @@ func TestWaiverServesWhatWasUnderstood(t *testing.T) {
 	c := newCluster(t, func(f *settings.Flags) {
 		f.Waivers = []settings.Waiver{{Ingress: ref(object.Ingress, "waived"), Code: problem.SnippetRefused}}
 	})
-	snippet := annotated("configuration-snippet", "sub_filter a b; if ($http_x_bad) { return 403; }")
+	snippet := annotated("configuration-snippet", "ssi on; if ($http_x_bad) { return 403; }")
 	c.ingress("waived", rule("a.test", "/", "web"), snippet)
 	c.ingress("closed", rule("b.test", "/", "web"), snippet)
 	c.want("http://a.test/", "web /")

@@ -25,7 +25,7 @@ func ownRepeats(ing *Ingress, global *options.Global, l loads, annotations map[s
 	entries := l.location.Headers + l.server.Headers + l.auth.Headers + len(ing.customHeaders) +
 		len(o.Errors.Statuses) + len(o.External.ResponseHeaders)
 	r := repeats{eachRoute: ing.referencedBytes + o.Snippet.Growth + o.AuthSnippet.Growth + l.server.SharedBytes +
-		entries*limits.EntryBytes}
+		l.location.PageBytes + entries*limits.EntryBytes}
 	for key, value := range annotations {
 		if annotation.Relevant(key) && key != annotation.Key("server-snippet") && !options.IsAddressList(key) {
 			r.eachRoute += len(value)

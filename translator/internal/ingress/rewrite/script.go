@@ -37,7 +37,7 @@ func (s script) run(steps []snippet.Step, r Requests) (routes []model.Route, end
 		case pattern.Never:
 			continue
 		case pattern.Sometimes:
-			routes = append(routes, s.unknowable(passed, "a snippet may go on to test or rewrite the new path")...)
+			routes = append(routes, s.unknowable(passed, "a snippet may go on to test or rewrite the new path or query")...)
 		case pattern.Always:
 			routes = append(routes, s.take(steps[i:], passed)...)
 		}
@@ -69,9 +69,12 @@ func (s script) outOfReach(step *snippet.Step, r Requests) bool {
 func (s script) narrow(r Requests, tests []snippet.Test) (Requests, pattern.Reach) {
 	reach := pattern.Always
 	for _, t := range tests {
-		if t.OfPath && r.Path != nil {
+		switch {
+		case t.OfPath && r.Path != nil:
 			reach = min(reach, s.follower.matcher.reach(t.HeaderMatch, knownPart(r.Path), r.budget))
-		} else {
+		case t.OfQuery && !r.Query.IsZero():
+			reach = min(reach, pattern.Sometimes)
+		default:
 			r.Match.Headers = append(slices.Clip(r.Match.Headers), t.HeaderMatch)
 		}
 	}

@@ -19,6 +19,8 @@ type groups struct {
 	// expr and mode are what the regex was compiled from.
 	expr string
 	mode pattern.Mode
+	// ofField is set if expr is over a pattern.Field of the header.
+	ofField bool
 }
 
 // capturesOf has no groups if the regex can only be tested, and a use of one is then refused.
@@ -31,7 +33,7 @@ func capturesOf(expr string, mode pattern.Mode, header string) groups {
 	default:
 	}
 	captures, _ := pattern.Compile(expr, mode)
-	return groups{captures, header, expr, mode}
+	return groups{Pattern: captures, header: header, expr: expr, mode: mode}
 }
 
 // savedCapture is a group that set has put into a variable, where it outlives its regex.
@@ -82,7 +84,7 @@ func (c savedCapture) test(expr string, ignoreCase, invert bool) (condition, pat
 		return condition{}, pattern.Certain(invert), nil
 	}
 	whole, ok := pattern.WithinGroup(c.expr, c.mode.IgnoreCase, expr, ignoreCase)
-	if !ok || c.mode.Subject != pattern.URI && c.mode.Subject != pattern.Text {
+	if !ok || c.ofField || c.mode.Subject != pattern.URI && c.mode.Subject != pattern.Text {
 		return condition{}, pattern.Never,
 			errors.New("a capture can be tested only if it is all that follows a fixed start of $request_uri or a header")
 	}

@@ -16,6 +16,8 @@ type Test struct {
 	model.HeaderMatch
 	// OfPath is set on a test of the path as rewritten so far, where the proxy sees only the client's.
 	OfPath bool
+	// OfQuery is set on a test of the query, which a rewrite may have changed too.
+	OfQuery bool
 	// AsWritten is set on an auth snippet's test of the URI, to its Regex without the other spellings.
 	AsWritten string
 }
@@ -48,7 +50,7 @@ type equality struct{ variable, value string }
 // condition needs no test if the snippet's own variables decide it.
 func (p *parser) condition(args []string, b branch) (c condition, reach pattern.Reach, err error) {
 	args, ok := unwrap(args)
-	if !ok || reference.FindString(args[0]) != args[0] || args[0] == "" {
+	if !ok || args[0] == "" || reference.FindString(args[0]) != args[0] && !fieldVariable.MatchString(args[0]) {
 		return c, reach, errShape
 	}
 	// On its own, a variable holds unless it is empty or 0.
@@ -81,6 +83,11 @@ func (p *parser) condition(args []string, b branch) (c condition, reach pattern.
 	}
 	if wanted, unwanted := pattern.WithoutLookahead(expr); wanted == "^" && unwanted != "" {
 		expr, invert = unwanted, !invert
+	}
+	if field, header, ok := p.fieldOf(subject); ok {
+		c, err = c.testing(field, model.HeaderMatch{Name: header, Regex: expr, Invert: invert}, ignoreCase)
+		p.work += len(c.Regex)
+		return c, pattern.Sometimes, err
 	}
 	where, err := p.sourceOf(subject)
 	if err != nil {
