@@ -11,9 +11,11 @@ import (
 	"time"
 
 	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 	"github.com/lintel-ingress/lintel/internal/testenv"
+	"github.com/lintel-ingress/lintel/internal/testenv/apiserver"
 )
 
 var pageScreenshots = flag.String("page.screenshots", "", "a folder for TestDebugPage's screenshots")
@@ -32,6 +34,7 @@ func pageShop(t *testing.T, s *h.Stack) *h.App {
 	}
 	shop.TLSSecret("api-tls", testenv.NewCertificate(testenv.CertificateSpec{Name: "api", Hosts: []string{"api.shop.example"}, NotAfter: time.Now().AddDate(0, 0, 31)}))
 	shop.TLSSecret("shop-tls", testenv.SelfSigned("shop", "shop.example"))
+	shop.ConfigMap("tcp", map[string]string{"5432": "shop/admin:80"})
 	shop.Secret("staff", map[string]string{"auth": "ann:{PLAIN}hunter2"})
 	shop.Ingress("store").Prefix("shop.example", "/", "web").Prefix("shop.example", "/cart", "cart").TLS("shop-tls", "shop.example").Apply()
 	shop.Ingress("cart-canary").Annotate("canary", "true", "canary-weight", "10").Prefix("shop.example", "/cart", "cart-v2").Apply()
@@ -40,24 +43,70 @@ func pageShop(t *testing.T, s *h.Stack) *h.App {
 	return shop
 }
 
+// page is a browser on the first of two replicas.
+type page struct {
+	*browser
+	s    *h.Stack
+	shop *h.App
+}
+
+func (b *browser) shoot(name string) {
+	if *pageScreenshots != "" {
+		b.screenshot(filepath.Join(*pageScreenshots, name+".png"))
+	}
+}
+
 func TestDebugPage(t *testing.T) {
 	t.Parallel()
-	s := h.New(t, h.Options{Files: true})
+	// An API server of its own, so that the names are short and no other test's Ingress is a candidate.
+	s := h.New(t, h.Options{Cluster: apiserver.Start(t), Envoys: 3})
+	testenv.Must(t, s.Cluster.Apply(&core.Namespace{ObjectMeta: meta.ObjectMeta{Name: "shop"}}))
 	shop := pageShop(t, s)
-	s.Start()
-	b := startBrowser(t, 1440, 1080)
-	shoot := func(name string) {
-		if *pageScreenshots != "" {
-			b.screenshot(filepath.Join(*pageScreenshots, name+".png"))
-		}
+	s.StartControlPlane("--enable-external-names", "--tcp-services-configmap", "shop/tcp")
+	first, second := s.ControlPlane, s.AddControlPlane()
+	for _, replica := range []*h.ControlPlane{first, first, second} {
+		s.ControlPlane = replica
+		s.AddProxy()
 	}
-	b.open("http://" + s.ControlPlane.Debug + "/")
+	s.ControlPlane = first
+	b := startBrowser(t, 1440, 1080)
+	for _, step := range []struct {
+		name string
+		run  func(page)
+	}{
+		{"it follows changes", page.followsChanges},
+		{"a broken host shows its problems", page.brokenHosts},
+		{"an answer follows an edit", page.answerFollows},
+		{"every route is drawn and explained", page.routes},
+		{"objects lead to each other", page.links},
+		{"search takes what is printed", page.searches},
+		{"snapshots say what happened", page.snapshots},
+		{"Back and focus", page.backAndFocus},
+		{"it fits a phone", page.phone},
+		{"users' text stays text", page.markup},
+		{"each replica shows its own Envoys", func(p page) { p.replicas(second) }},
+	} {
+		t.Run(step.name, func(t *testing.T) {
+			b.t = t
+			b.open("about:blank")
+			b.open("http://" + first.Debug + "/")
+			b.await("#hosts", "shop.example")
+			step.run(page{b, s, shop.For(t)})
+		})
+	}
+	b.t = t
+	pageWantsOwnHost(t, first.Debug)
+	if len(b.complaints) > 0 {
+		t.Errorf("the browser complained: %s", b.complaints)
+	}
+}
 
+func (b page) followsChanges() {
+	shop := b.shop
 	b.await("#hosts", "shop.example", "/cart", "shop/cart-v2:80", "10%", "cart-v2-0", "basic auth", "rewrite /$2")
 	b.await("#proxies", "envoy-0", "current", "Envoy 1.")
 	b.await("#certificates .item", "shop/api-tls", "in 31 days")
 
-	// It follows changes without a reload.
 	shop.Ingress("blog").Prefix("blog.example", "/", "blgo").Apply()
 	b.await("#problems", "ServiceNotFound", "shop/blog")
 	b.await("#snapshots .item", "blog.example")
@@ -67,20 +116,18 @@ func TestDebugPage(t *testing.T) {
 	b.await("#answer", "Forwarded to shop/cart:80", "Secret shop/shop-tls", "Prefix /cart is longer")
 	b.await("#proxies", "current")
 	b.eval("document.activeElement.blur()")
-	shoot("debug-page")
-	b.resize(420, 1600)
-	if b.eval("document.documentElement.scrollWidth") != "420" {
-		t.Error("the page scrolls sideways on a narrow screen")
-	}
-	shoot("narrow")
-	b.resize(1440, 1080)
+	b.shoot("debug-page")
 
 	b.fill("[name=url]", "ftp://shop.example")
 	b.click("#explain .primary")
 	b.await("#answer", "neither http nor https")
+}
 
+func (b page) markup() {
+	t, s, shop := b.t, b.s, b.shop
 	const markup = `<img src=x onerror=alert(1)></small><script>alert(2)</script>`
 	shop.Ingress("markup").Annotate("proxy-body-size", markup).Exact("markup.example", "/<b>bold</b>", "web").Apply()
+	b.fill("#search", "markup")
 	b.await("#problems", markup)
 	b.await("#hosts", "/<b>bold</b>")
 	if found := b.eval("document.querySelectorAll('main img, main script, .path b').length"); found != "0" {
@@ -89,21 +136,29 @@ func TestDebugPage(t *testing.T) {
 	if strings.Contains(s.ControlPlane.Get(t, "/debug/overview")+s.ControlPlane.Get(t, "/debug/explain?url=https://shop.example/admin"), "hunter2") {
 		t.Error("a password is shown")
 	}
+}
 
-	s.Proxies[0].Stop() // It would only spend a long time loading the crowd.
+func TestDebugPageAtTenThousandHosts(t *testing.T) {
+	t.Parallel()
+	s := h.New(t, h.Options{Files: true, Envoys: h.NoEnvoy})
+	pageShop(t, s)
 	pageCrowd(t, s, 10_000)
-	b.await("#totals", "10,004")
+	s.StartControlPlane()
+	b := startBrowser(t, 1440, 1080)
+	b.open("http://" + s.ControlPlane.Debug + "/")
+	b.await("#totals", "10,002")
 	b.click("#hosts-next")
-	b.await("#hosts", "16–30 of 10,005")
+	b.await("#hosts", "16–30 of 10,003")
 	if size := len(s.ControlPlane.Get(t, "/debug/overview")); size > 100_000 {
 		t.Errorf("at 10,000 hosts the page loads %d bytes at a time", size)
 	}
 	b.call("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": "dark"}]}`)
-	shoot("crowd")
+	b.shoot("crowd")
+	b.click("#hosts-open")
+	b.await("#hosts", "1–100 of 10,003")
 	b.fill("#search", "site-9876.")
 	b.await("#hosts .host", "site-9876.example", "web-0")
 
-	pageWantsOwnHost(t, s.ControlPlane.Debug)
 	s.ControlPlane.Stop()
 	b.await("#live", "Not live")
 	if len(b.complaints) > 0 {

@@ -7,6 +7,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/explain"
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 // explain answers as the command of that name does, from the model that is being served.
@@ -27,6 +28,28 @@ func (s server) explain(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var answer *explain.Answer
-	s.state.Read(func(m Model) { answer = explain.Explain(m, request, s.state.Locate) })
+	s.state.Read(func(m Model) {
+		if err = onListener(request, m.Listeners(), query.Get("listener")); err == nil {
+			answer = explain.Explain(m, request, s.state.Locate)
+		}
+	})
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
 	writeJSON(w, answer)
+}
+
+// onListener sends a request to a listener other than the usual HTTP and HTTPS ports.
+func onListener(request *explain.Request, listeners []*model.Listener, name string) error {
+	if name == "" {
+		return nil
+	}
+	for _, l := range listeners {
+		if l.Name == name && l.Scheme() == request.Port {
+			request.Hosts = l.Hosts
+			return nil
+		}
+	}
+	return fmt.Errorf("no listener named %q takes %s", name, request.Port)
 }

@@ -7,10 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/pipeline/progress"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
@@ -30,18 +28,23 @@ func asset(w http.ResponseWriter, r *http.Request) {
 	http.ServeFileFS(w, r, assets, "page/"+cmp.Or(r.PathValue("file"), "index.html"))
 }
 
-// overview is all that the page shows at once. Its size does not grow with the cluster.
+// overview is all that the page shows at once. Its lists are paged, so its size does not grow with the cluster.
 type overview struct {
 	Version string          `json:"version"`
+	Replica string          `json:"replica"`
 	Layout  settings.Layout `json:"layout"`
 	Classes []string        `json:"classes"`
 	Totals  totals          `json:"totals"`
+	// Reading says how the search was understood.
+	Reading string `json:"reading,omitempty"`
 
 	Hosts        paged[hostView]        `json:"hosts"`
+	Listeners    paged[listenerView]    `json:"listeners"`
+	Backends     paged[backendView]     `json:"backends"`
 	Problems     paged[problem.Problem] `json:"problems"`
 	Certificates paged[certificateView] `json:"certificates"`
 	Proxies      paged[proxyView]       `json:"proxies"`
-	Snapshots    paged[xds.Revision]    `json:"snapshots"`
+	Snapshots    paged[snapshotView]    `json:"snapshots"`
 }
 
 // totals ignore the search.
@@ -49,15 +52,16 @@ type totals struct {
 	Hosts        int       `json:"hosts"`
 	Errors       int       `json:"errors"`
 	Warnings     int       `json:"warnings"`
+	Notes        int       `json:"notes"`
 	Certificates int       `json:"certificates"`
 	FirstExpiry  time.Time `json:"firstExpiry,omitzero"`
 	Proxies      int       `json:"proxies"`
 	Current      int       `json:"current"`
-}
-
-type proxyView struct {
-	xds.Proxy
-	Standing progress.Standing `json:"standing"`
+	// Unready counts the connected proxies that take no traffic yet, and Left those that have lately gone.
+	Unready int `json:"unready"`
+	Left    int `json:"left"`
+	// Blind is set while a watch is broken, so that all else may be out of date.
+	Blind bool `json:"blind,omitempty"`
 }
 
 type paged[T any] struct {
@@ -68,80 +72,92 @@ type paged[T any] struct {
 	Items []T `json:"items"`
 }
 
-// pageOf takes the page that a parameter asks for, or the nearest there is.
-func pageOf[T any](all []T, query url.Values, parameter string, size int) paged[T] {
-	page, _ := strconv.Atoi(query.Get(parameter)) // Anything else is the first page.
+// openSize is the size of a page of the list that the reader has opened.
+const openSize = 100
+
+// pageOf takes the page of a list that the parameter of its name asks for, or the nearest there is.
+func pageOf[T any](all []T, query url.Values, list string, size int) paged[T] {
+	if query.Get("open") == list {
+		size = openSize
+	}
+	page, _ := strconv.Atoi(query.Get(list)) // Anything else is the first page.
 	page = max(0, min(page, (len(all)-1)/size))
-	return paged[T]{Total: len(all), Page: page, Size: size, Items: append([]T{}, all[page*size:min(len(all), (page+1)*size)]...)}
+	items := all[page*size : min(len(all), (page+1)*size)]
+	return paged[T]{Total: len(all), Page: page, Size: size, Items: append([]T{}, items...)}
 }
 
-// search is the text of the search box, in lower case. Matching ignores case.
-type search string
-
-func (s search) in(texts ...string) bool {
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), string(s)) })
+// viewed makes views of a page's items alone.
+func viewed[T, V any](page paged[T], view func(T) V) paged[V] {
+	views := paged[V]{Total: page.Total, Page: page.Page, Size: page.Size, Items: []V{}}
+	for _, item := range page.Items {
+		views.Items = append(views.Items, view(item))
+	}
+	return views
 }
 
 func (s server) overview(w http.ResponseWriter, r *http.Request) {
 	query, flags := r.URL.Query(), s.state.Flags()
-	wanted := search(strings.ToLower(strings.TrimSpace(query.Get("q"))))
-	o := overview{Version: s.state.Snapshot().Version, Layout: flags.Layout, Classes: flags.IngressClasses,
-		Snapshots: pageOf(s.state.History(), query, "snapshots", 5)}
-
-	// Hosts are immutable, so changes are held up only while the pointers are copied.
-	var hosts []*model.Host
-	var fallback *model.Certificate
-	s.state.Read(func(m Model) { hosts, fallback = slices.Collect(m.Hosts()), m.DefaultCertificate() })
-	o.Totals.Hosts = len(hosts) - 1 // The catch-all is always there.
-	certificates := certificatesOf(hosts, fallback)
-	if o.Totals.Certificates = len(certificates); len(certificates) > 0 {
-		o.Totals.FirstExpiry = certificates[0].NotAfter
+	o := overview{
+		Version: s.state.Snapshot().Version, Replica: s.replica, Layout: flags.Layout, Classes: flags.IngressClasses,
 	}
-	certificates = slices.DeleteFunc(certificates, func(c certificateView) bool { return !wanted.in(c.Secret) && !wanted.in(c.Names...) })
-	o.Certificates = pageOf(certificates, query, "certificates", 5)
+	all := s.capture()
+	found := all.search(query.Get("q"))
+	o.Reading, o.Totals = found.reading, all.totals()
+	o.Hosts = viewed(pageOf(found.hosts, query, "hosts", 15), found.viewHost)
+	o.Listeners = pageOf(found.listeners, query, "listeners", 5)
+	o.Backends = viewed(pageOf(found.backends, query, "backends", 5), found.viewBackend)
+	o.Certificates = pageOf(found.certificates, query, "certificates", 5)
 
-	problems := s.state.Problems()
-	found := pageOf(findHosts(hosts, wanted), query, "hosts", 15)
-	o.Hosts = paged[hostView]{Total: found.Total, Page: found.Page, Size: found.Size, Items: s.viewHosts(found.Items, wanted, problems)}
-	o.problems(problems, wanted, query)
-	o.proxies(s.state.Proxies(), query)
+	// Notes show only in a search and in the opened list.
+	if found.text == "" && query.Get("open") != "problems" {
+		found.problems = slices.DeleteFunc(found.problems, func(p problem.Problem) bool { return p.Severity == problem.Info })
+	}
+	o.Problems = pageOf(found.problems, query, "problems", 5)
+	o.Proxies = pageOf(o.Totals.countProxies(s.state.Proxies(), s.state.Departures(), found.wanted), query, "proxies", 5)
+	o.Snapshots = viewed(pageOf(found.revisions(s.state.History()), query, "snapshots", 5), found.viewSnapshot)
 	writeJSON(w, o)
 }
 
-var severities = []problem.Severity{problem.Error, problem.Warning, problem.Info}
+// left is the standing of a proxy that is no longer connected.
+const left progress.Standing = "left"
 
-// problems puts the worst first, and otherwise keeps their order. Notes show only in a search.
-func (o *overview) problems(all []problem.Problem, wanted search, query url.Values) {
-	var shown []problem.Problem
-	for _, severity := range severities {
-		for _, p := range all {
-			if p.Severity != severity {
-				continue
-			}
-			switch severity {
-			case problem.Error:
-				o.Totals.Errors++
-			case problem.Warning:
-				o.Totals.Warnings++
-			}
-			if (wanted != "" || severity != problem.Info) && wanted.in(p.Object.Key(), string(p.Code), p.Field, p.Value, p.Message) {
-				shown = append(shown, p)
-			}
-		}
-	}
-	o.Problems = pageOf(shown, query, "problems", 5)
+type proxyView struct {
+	xds.Proxy
+	Standing progress.Standing `json:"standing"`
+	Left     time.Time         `json:"left,omitzero"`
 }
 
-// proxies puts those that are not current first.
-func (o *overview) proxies(all []xds.Proxy, query url.Values) {
+// countProxies also lists them, those that are not current first. Every proxy serves every host, so a
+// search narrows the list only if it names some.
+func (t *totals) countProxies(connected []xds.Proxy, departures []xds.Departure, w wanted) []proxyView {
 	var current, others []proxyView
-	for _, proxy := range all {
-		if view := (proxyView{proxy, progress.StandingOf(proxy)}); view.Standing == progress.Current {
+	for _, proxy := range connected {
+		if view := (proxyView{Proxy: proxy, Standing: progress.StandingOf(proxy)}); view.Standing == progress.Current {
 			current = append(current, view)
 		} else {
 			others = append(others, view)
 		}
+		if !proxy.Ready {
+			t.Unready++
+		}
 	}
-	o.Totals.Proxies, o.Totals.Current = len(all), len(current)
-	o.Proxies = pageOf(append(others, current...), query, "proxies", 5)
+	for _, d := range departures {
+		others = append(others, proxyView{Proxy: xds.Proxy{ID: d.ID, Address: d.Address}, Standing: left, Left: d.Left})
+	}
+	t.Proxies, t.Current, t.Left = len(connected), len(current), len(departures)
+	all := slices.Concat(others, current)
+	named := filter(all, func(p proxyView) bool { return w.in(p.ID, p.Address, p.Zone, "Envoy "+p.Version, string(p.Standing)) })
+	if len(named) > 0 {
+		return named
+	}
+	return all
+}
+
+func filter[T any](all []T, keep func(T) bool) (kept []T) {
+	for _, item := range all {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }

@@ -2,7 +2,11 @@ package debug
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,18 +17,23 @@ import (
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
 
-// A host shows this many routes, or the larger number when it is searched for by its whole name.
-const (
-	routesShown      = 8
-	routesShownAlone = 500
-	podsShown        = 4
-)
+// A host shows this many routes, unless it is the only one that was found.
+const routesShown = 8
+
+// unclaimedTitle is the page's name for a catch-all.
+const unclaimedTitle = "Unclaimed hosts"
 
 type hostView struct {
-	Name        string `json:"name"`
-	Certificate string `json:"certificate,omitempty"`
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Title string `json:"title"`
+	// Listeners are left out for the hosts of the usual HTTP and HTTPS ports.
+	Listeners   []string   `json:"listeners,omitempty"`
+	Certificate string     `json:"certificate,omitempty"`
+	Secret      object.Ref `json:"secret,omitzero"`
 	// Fallback is set when the host wanted a certificate and got the default.
 	Fallback    bool        `json:"fallback,omitempty"`
+	NotAfter    time.Time   `json:"notAfter,omitzero"`
 	ClientAuth  bool        `json:"clientAuth,omitempty"`
 	Passthrough string      `json:"passthrough,omitempty"`
 	Routes      []routeView `json:"routes"`
@@ -32,60 +41,38 @@ type hostView struct {
 }
 
 type routeView struct {
+	// Key identifies a route of a host for as long as it matches the same requests. Connections have none.
+	Key      string `json:"key,omitempty"`
 	Path     string `json:"path,omitempty"`
 	PathType string `json:"pathType,omitempty"`
-	Ingress  string `json:"ingress,omitempty"`
-	// Troubled is set when the Ingress has an error or a warning.
-	Troubled bool            `json:"troubled,omitempty"`
-	When     []string        `json:"when,omitempty"`
-	Guards   []describe.Fact `json:"guards,omitempty"`
-	Rewrite  string          `json:"rewrite,omitempty"`
+	// Label stands in for Path on a route that no rule declares.
+	Label   string     `json:"label,omitempty"`
+	Object  object.Ref `json:"object,omitzero"`
+	Ingress string     `json:"ingress,omitempty"`
+	Canary  object.Ref `json:"canary,omitzero"`
+	// Troubled is set when the object has an error or a warning, and Severity says which.
+	Troubled bool             `json:"troubled,omitempty"`
+	Severity problem.Severity `json:"severity,omitempty"`
+	When     []string         `json:"when,omitempty"`
+	ToHTTPS  bool             `json:"toHTTPS,omitempty"`
+	Guards   []describe.Fact  `json:"guards,omitempty"`
+	Rewrite  string           `json:"rewrite,omitempty"`
 	// Answer is set in place of Backends.
 	Answer   string        `json:"answer,omitempty"`
 	Status   int           `json:"status,omitempty"`
 	Why      string        `json:"why,omitempty"`
+	Problem  problem.Code  `json:"problem,omitempty"`
 	Backends []backendView `json:"backends,omitempty"`
+
+	// objects are all that the route is built from.
+	objects []object.Ref
 }
 
-type backendView struct {
-	Name    string           `json:"name"`
-	Percent float64          `json:"percent"`
-	Canary  bool             `json:"canary,omitempty"`
-	DNS     string           `json:"dns,omitempty"`
-	Pods    []model.Endpoint `json:"pods"`
-	Ready   int              `json:"ready"`
-}
-
-type certificateView struct {
-	Secret   string    `json:"secret"`
-	Names    []string  `json:"names"`
-	NotAfter time.Time `json:"notAfter"`
-	Hosts    int       `json:"hosts"`
-	Default  bool      `json:"default,omitempty"`
-}
-
-// certificatesOf lists each Secret once, the first to expire first.
-func certificatesOf(hosts []*model.Host, fallback *model.Certificate) []certificateView {
-	var list []certificateView
-	index := map[object.Ref]int{}
-	add := func(c *model.Certificate, hosts int) {
-		if c == nil || c.Source.Object.IsZero() {
-			return
-		}
-		if _, known := index[c.Source.Object]; !known {
-			index[c.Source.Object] = len(list)
-			list = append(list, certificateView{Secret: c.Source.Object.Key(), Names: c.Names, NotAfter: c.NotAfter, Default: c.Default})
-		}
-		list[index[c.Source.Object]].Hosts += hosts
+func titleOf(host *model.Host) string {
+	if host.Name == model.CatchAll {
+		return unclaimedTitle
 	}
-	add(fallback, 0)
-	for _, host := range hosts {
-		add(host.Certificate, 1)
-	}
-	slices.SortFunc(list, func(a, b certificateView) int {
-		return cmp.Or(a.NotAfter.Compare(b.NotAfter), cmp.Compare(a.Secret, b.Secret))
-	})
-	return list
+	return host.Name
 }
 
 func servedRoutes(host *model.Host) []model.Route {
@@ -95,100 +82,156 @@ func servedRoutes(host *model.Host) []model.Route {
 	return host.Routes
 }
 
-func (s search) inRoute(r *model.Route) bool { return s.in(r.Path, r.Service, r.Source.Object.Key()) }
-
-// findHosts sorts by name, with the very name that was asked for first and the catch-all last.
-func findHosts(hosts []*model.Host, wanted search) []*model.Host {
-	hosts = slices.DeleteFunc(hosts, func(host *model.Host) bool {
-		if wanted.in(host.Name) {
-			return false
-		}
-		return !slices.ContainsFunc(servedRoutes(host), func(r model.Route) bool { return wanted.inRoute(&r) })
-	})
-	rank := func(host *model.Host) int {
-		switch host.Name {
-		case string(wanted):
-			return -1
-		case model.CatchAll:
-			return 1
-		default:
-			return 0
-		}
-	}
-	slices.SortFunc(hosts, func(a, b *model.Host) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a.Name, b.Name)) })
-	return hosts
-}
-
-func (s server) viewHosts(hosts []*model.Host, wanted search, problems []problem.Problem) []hostView {
-	troubled := map[object.Ref]bool{}
-	for _, p := range problems {
-		if p.Severity != problem.Info && !p.Object.IsZero() {
-			troubled[p.Object] = true
-		}
-	}
-	views := make([]hostView, len(hosts))
-	s.state.Read(func(m Model) {
-		for i, host := range hosts {
-			views[i] = viewHost(m, host, wanted, troubled)
-		}
-	})
-	return views
-}
-
-func viewHost(m Model, host *model.Host, wanted search, troubled map[object.Ref]bool) hostView {
-	view := hostView{Name: host.Name, ClientAuth: host.ClientAuth != nil, Routes: []routeView{}}
+// headOf is a host's view without its routes, and the objects that hold for the whole host.
+func (s *served) headOf(host *model.Host) (view hostView, objects []object.Ref) {
+	view = hostView{ID: host.ID().String(), Name: host.Name, Title: titleOf(host), Routes: []routeView{}}
 	if c := host.Certificate; c != nil {
-		view.Certificate, view.Fallback = describe.Certificate(c), c.Default
+		view.Certificate, view.Secret, view.Fallback = describe.Certificate(c), c.Source.Object, c.Default
+		view.NotAfter, objects = c.NotAfter, append(objects, c.Source.Object)
+	}
+	if auth := host.ClientAuth; auth != nil {
+		view.ClientAuth, objects = true, append(objects, auth.Source.Object, auth.Trust.Source.Object)
 	}
 	if host.Passthrough != nil {
 		view.Passthrough = describe.Backend(*host.Passthrough)
 	}
-	limit := routesShown
-	if host.Name == string(wanted) {
-		limit = routesShownAlone
+	if host.Set != "" {
+		for _, l := range s.listenersOf[host.Set] {
+			view.Listeners, objects = append(view.Listeners, l.Name), append(objects, l.Source.Object)
+		}
 	}
+	return view, objects
+}
+
+// routesOf draws all that a tenant or the operator has asked for.
+func (s *served) routesOf(host *model.Host) (views []routeView) {
+	if host.Passthrough != nil {
+		views = append(views, s.connections("TLS, unopened", host.Source, []model.Target{{Backend: *host.Passthrough}}))
+	} else if len(host.TCP) > 0 {
+		views = append(views, s.connections("TLS connections", host.Source, host.TCP))
+	}
+	toHTTPS := map[model.Source]bool{}
 	routes := servedRoutes(host)
 	for i := range routes {
 		switch r := &routes[i]; {
-		case redundant(r):
-		case len(view.Routes) < limit && (wanted.in(host.Name) || wanted.inRoute(r)):
-			route := viewRoute(m, r)
-			route.Troubled = troubled[r.Source.Object]
-			view.Routes = append(view.Routes, route)
-		default:
-			view.More++
+		case redirectsToHTTPS(host, r):
+			toHTTPS[r.Source] = true
+		case !routine(r):
+			views = append(views, s.viewRoute(r, toHTTPS[r.Source] && r.Match.Scheme == model.HTTPS))
 		}
 	}
-	return view
+	return views
 }
 
-// redundant is true of routes that the page leaves out: the HTTPS redirect, Lintel's own
-// answers, and the copies for deeper names and for other client certificates.
-func redundant(r *model.Route) bool {
-	return r.Redirect != nil && r.Match.Scheme == model.HTTP || r.Respond != nil && r.Path == "" && r.Respond.Status < http.StatusInternalServerError ||
-		r.Borrowed || r.Match.ClientCert == model.CertAbsent || r.Match.ClientCert == model.CertUntrusted
+// redirectsToHTTPS is true of the redirect that the page draws as a mark on the rule's other routes.
+func redirectsToHTTPS(host *model.Host, r *model.Route) bool {
+	if r.Redirect == nil || r.Match.Scheme != model.HTTP || len(r.Redirect.Location) < 2 {
+		return false
+	}
+	origin, next := r.Redirect.Location[0].Literal, r.Redirect.Location[1].Variable
+	return strings.HasPrefix(origin+":", "https://"+host.Name+":") || origin == "https://" && next == model.VarHostname
 }
 
-func viewRoute(m Model, r *model.Route) routeView {
-	view := routeView{Path: r.Path, PathType: r.PathType, Ingress: r.Source.Object.Key(), Guards: describe.Guards(r), Why: r.Why}
-	view.When = describe.Conditions(model.Match{Headers: r.Match.Headers, Cookie: r.Match.Cookie})
+// routine is true of the routes that nobody has asked for: Lintel's answers to probes and to malformed or
+// misdirected requests, and the copies for deeper names and for other client certificates.
+func routine(r *model.Route) bool {
+	own := r.Source.Object.IsZero() && r.Respond != nil &&
+		slices.Contains([]int{http.StatusOK, http.StatusBadRequest, http.StatusMisdirectedRequest}, r.Respond.Status)
+	return own || r.Borrowed || r.Match.ClientCert == model.CertAbsent || r.Match.ClientCert == model.CertUntrusted
+}
+
+func keyOf(r *model.Route) string {
+	match, _ := json.Marshal(r.Match) // A Match holds only strings and flags.
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(append(match, r.Source.Object.String()...)))
+}
+
+// regexFlags matches what the translator puts around every path, which only clutters.
+var regexFlags = regexp.MustCompile(`\(\?-?[is]+:\.\*?\)`)
+
+func labelOf(r *model.Route) string {
+	switch {
+	case r.Path != "":
+		return ""
+	case r.Match.Regex != "":
+		plain := strings.ReplaceAll(r.Match.Regex, model.AnySlash+"+", "/")
+		return regexFlags.ReplaceAllStringFunc(plain, func(group string) string { return group[strings.Index(group, ":")+1 : len(group)-1] })
+	case r.Unmatched || r.Service != "":
+		return "other paths"
+	default:
+		return "any path"
+	}
+}
+
+func (s *served) viewRoute(r *model.Route, toHTTPS bool) routeView {
+	conditions := r.Match
+	if conditions.ClientCert = ""; toHTTPS {
+		conditions.Scheme = ""
+	}
+	view := routeView{
+		Key: keyOf(r), Path: r.Path, PathType: r.PathType, Label: labelOf(r), Canary: r.Canary, ToHTTPS: toHTTPS,
+		When: describe.Conditions(conditions), Guards: describe.Guards(r), Why: r.Why, Problem: r.Problem,
+	}
+	if !r.Unmatched || len(view.Guards) > 0 {
+		s.attribute(&view, r.Source.Object)
+	}
+	view.objects = append(view.objects, r.Canary)
+	for _, id := range r.Backends() {
+		view.objects = append(view.objects, serviceOf(id))
+	}
+	if r.Service != "" && r.Forward == nil && r.Source.Object.Kind == object.Ingress {
+		view.objects = append(view.objects, serviceOf(model.BackendID{Namespace: r.Source.Object.Namespace, Service: r.Service}))
+	}
 	switch {
 	case r.Redirect != nil:
 		view.Answer, view.Status = describe.Action(r), r.Redirect.Status
 	case r.Respond != nil:
 		view.Answer, view.Status = describe.Action(r), r.Respond.Status
 	default:
-		view.Rewrite = r.Forward.Rewrite.String()
-		for _, t := range r.Forward.Targets {
-			b := backendView{Name: describe.Backend(t.Backend), Percent: describe.Percent(t, r.Forward.Targets), Canary: t.Canary, Pods: []model.Endpoint{}}
-			if found := m.Backend(t.Backend); found != nil {
-				b.Pods, b.Ready = append(b.Pods, found.Endpoints[:min(len(found.Endpoints), podsShown)]...), len(found.Endpoints)
-				if found.DNS != nil {
-					b.DNS = found.DNS.Name
-				}
-			}
-			view.Backends = append(view.Backends, b)
-		}
+		view.Rewrite, view.Backends = r.Forward.Rewrite.String(), s.viewTargets(r.Forward.Targets)
 	}
 	return view
+}
+
+func (s *served) attribute(view *routeView, source object.Ref) {
+	view.Object, view.objects = source, append(view.objects, source)
+	view.Severity, view.Troubled = s.worst[source], s.worst[source] != ""
+	if source.Kind == object.Ingress {
+		view.Ingress = source.Key()
+	}
+}
+
+// connections draws traffic that has no paths like a route.
+func (s *served) connections(label string, source model.Source, targets []model.Target) routeView {
+	view := routeView{Label: label, Backends: s.viewTargets(targets)}
+	s.attribute(&view, source.Object)
+	for _, t := range targets {
+		view.objects = append(view.objects, serviceOf(t.Backend))
+	}
+	return view
+}
+
+// texts are what the page prints of a route.
+func (v routeView) texts() []string {
+	texts := slices.Concat(v.When, []string{
+		cmp.Or(v.Label, v.PathType+" "+v.Path), v.Path + " " + v.PathType, v.Answer, v.Why, string(v.Problem),
+	})
+	if v.Rewrite != "" {
+		texts = append(texts, "rewrite "+v.Rewrite)
+	}
+	if v.ToHTTPS {
+		texts = append(texts, "to HTTPS")
+	}
+	for _, guard := range v.Guards {
+		texts = append(texts, guard.Name+": "+guard.Detail)
+	}
+	return texts
+}
+
+// texts are what the page prints of a host, besides its routes.
+func (v hostView) texts() []string {
+	texts := append([]string{v.Title, v.Certificate}, v.Listeners...)
+	if v.ClientAuth {
+		texts = append(texts, "client certificates")
+	}
+	return texts
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/pprof"
 	"net/netip"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/envoy"
@@ -17,16 +18,22 @@ import (
 	"github.com/lintel-ingress/lintel/xds"
 )
 
-type server struct{ state State }
+type server struct {
+	state State
+	// replica tells this replica from the others. In a cluster the machine's name is the pod's.
+	replica string
+}
 
 // New returns the debug routes. address is where they are served, as the operator wrote it.
 func New(state State, address string) http.Handler {
-	s := server{state}
+	machine, _ := os.Hostname() // The address alone will do.
+	s := server{state, strings.TrimSpace(machine + " (" + address + ")")}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", asset)
 	mux.HandleFunc("GET /page/{file}", asset)
 	mux.HandleFunc("GET /debug/overview", s.whenReady(s.overview))
 	mux.HandleFunc("GET /debug/explain", s.whenReady(s.explain))
+	mux.HandleFunc("GET /debug/example", s.whenReady(s.example))
 	mux.HandleFunc("GET /debug/snapshot", s.whenReady(s.snapshot))
 	mux.HandleFunc("GET /debug/ingress", s.whenReady(s.ingress))
 	mux.HandleFunc("GET /debug/proxies", func(w http.ResponseWriter, _ *http.Request) {

@@ -1,8 +1,6 @@
 package debug
 
 import (
-	"iter"
-
 	"github.com/lintel-ingress/lintel/internal/inspect/explain"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
@@ -15,7 +13,9 @@ import (
 // Model is what is being served.
 type Model interface {
 	explain.Model
-	Hosts() iter.Seq[*model.Host]
+	Model() model.Delta
+	Listeners() []*model.Listener
+	Object(object.Ref) object.Object
 }
 
 // State is what the debug server shows. It is safe for concurrent use.
@@ -28,6 +28,7 @@ type State interface {
 	Snapshot() *xds.Snapshot
 	History() []xds.Revision
 	Proxies() []xds.Proxy
+	Departures() []xds.Departure
 	Problems() []problem.Problem
 	Ingress(object.Ref) progress.IngressState
 	// Locate adds the file and line to a problem, if the objects come from files.

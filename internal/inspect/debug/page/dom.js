@@ -13,16 +13,31 @@ export function titled(node, title) {
   return node;
 }
 
-export function button(spec, label, action) {
+// The whole view lives in the address, so that it can be reloaded or passed on, and Back returns to it.
+export const view = () => new URLSearchParams(location.hash.slice(1));
+
+// link leads to a view. Parameters that are empty are left out.
+export function link(spec, parameters, ...label) {
   const node = el(spec, label);
-  node.type = "button";
-  node.addEventListener("click", action);
+  node.href = `#${new URLSearchParams([...parameters].filter(([, value]) => value))}`;
   return node;
 }
+
+// changed is the present view with some parameters replaced.
+export function changed(replacements) {
+  const parameters = view();
+  for (const [name, value] of Object.entries(replacements)) parameters.set(name, value || "");
+  return parameters;
+}
+
+// find leads to all that is related to a text.
+export const find = (spec, text, ...label) => link(spec, [["q", text]], label.length ? label : text);
 
 export const number = (n) => n.toLocaleString("en");
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const key = (ref) => (ref.namespace ? `${ref.namespace}/${ref.name}` : ref.name);
+
+export const named = (ref) => `${ref.kind} ${key(ref)}`;
 
 // place is where something is declared: a file's own name, with its folder on hover, or else the field.
 export function place({ file, line, field }) {
