@@ -50,7 +50,10 @@ func runDemo(t *testing.T, demo string) {
 		return nil
 	})
 
-	wants := []string{"Hello from web.\n\nGET /\n", "Hello from api.\n\nGET /api/orders\n", "Hello from api-next.\n\nGET /api\n"}
+	wants := []string{
+		"Hello from web.\n\nGET /\n", "Hello from api.\n\nGET /api/orders\n", "Hello from api-next.\n\nGET /api\n",
+		"Hello from web.\n\nGET /search\n",
+	}
 	commands := regexp.MustCompile(`curl (.*)`).FindAllStringSubmatch(process.Log(), -1)
 	if len(commands) != len(wants) {
 		t.Fatalf("the demo printed %d commands, want %d", len(commands), len(wants))

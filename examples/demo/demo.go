@@ -59,11 +59,15 @@ Lintel is serving %[1]s. Try these (-k, as the certificate is self-signed):
   %[2]s/v1/orders
   %[2]s/api -H 'X-Canary: always'
 
+And an HTTPRoute, on the same host:
+
+  curl --resolve %[5]s:%[6]s:127.0.0.1 http://%[5]s:%[6]s/search
+
 Debug page: http://127.0.0.1:%[3]s/
 Logs:       %[4]s
 
 Edits to the files apply at once. Press Ctrl-C to stop.
-`, d.examples, curl, ports.debug, filepath.Join(d.dir, "*.log"))
+`, d.examples, curl, ports.debug, filepath.Join(d.dir, "*.log"), host, ports.http)
 	<-ctx.Done()
 	return context.Cause(ctx)
 }
@@ -78,6 +82,7 @@ func (d *demo) startLintel(ctx context.Context, manifests []string, p ports) err
 	serve := []string{
 		"serve", "--listen-address", "127.0.0.1", "--http-port", p.http, "--https-port", p.https,
 		"--xds-address", xds, "--debug-address", "127.0.0.1:" + p.debug, "--metrics-address", "127.0.0.1:" + p.metrics,
+		"--gateway-class", "lintel",
 	}
 	for _, path := range manifests {
 		serve = append(serve, "--manifests", path)
