@@ -155,7 +155,7 @@ func TestConfigMapIsLive(t *testing.T) {
 		base.rule("web", "/", "web", nil).Secure(base.host).Apply()
 		base.ConfigMap("config", nil)
 		stack.Start("--configmap", base.Namespace+"/config")
-		for _, sc := range slices.Concat(demandScenarios, keyScenarios, configScenarios) {
+		for _, sc := range slices.Concat(demandScenarios, globalSnippetScenarios, keyScenarios, configScenarios) {
 			t.Run(sc.name, func(t *testing.T) {
 				s, data := *base, map[string]string{}
 				s.App, s.t = base.For(t), t

@@ -36,7 +36,8 @@ var concurrencyScenarios = []scenario{
 			s.holdSocket(withSource(s.http("/"), "127.0.0.9"))
 		}
 		// A client that hangs up frees its places.
-		testenv.Must(s.t, errors.Join(download.Close(), socket.Close()))
+		testenv.Must(s.t, download.Close())
+		_ = socket.Close()
 		s.wantService(s.http("/"), "web")
 		s.holdSocket(s.http("/"))
 		s.wantService(s.http("/"), "web")

@@ -180,6 +180,10 @@ func (t *tlsListener) assemble(out *output) {
 		constant = selectingOnDemand(serverContext(t.edge, nil), nil)
 	}
 	l.FilterChains = []*listenerv3.FilterChain{serving(t.sharedChain(constant), constantChain)}
+	if t.onDemand() && !t.Dedicated && l.DefaultFilterChain == nil {
+		// A new Envoy stays unready until it has asked for the default certificate.
+		l.FilterChains = append(l.FilterChains, serving(t.sharedChain(fallback), "default."+constantChain))
+	}
 
 	trial := idleListener(xds.Trial, trialPort, nil, nil)
 	trial.ListenerFilters, trial.FilterChains, trial.DefaultFilterChain = l.ListenerFilters, l.FilterChains, l.DefaultFilterChain

@@ -56,7 +56,7 @@ func BuildHost(view View, name string, guests hosting.Guests) (*model.Host, []pr
 	}
 	hosting.UseBackends(view, built)
 	built.Losers = h.losers
-	return built, r.Problems
+	return built, atOperatorsKey(r.Problems)
 }
 
 // buildTwin is the name with or without www that redirects to a rule's host.

@@ -127,6 +127,9 @@ func (ing *Ingress) owner() rewrite.Owner {
 }
 
 func (ing *Ingress) source(field string) model.Source {
+	if ing.Ref.Kind == object.ConfigMap {
+		field = problem.DataField(snippet.ServerKey) // See operatorSnippet.
+	}
 	return model.Source{Object: ing.Ref, Field: field}
 }
 
@@ -139,14 +142,14 @@ func wwwTwin(host string) string {
 	return "www." + host
 }
 
-func guardsPaths(o *options.Options) bool {
-	return o.TestsAddress() || o.Asks() || o.Filters() || o.Client.Enabled() || restricts(o.Snippet)
+func guardsPaths(o *options.Options, part func(*snippet.Snippet) *snippet.Snippet) bool {
+	return o.TestsAddress() || o.Asks() || o.Filters() || o.Client.Enabled() || restricts(part(o.Snippet))
 }
 
 // restricts reports whether a snippet can refuse a request.
 func restricts(s *snippet.Snippet) bool {
 	refuses := snippet.Step.Refuses
-	return len(s.Addresses) > 0 || slices.ContainsFunc(s.Steps, refuses) ||
+	return len(s.Addresses) > 0 || s.Admitted != nil || slices.ContainsFunc(s.Steps, refuses) ||
 		slices.ContainsFunc(s.Locations, func(l snippet.Block) bool { return slices.ContainsFunc(l.Steps, refuses) })
 }
 

@@ -98,7 +98,7 @@ func (p *parser) annotations(annotations map[string]string, oversized string) {
 		f.Closed = f.Closed || fastCGI && f.Annotation == annotation.Key("backend-protocol")
 		p.fail(f.Closes, f.Problem)
 	}
-	asksForGuard := guardsPaths(p.options) || restricts(p.options.ServerSnippet)
+	asksForGuard := guardsPaths(p.options, withOperators) || restricts(p.options.ServerSnippet)
 	p.hasGuard = !p.Canary() && (p.closed.paths || oversized != "" || asksForGuard)
 	if fastCGI {
 		p.closed.paths, p.closed.cause = true, cmp.Or(p.closed.cause, problem.AnnotationRefused)
@@ -159,7 +159,7 @@ func (p *parser) fail(reach annotation.Reach, fault problem.Problem) {
 func (p *parser) refuse(fault problem.Problem) {
 	fault.Closed, p.unsafe = true, true
 	p.closed.paths, p.closed.challenges, p.closed.cause = true, true, fault.Code
-	if p.closed.hosts == nil && (p.options.Client.Enabled() || restricts(p.options.ServerSnippet)) {
+	if p.closed.hosts == nil && (p.options.Client.Enabled() || restricts(p.options.ServerSnippet.OfIngress())) {
 		p.closed.hosts = &fault
 	}
 	p.report.Add(p.Ref, fault)

@@ -6,6 +6,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 )
 
 // passThrough hands the host's TLS connections to its backend, unless that would skip a guard.
@@ -21,7 +22,8 @@ func passThrough(s *server, host *model.Host) {
 		fault.Code, fault.Message, fault.Fix = problem.AnnotationInactive, "passthrough is switched off", "ask the operator for --enable-ssl-passthrough"
 	case !exactHost(s.name):
 		fault.Message, fault.Fix = "passthrough needs a host without a wildcard", "name the host in full"
-	case s.guarded:
+	// As under ingress-nginx, the ConfigMap's snippets are only for hosts whose TLS ends here.
+	case s.hasGuard((*snippet.Snippet).OfIngress) || s.guests.Guarded:
 		fault.Message, fault.Fix = "passthrough would skip the guards on "+s.name, "remove either the passthrough or the guards"
 	case root < 0:
 		fault.Message, fault.Fix = "there is no rule for / to take the backend from", "add a Prefix rule for /"

@@ -67,16 +67,19 @@ func backendPort(l *location) (port resolve.Port, field string, unusable problem
 		return port, l.path.backendField() + ".service.name", unusable
 	}
 	view, to, name := l.server.view, l.edits.Upstream, l.snippetName()
+	scope := resolve.Scope{Namespace: l.ing.Ref.Namespace, AnyNamespace: l.server.config.global.CrossNamespace}
+	if to.ByOperator {
+		scope = resolve.Scope{Namespace: view.Flags().ConfigMap.Namespace, AnyNamespace: true}
+	}
 	var target namedService
 	var fault *problem.Problem
 	if to.Origin != "" {
-		target, fault = serviceOfOrigin(view, l.ing.Ref.Namespace, to.Origin)
+		target, fault = serviceOfOrigin(view, scope.Namespace, to.Origin)
 	} else {
 		target = serviceOfName(view, l.ing.Ref.Namespace, to.Name)
 	}
 	port.Namespace = l.ing.Ref.Namespace
 	if fault == nil {
-		scope := resolve.Scope{Namespace: l.ing.Ref.Namespace, AnyNamespace: l.server.config.global.CrossNamespace}
 		fault = scope.Read(object.Service, target.ref.Key(), func(ref object.Ref) (fault *problem.Problem) {
 			port, fault = resolve.ServicePort(view, ref, target.port, false)
 			return fault

@@ -47,13 +47,16 @@ func (r *router) hostRoutes() []model.Route {
 		closed := model.Route{Source: r.closedBy.source(r.closedBy.rulesFor(r.primary).field), Problem: r.closedFor}
 		return append(routes, closed.Answering(http.StatusServiceUnavailable, "a guard for the whole host is unusable"))
 	}
-	routes = append(append(routes, r.serverSteps(r.snippet.Steps, rewrite.Requests{})...), r.appRoot()...)
+	routes = append(routes, r.serverSteps(r.snippet.Steps, rewrite.Requests{})...)
+	afterScript := len(routes)
+	routes = append(routes, r.appRoot()...)
 	guests := guestRoutes(r.server)
 	for ; next < len(r.places); next++ {
 		routes = append(routes, guests[next]...)
 		routes = append(routes, r.Routes(next, rewrite.Requests{Match: r.places[next].match()})...)
 	}
 	routes = append(routes, guests[next]...)
+	snippet.Admit(routes[afterScript:], r.snippet.Admitted)
 	return slices.Clone(routes) // They are kept for every host, so spare capacity adds up.
 }
 

@@ -22,7 +22,11 @@ func (b ruleBlock) routes() []model.Route {
 	if routes = append(routes, steps...); ended || b.block != nil {
 		return routes // A location's steps take every request between them.
 	}
-	return append(routes, b.Serve(b.requests, b.edits)...)
+	served := b.Serve(b.requests, b.edits)
+	if !b.challenge {
+		served = snippet.Admit(served, b.options.Snippet.Admitted)
+	}
+	return append(routes, served...)
 }
 
 func (b ruleBlock) source(name string) rewrite.Source {

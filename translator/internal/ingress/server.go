@@ -22,7 +22,7 @@ type server struct {
 	*host
 	// secure is set when plain HTTP is redirected by default.
 	secure bool
-	// snippet is the server snippet of snippetOwner, and empty if that is nil.
+	// snippet is the server snippet of snippetOwner with the ConfigMap's behind it, and empty if that is nil.
 	snippet      *snippet.Snippet
 	snippetOwner *Ingress
 	// clientAuth, unless nil, is the Ingress whose settings for client certificates are in force.
@@ -45,6 +45,8 @@ func newServer(h *host, secure bool) *server {
 	s := &server{host: h, secure: secure, snippet: &snippet.Snippet{}, clientAuth: h.clientAuthOwner()}
 	if s.snippetOwner = s.serverSnippetOwner(); s.snippetOwner != nil {
 		s.snippet = s.snippetOwner.options.ServerSnippet
+	} else {
+		s.snippet, s.snippetOwner = operatorSnippet(h)
 	}
 	for _, ing := range s.ingresses {
 		if ing.clientTrust == nil || ing.unsafe {
@@ -56,7 +58,7 @@ func newServer(h *host, secure bool) *server {
 	}
 	s.closeIfUnguarded()
 	s.rules = orderedRules(h)
-	s.places, s.guarded = s.orderedPlaces(), s.hasGuard() || s.guests.Guarded
+	s.places, s.guarded = s.orderedPlaces(), s.hasGuard(withOperators) || s.guests.Guarded
 	return s
 }
 
@@ -105,23 +107,23 @@ func (s *server) loseGuard(ing *Ingress, name string, winner *Ingress) {
 	s.report.Add(ing.Ref, fault)
 }
 
-// hasGuard reports whether anything on the host keeps some requests out.
-func (s *server) hasGuard() bool {
+// hasGuard reports whether anything on the host keeps some requests out. Of each snippet, only one part counts.
+func (s *server) hasGuard(part func(*snippet.Snippet) *snippet.Snippet) bool {
 	return len(s.config.global.BlockedRanges) > 0 || slices.ContainsFunc(s.rules, func(r *rule) bool {
-		return r.ing.closed.paths || r.broken != "" || guardsPaths(r.ing.options)
-	}) || restricts(s.snippet) || s.closedBy != nil || s.clientAuth != nil
+		return r.ing.closed.paths || r.broken != "" || guardsPaths(r.ing.options, part)
+	}) || restricts(part(s.snippet)) || s.closedBy != nil || s.clientAuth != nil
 }
 
 // serverSnippetOwner is the oldest Ingress with a server snippet that does more than tune.
 func (s *server) serverSnippetOwner() (owner *Ingress) {
 	for _, ing := range s.ingresses {
-		own := ing.options.ServerSnippet
+		own := ing.options.ServerSnippet.OfIngress()
 		effects := len(own.Addresses) + own.Routes() + len(own.Variables) + len(own.CookieFlags) + len(own.Charset) + len(own.OnSuccess) + edits(own.Response) + edits(own.Request)
 		switch {
-		case effects == 0 && !own.EditsResponses() || ing.unsafe:
+		case effects == 0 && own.Admitted == nil && !own.EditsResponses() || ing.unsafe:
 		case owner == nil:
 			owner = ing
-		case !reflect.DeepEqual(own, owner.options.ServerSnippet):
+		case !reflect.DeepEqual(own, owner.options.ServerSnippet.OfIngress()):
 			s.lose(ing, problem.Problem{Annotation: annotation.Key("server-snippet")}, "the server snippet", owner)
 			if restricts(own) {
 				s.loseGuard(ing, "server-snippet", owner)
@@ -151,10 +153,10 @@ func (s *server) limitSpread() {
 		s.closeHost(ing, problem.LimitExceeded)
 	}
 	if ing := s.snippetOwner; ing != nil && s.spreadsTooFar(ing, "server-snippet", limits.Cost{Bytes: ing.serverSize}) {
-		if restricts(s.snippet) {
+		if restricts(s.snippet.OfIngress()) {
 			s.closeHost(ing, problem.LimitExceeded)
 		}
-		s.snippet, s.snippetOwner = &snippet.Snippet{}, nil
+		s.snippet, s.snippetOwner = operatorSnippet(s.host)
 		s.closePaths(ing, problem.LimitExceeded)
 	}
 }

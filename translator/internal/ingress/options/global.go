@@ -105,7 +105,7 @@ func newGlobal() *Global {
 // ParseGlobal reads the ConfigMap's data, which may be nil. Its problems lack their object.
 func ParseGlobal(data map[string]string) (*Global, []problem.Problem) {
 	g := newGlobal()
-	var problems []problem.Problem
+	problems := g.readSnippets(data)
 	names := slices.Sorted(maps.Keys(data))
 	for _, name := range names {
 		if p := g.read(name, strings.TrimSpace(data[name])); p.Code != "" {

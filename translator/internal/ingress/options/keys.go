@@ -75,11 +75,7 @@ func blocked(header string) key {
 	})}
 }
 
-const (
-	noSnippet    = "a snippet in the ConfigMap is not translated, and any access control in it is not enforced"
-	noSnippetFix = "use annotations or other keys in its place"
-	remove       = "remove it"
-)
+const remove = "remove it"
 
 var ownKeys = map[string]key{
 	"allow-cross-namespace-resources": flag(func(g *Global) *bool { return &g.CrossNamespace }),
@@ -125,11 +121,6 @@ var ownKeys = map[string]key{
 	"ssl-early-data":          cannot("early data is not accepted", remove, annotation.False...),
 	"plugins":                 cannot("Lua plugins cannot run here", remove).unenforced(),
 	"proxy-ssl-location-only": cannot("proxy-ssl-secret is always the default for its host", "give each Ingress its own", annotation.False...),
-	"http-snippet":            cannot(noSnippet, noSnippetFix),
-	"server-snippet":          cannot(noSnippet, noSnippetFix),
-	"location-snippet":        cannot(noSnippet, noSnippetFix),
-	"main-snippet":            cannot(noSnippet, noSnippetFix),
-	"stream-snippet":          cannot(noSnippet, noSnippetFix),
 }
 
 // keys is the whole table, which includes the annotations that have a global default.
@@ -137,6 +128,7 @@ var keys = func() map[string]key {
 	all := maps.Clone(unsupportedKeys)
 	addUnusedKeys(all)
 	maps.Copy(all, modSecurityKeys)
+	maps.Copy(all, snippetKeys)
 	for _, family := range []map[string]key{
 		ownKeys, forwardingKeys, policyKeys, requestKeys, connectionKeys, tracingKeys, logKeys, accessLogKeys,
 	} {

@@ -41,6 +41,8 @@ type Options struct {
 
 	Snippet, ServerSnippet, AuthSnippet *snippet.Snippet
 	directives                          []directive
+	// operatorSnippets are the ConfigMap's, which are read together with those.
+	operatorSnippets *snippet.ConfigMap
 
 	// Guards are the guard annotations as written, to compare a canary's with its primary's.
 	Guards annotation.Values

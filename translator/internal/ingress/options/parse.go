@@ -87,6 +87,13 @@ func (o *Options) Directive(name string) (source, value string) {
 	return "", ""
 }
 
+const (
+	uncached       = "nothing is cached, so every request is passed on"
+	uncachedFix    = "remove the proxy_cache directives, and cache elsewhere if the load needs it"
+	stillHidden    = "the backend's header still does not reach the client"
+	stillHiddenFix = "set the header with more_set_headers"
+)
+
 // applyTuning lets a snippet's tuning directives stand for annotations that are not given.
 func (o *Options) applyTuning(given annotation.Values, instead func(name string) string) (findings []annotation.Finding) {
 	for _, source := range []struct {
@@ -116,12 +123,10 @@ func (o *Options) applyTuning(given annotation.Values, instead func(name string)
 				"ask the operator to set "+key+" in the ConfigMap")
 		}
 		if source.Uncached {
-			report(problem.AnnotationInactive, source.Idle.Uncached, "nothing is cached, so every request is passed on",
-				"remove the proxy_cache directives, and cache elsewhere if the load needs it")
+			report(problem.AnnotationInactive, source.Idle.Uncached, uncached, uncachedFix)
 		}
 		if source.StillHidden != "" {
-			report(problem.AnnotationInactive, source.StillHidden, "the backend's header still does not reach the client",
-				"set the header with more_set_headers")
+			report(problem.AnnotationInactive, source.StillHidden, stillHidden, stillHiddenFix)
 		}
 		if len(source.Ignored) > 0 {
 			report(problem.AnnotationNotNeeded, source.Idle.Ignored, "Envoy has no use for "+strings.Join(source.Ignored, ", "),

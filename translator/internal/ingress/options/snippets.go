@@ -10,7 +10,7 @@ const waive = "or ask the operator to waive this problem for the Ingress"
 // snippetOf keeps what was understood, which is what a waiver serves.
 func snippetOf(context snippet.Context, field func(*Options) **snippet.Snippet) annotation.Value[Options] {
 	return annotation.Parsed("nginx directives from the list of idioms", func(o *Options, s string) error {
-		parsed, err := snippet.Parse(s, context)
+		parsed, err := o.operatorSnippets.Parse(s, context)
 		*field(o) = &parsed
 		if err != nil {
 			return annotation.Refusal{Why: err.Error(), Quote: parsed.Offending,

@@ -39,7 +39,7 @@ func (s script) run(steps []snippet.Step, r Requests) (routes []model.Route, end
 		case pattern.Sometimes:
 			routes = append(routes, s.unknowable(passed, "a snippet may go on to test or rewrite the new path or query")...)
 		case pattern.Always:
-			routes = append(routes, s.take(steps[i:], passed)...)
+			routes = append(routes, snippet.Admit(s.take(steps[i:], passed), steps[i].Admitted)...)
 		}
 		if len(passed.Match.Headers) == len(r.Match.Headers) {
 			return routes, true // The step had no test that a request could fail.
@@ -128,8 +128,12 @@ func (s script) answer(route model.Route, a *snippet.Answer, location model.Text
 	if len(a.Addresses) > 0 {
 		route.Guards.Addresses = &model.AddressList{Rules: a.Addresses, Otherwise: true}
 	}
+	who := "a snippet"
+	if a.Key != "" {
+		who = "the ConfigMap's " + a.Key
+	}
 	if a.Location == nil {
-		route = route.Answering(a.Status, "a snippet answers")
+		route = route.Answering(a.Status, who+" answers")
 		route.Respond.Body = a.Body
 		return route
 	}
@@ -137,7 +141,7 @@ func (s script) answer(route model.Route, a *snippet.Answer, location model.Text
 		location = syntax.Absolute(location)
 	}
 	route.Captures = captures.Regex
-	return route.Redirecting(uint32(a.Status), location, "a snippet redirects")
+	return route.Redirecting(uint32(a.Status), location, who+" redirects")
 }
 
 // rewritten is the requests after a step has given them a new path.

@@ -26,6 +26,8 @@ type Answer struct {
 	Body     string
 	// Addresses are those of a location, which nginx checks only if nothing has returned.
 	Addresses []model.AddressRule
+	// Key is the ConfigMap's key that holds the directive, and empty for an annotation.
+	Key string
 }
 
 // Rewrite changes the path.

@@ -31,7 +31,7 @@ func (p *parser) errorPage(d directive) (err error) {
 		return errShape
 	}
 	codes, target := d.args[:len(d.args)-1], d.args[len(d.args)-1]
-	page := ErrorPage{Written: quoted(d.source)}
+	page := ErrorPage{Written: d.written()}
 	if status, ok := strings.CutPrefix(codes[len(codes)-1], "="); ok {
 		codes, page.OwnStatus = codes[:len(codes)-1], status == ""
 		page.Status, _ = strconv.Atoi(status)

@@ -25,9 +25,16 @@ type Load struct {
 // entryBytes is about the size of an address rule, or of what surrounds a header.
 const entryBytes = 16
 
+func listBytes(list *model.AddressList) int {
+	if list == nil {
+		return 0
+	}
+	return len(list.Rules) * entryBytes
+}
+
 // Load measures the snippet.
 func (s *Snippet) Load() (l Load) {
-	l.SharedBytes = l.meet(&s.Edits) + len(s.Addresses)*entryBytes
+	l.SharedBytes = l.meet(&s.Edits) + len(s.Addresses)*entryBytes + listBytes(s.Admitted)
 	for _, flags := range s.CookieFlags {
 		l.SharedBytes += len(flags.Name) + len(flags.Attributes)*entryBytes
 	}
@@ -51,7 +58,7 @@ func (s *Snippet) Load() (l Load) {
 	}
 	for _, step := range s.allSteps() {
 		l.Routes++
-		l.StepBytes += l.meet(&step.Edits)
+		l.StepBytes += l.meet(&step.Edits) + listBytes(step.Admitted)
 		count(step.Captures.Regex, 1)
 		for _, part := range slices.Concat(step.texts()...) {
 			count(part.Regex, 1)

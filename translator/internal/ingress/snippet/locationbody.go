@@ -38,6 +38,7 @@ func (p *parser) locationBody(block *Block, directives, inherited []directive, a
 	if block.Internal = b.internal; b.internal && (p.context != Server || p.inLocation) {
 		b = body{edits: slices.DeleteFunc(b.edits, isPass)}
 	}
+	b.script = inner.withLookups(b.script, inherit(inherited, b.edits))
 	inner.declare(b.script, slices.Concat(b.script, b.edits))
 	inner.checkSavedPaths(b.script)
 	for _, name := range inner.Variables {

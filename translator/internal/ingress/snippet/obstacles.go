@@ -29,6 +29,9 @@ func (p *parser) fail(d directive, err error) {
 	if err == nil {
 		return
 	}
+	if d.key != "" {
+		p.failed[position{d.key, d.at}] = true
+	}
 	switch p.failures++; {
 	case len(p.obstacles) > maxObstacles:
 		return

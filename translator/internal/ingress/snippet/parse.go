@@ -19,6 +19,24 @@ type directive struct {
 	source string
 	// at is its offset in the snippet.
 	at int
+	// key is the ConfigMap's key that holds it, and empty in an annotation.
+	key string
+	// lookup is set on what stands for the working out of a map or a geo. Its args are the texts that it reads.
+	lookup *lookup
+}
+
+// position is where in the ConfigMap a directive starts.
+type position struct {
+	key string
+	at  int
+}
+
+// written is the directive, fit to be shown in a problem with an Ingress.
+func (d directive) written() string {
+	if d.key != "" {
+		return quoted(d.source) + " (in the ConfigMap's " + d.key + ")"
+	}
+	return quoted(d.source)
 }
 
 // scanner follows nginx's own rules: quotes and comments start only at the start of a word.

@@ -32,6 +32,8 @@ type branch struct {
 	captures groups
 	// addresses are those of the location or limit_except that the requests are in.
 	addresses []model.AddressRule
+	// admitted has the clients that no geo block has refused.
+	admitted *model.AddressList
 	// stopped is set by a break outside any location, after which a rule is chosen as usual.
 	stopped bool
 }
@@ -72,6 +74,10 @@ func (r *runner) run(script []directive, b branch) (last branch, ended bool) {
 	for i, d := range script {
 		if r.exhausted() {
 			break
+		}
+		if d.lookup != nil {
+			b = r.lookUp(d, script[i+1:], b)
+			continue
 		}
 		if d.name != "if" {
 			if r.simple(d, &b) {
@@ -157,7 +163,9 @@ func (r *runner) simple(d directive, b *branch) (ended bool) {
 	}
 	for _, step := range steps {
 		if step.Rewrite != nil {
-			step.Rewrite.Written = quoted(d.source)
+			step.Rewrite.Written = d.written()
+		} else if step.Answer != nil {
+			step.Answer.Key = d.key
 		}
 		r.emit(step, *b)
 	}
@@ -181,7 +189,7 @@ func (r *runner) emit(step Step, b branch) {
 	if r.emitted++; r.exhausted() {
 		return
 	}
-	step.When = slices.Concat(b.when, step.When)
+	step.When, step.Admitted = slices.Concat(b.when, step.When), b.admitted
 	if step.Answer != nil {
 		step.Edits = r.answerEdits(b, step.Answer.Status)
 	} else {

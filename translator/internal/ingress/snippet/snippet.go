@@ -4,6 +4,7 @@ package snippet
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/netip"
 	"reflect"
@@ -50,10 +51,19 @@ type Snippet struct {
 	LocationVariables []string
 	// Annotations are what the tuning directives amount to.
 	Annotations []Annotation
-	// Offending is the first directive that Parse's error is about, and Idle the first one behind each of
-	// Ignored, Uncached and Global. All are fit to be shown.
+	// Offending is the first directive that Parse's error is about, fit to be shown.
 	Offending string
-	Idle      struct{ Ignored, Uncached, Global string }
+	Notes
+	// Admitted, unless nil, has the only clients that go on. A geo block gives the others 403.
+	Admitted *model.AddressList
+	// annotation, if the ConfigMap adds to the snippet, is the Ingress's part alone.
+	annotation *Snippet
+}
+
+// Notes are the directives that are passed over.
+type Notes struct {
+	// Idle has the first directive behind each of Ignored, Uncached and Global, fit to be shown.
+	Idle struct{ Ignored, Uncached, Global string }
 	// Ignored names the directives that tune something Envoy does not have.
 	Ignored []string
 	// Uncached is set when the snippet asks for a cache.
@@ -77,6 +87,8 @@ type Step struct {
 	Rewrite  *Rewrite
 	// Edits stand in place of the snippet's.
 	Edits Edits
+	// Admitted is as in Snippet.
+	Admitted *model.AddressList
 }
 
 // MaxRoutes is how many steps one snippet may have, those of its locations included.
@@ -96,8 +108,11 @@ func (s *Snippet) allSteps() []Step {
 // TestsAddress reports whether an allow or deny tells one client from another.
 func (s *Snippet) TestsAddress() bool {
 	narrow := func(r model.AddressRule) bool { return r.Range.Bits() > 0 }
-	return slices.ContainsFunc(s.Addresses, narrow) || slices.ContainsFunc(s.allSteps(), func(step Step) bool {
-		return slices.ContainsFunc(step.Edits.Only, narrow) ||
+	if s.Admitted != nil || slices.ContainsFunc(s.Addresses, narrow) {
+		return true
+	}
+	return slices.ContainsFunc(s.allSteps(), func(step Step) bool {
+		return step.Admitted != nil || slices.ContainsFunc(step.Edits.Only, narrow) ||
 			step.Answer != nil && slices.ContainsFunc(step.Answer.Addresses, narrow)
 	})
 }
@@ -115,11 +130,14 @@ type shared struct {
 	// authVariables maps the variables of auth_request_set to what they hold.
 	authVariables map[string]string
 	saved         []savedCapture
+	// lookups are the maps and geos of the ConfigMap, by their variables.
+	lookups map[string]*lookup
 	// emitted and work count what the snippet has cost, in all of its locations and branches.
 	emitted, work int
-	// failures counts the obstacles with their repeats.
-	obstacles []obstacle
-	failures  int
+	obstacles     []obstacle
+	// failures counts the obstacles with their repeats, and failed has those of the ConfigMap's directives.
+	failures int
+	failed   map[position]bool
 }
 
 // Parse translates what it understands. With an error, which names every obstacle, that is not the whole snippet.
@@ -129,7 +147,7 @@ func Parse(text string, context Context) (Snippet, error) {
 }
 
 func newParser(context Context) *parser {
-	return &parser{context: context, shared: &shared{authVariables: map[string]string{}}}
+	return &parser{context: context, shared: &shared{authVariables: map[string]string{}, failed: map[position]bool{}}}
 }
 
 // scan gives the directives up to the first fault of syntax.
@@ -164,6 +182,7 @@ func (p *parser) parseDirectives(directives []directive) (Snippet, error) {
 			p.fail(d, p.setting(d))
 		}
 	}
+	b.script = p.withLookups(b.script, b.edits)
 	p.declare(b.script, slices.Concat(b.script, b.edits))
 	p.checkSavedPaths(b.script)
 	p.runAll(b)
@@ -181,14 +200,17 @@ func (p *parser) runAll(b body) {
 		p.fail(d, r.limitExcept(d, b.script, branch{}))
 	}
 	last, _ := r.run(b.script, branch{})
-	p.Edits = r.edits(last)
+	p.Edits, p.Admitted = r.edits(last), last.admitted
 	p.Steps = slices.DeleteFunc(r.steps, func(s Step) bool {
-		same := reflect.DeepEqual(s.Edits, p.Edits)
+		same := reflect.DeepEqual(s.Edits, p.Edits) && reflect.DeepEqual(s.Admitted, p.Admitted)
 		if s.passes() && !same && p.context != Location {
-			p.fail(directive{}, errors.New("headers and backends can depend on a condition only in a location"))
+			p.fail(directive{}, errors.New("headers, backends and addresses can depend on a condition only in a location"))
 		}
 		return s.passes() && (same || p.context != Location)
 	})
+	// Each location looks these up for itself.
+	last.variables = maps.Clone(last.variables)
+	maps.DeleteFunc(last.variables, func(name, _ string) bool { return p.lookups[name] != nil })
 	inherited := make([]directive, len(b.edits))
 	for i, d := range b.edits {
 		inherited[i] = p.expanded(d, last)
@@ -203,7 +225,7 @@ func (p *parser) runAll(b body) {
 
 // Refuses reports whether the step can keep a request out.
 func (s Step) Refuses() bool {
-	return len(s.Edits.Only) > 0 || s.Answer != nil && s.Answer.Status >= http.StatusBadRequest
+	return len(s.Edits.Only) > 0 || s.Admitted != nil || s.Answer != nil && s.Answer.Status >= http.StatusBadRequest
 }
 
 // EditsResponses reports whether the snippet replaces errors or text in bodies.
@@ -273,7 +295,7 @@ func addressRule(d directive, rules *[]model.AddressRule) error {
 	if len(d.args) != 1 {
 		return errShape
 	}
-	ranges := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
+	ranges := everyAddress
 	if d.args[0] != "all" {
 		prefix, err := syntax.Range.Parse(d.args[0])
 		if err != nil {

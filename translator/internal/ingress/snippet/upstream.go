@@ -15,6 +15,8 @@ type Upstream struct {
 	Origin string
 	// Name is ingress-nginx's NAMESPACE-SERVICE-PORT, and counts only without an Origin.
 	Name string
+	// ByOperator is set on an Origin from the ConfigMap, which may be in any namespace.
+	ByOperator bool
 }
 
 // upstreamVariable is what ingress-nginx's balancer reads.

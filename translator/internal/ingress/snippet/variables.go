@@ -119,29 +119,34 @@ func (p *parser) set(d directive, b *branch) error {
 	if len(d.args) != 2 || !plainName.MatchString(d.args[0]) || !slices.Contains(p.Variables, nameOf(d.args[0])) {
 		return errShape
 	}
+	return p.store(nameOf(d.args[0]), d.args[1], b.captures, b)
+}
+
+func (p *parser) store(name, text string, captures groups, b *branch) error {
 	// Braces keep a name apart from the text that comes to follow it.
-	value := reference.ReplaceAllStringFunc(p.expand(d.args[1], *b), func(ref string) string { return "${" + strings.Trim(ref, "${}") + "}" })
-	value = p.saveCaptures(value, b.captures)
+	value := reference.ReplaceAllStringFunc(p.expand(text, *b), func(ref string) string { return "${" + strings.Trim(ref, "${}") + "}" })
+	value = p.saveCaptures(value, captures)
 	if _, err := p.text(value, syntax.ProxyOnly...); err != nil {
 		return err
 	}
 	if len(value) > maxValue {
 		return errors.New("the value is too long")
 	}
-	b.assign(nameOf(d.args[0]), value)
+	b.assign(name, value)
 	return nil
 }
 
 // expand fills in the snippet's own variables. One that the branch has not set is empty.
 func (p *parser) expand(text string, b branch) string {
-	if p.work += len(text); len(p.Variables) == 0 {
+	if p.work += len(text); len(p.Variables)+len(b.variables) == 0 {
 		return text
 	}
 	return reference.ReplaceAllStringFunc(text, func(ref string) string {
-		if !slices.Contains(p.Variables, nameOf(ref)) || p.exhausted() {
+		value, set := b.variables[nameOf(ref)]
+		lookedUp := set && p.lookups[nameOf(ref)] != nil
+		if !lookedUp && !slices.Contains(p.Variables, nameOf(ref)) || p.exhausted() {
 			return ref
 		}
-		value := b.variables[nameOf(ref)]
 		p.work, p.Growth = p.work+len(value), p.Growth+len(value)
 		return value
 	})
