@@ -28,7 +28,7 @@ func TestModSecurityJoinsAnnotationsAndKeys(t *testing.T) {
 		"opted out":     {keys: list{enable, "true", snippet, on}, annotations: list{enable, "false"}},
 		"switched off":  {keys: list{enable, "true"}, annotations: list{snippet, "SecRuleEngine Off"}},
 		"blocking": {annotations: list{enable, "true", core, "true", snippet, on + "\nSecRequestBodyLimit 2048"},
-			want: "ModSecurity: with" + bodies + "2 KiB", problems: []problem.Code{problem.AnnotationDiffers}},
+			want: "ModSecurity: with" + bodies + "2 KiB"},
 		"a snippet alone":           {annotations: list{snippet, on}, problems: []problem.Code{problem.AnnotationInactive}},
 		"the key's snippet alone":   {keys: list{snippet, unusable + on}, annotations: list{enable, "true"}, want: detects},
 		"unusable rules that log":   {keys: list{enable, "true", snippet, unusable}, want: detects},

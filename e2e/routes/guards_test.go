@@ -22,6 +22,7 @@ func TestGuards(t *testing.T) {
 	onEachLayout(t, map[string]func(*testing.T, *site){
 		"annotations": testAnnotations, "unusable": testUnusableGuards, "http server": testHTTPAuth,
 		"grpc server": testGRPCAuth, "server snippet": testServerSnippet, "client certificate": testClientCertificate,
+		"modsecurity": testModSecurity,
 	})
 }
 
@@ -57,6 +58,13 @@ func testAnnotations(_ *testing.T, s *site) {
 	s.Check(from("127.0.0.8", s.get("/rate")), h.Want{Service: "next"})
 	s.Await(s.get("/login"), h.Want{Status: 401})
 	s.Check(s.get("/login").With("Authorization", "token"), h.Want{Service: "next"})
+}
+
+func testModSecurity(_ *testing.T, s *site) {
+	s.route("filtered", rule("/", "web"), "enable-modsecurity", "true",
+		"modsecurity-snippet", "SecRuleEngine On\nSecRule ARGS:q bad id:1,deny")
+	s.Await(s.get("/?q=good"), h.Want{Service: "web"})
+	s.Check(s.get("/?q=bad"), h.Want{Status: 403})
 }
 
 func testUnusableGuards(_ *testing.T, s *site) {

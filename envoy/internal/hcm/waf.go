@@ -12,6 +12,8 @@ import (
 func block() *authzv3.ExtAuthz {
 	config := auth()
 	config.StatPrefix = "waf"
+	// Each route has its own limit, but Envoy reads PackAsBytes only here.
+	config.WithRequestBody = &authzv3.BufferSettings{MaxRequestBytes: 1, PackAsBytes: true}
 	return config
 }
 

@@ -21,10 +21,12 @@ func (b *builder) inspect() {
 		return
 	}
 	settings := &authzv3.CheckSettings{ContextExtensions: map[string]string{rundir.WAFKey: agentpolicy.EncodeWAF(waf)}}
-	if waf.BodyLimit > 0 {
+	if waf.BodyLimit == 0 {
+		settings.DisableRequestBodyBuffering = true
+	} else {
 		// One byte more shows the agent that a body is over the limit. Only the rules know what that means.
 		held := waf.BodyLimit + 1
-		settings.WithRequestBody = &authzv3.BufferSettings{MaxRequestBytes: held, AllowPartialMessage: true, PackAsBytes: true}
+		settings.WithRequestBody = &authzv3.BufferSettings{MaxRequestBytes: held, AllowPartialMessage: true}
 		b.out.RequestBodyBufferLimit = wrapperspb.UInt64(uint64(held))
 	}
 	filter := DetectFilter

@@ -57,7 +57,8 @@ func NewServer(dir string, log *zap.Logger) (*grpc.Server, error) {
 	}
 	s := &service{dir: dir, disk: newQuota(diskBytes), replay: newQuota(replayBytes), log: log}
 	// Left to itself, gRPC widens a stream's window to megabytes.
-	server := grpc.NewServer(grpc.StaticStreamWindowSize(64<<10), grpc.StaticConnWindowSize(4<<20))
+	server := grpc.NewServer(grpc.StaticStreamWindowSize(64<<10), grpc.StaticConnWindowSize(4<<20),
+		grpc.MaxRecvMsgSize(maxBody)) // A body that Envoy has held for ModSecurity comes in one piece.
 	authv3.RegisterAuthorizationServer(server, s)
 	procv3.RegisterExternalProcessorServer(server, s)
 	return server, nil

@@ -24,7 +24,7 @@ type routeGuards struct {
 }
 
 func (g *routeGuards) any() bool {
-	return g.closed != "" || g.settings.Asks() || g.settings.TestsAddress()
+	return g.closed != "" || g.settings.Asks() || g.settings.Filters() || g.settings.TestsAddress()
 }
 
 func readGuards(view View, ref object.Ref, annotations map[string]string, r *resolve.Report) routeGuards {

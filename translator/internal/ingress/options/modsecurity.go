@@ -34,6 +34,8 @@ const (
 	ruleFix      = "correct or remove the directive"
 )
 
+var modSecurityNames = []string{enableModSecurity, enableCoreRules, modSecuritySnippet, "modsecurity-transaction-id"}
+
 var withModSecurity = annotation.Given(enableModSecurity, func(o *Options) bool { return o.modSecurity.on })
 
 var modSecurityAnnotations = []Annotation{
@@ -153,8 +155,7 @@ func (m *globalModSecurity) setDefaults(o *Options) {
 
 // apply settles the rules of an Ingress that has annotations, and says what is amiss with the whole.
 func (m *globalModSecurity) apply(o *Options, given annotation.Values) (findings []annotation.Finding) {
-	names := []string{enableModSecurity, enableCoreRules, modSecuritySnippet, "modsecurity-transaction-id"}
-	if !slices.ContainsFunc(names, func(name string) bool { return given[name] != "" }) {
+	if !slices.ContainsFunc(modSecurityNames, func(name string) bool { return given[name] != "" }) {
 		return nil
 	}
 	report := func(closes annotation.Reach, code problem.Code, name, message, fix string) {

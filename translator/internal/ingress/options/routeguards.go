@@ -15,6 +15,10 @@ var onRoutes = annotation.NewTable(slices.Concat(
 	guard.AddressAnnotations, guard.PasswordAnnotations, guard.ExternalAnnotations,
 	[]annotation.Row[guard.Settings]{guard.BodySize})...)
 
+func allowedOnRoutes(name string) bool {
+	return onRoutes.Row(name) != nil || slices.Contains(modSecurityNames, name)
+}
+
 // ParseGuards applies the guards' annotations to the ConfigMap's defaults, for a route that is no
 // Ingress. Any other annotation is refused, and closes the route if it asks for a guard.
 func (g *Global) ParseGuards(annotations map[string]string) (guard.Settings, []annotation.Finding) {
@@ -22,7 +26,7 @@ func (g *Global) ParseGuards(annotations map[string]string) (guard.Settings, []a
 	kept := maps.Clone(annotations)
 	for key, value := range annotations {
 		name, ours := strings.CutPrefix(key, annotation.Prefix)
-		if row := table.Row(name); ours && row != nil && onRoutes.Row(name) == nil {
+		if row := table.Row(name); ours && row != nil && !allowedOnRoutes(name) {
 			delete(kept, key)
 			refusal := annotation.Finding{Closes: row.Guard, Problem: problem.Problem{
 				Code: problem.AnnotationRefused, Annotation: key, Message: "only an Ingress can have this annotation",
