@@ -243,11 +243,12 @@ envoy:
     requests:
       cpu: 250m
       memory: 256Mi
-  # For the agent, and for the init container that writes the bootstrap.
+  # For the agent, and for the init container that writes the bootstrap. The memory leaves room for the
+  # OWASP Core Rule Set; docs/modsecurity.md says what busy rules and large bodies add.
   agentResources:
     requests:
       cpu: 50m
-      memory: 64Mi
+      memory: 128Mi
   podDisruptionBudget:
     enabled: true
     maxUnavailable: 1
