@@ -94,7 +94,7 @@ func TestWildcardsRepeatOnlySoManyPathsWithoutAHost(t *testing.T) {
 
 func TestConfigMapProblems(t *testing.T) {
 	c := newCluster(t)
-	c.configMap("lintel/config", "ssl-session-ticket-key", "hunter2", "use-forwarded-headers", "true", "http-snippet", "hunter2")
+	c.configMap("lintel/config", "ssl-session-ticket-key", "hunter2", "use-forwarded-headers", "true", "http-snippet", "secure_link_secret hunter2;")
 	c.wantProblems("lintel/config", problem.TrustTooWide, problem.SettingRefused)
 	if text := fmt.Sprint(c.Problems()); strings.Contains(text, "hunter2") || !strings.Contains(text, string(problem.SettingDiffers)) {
 		t.Errorf("the problems are %s", text)

@@ -127,11 +127,3 @@ func TestAnotherNamespacesBrokenWildcardRedirectsNobodyElse(t *testing.T) {
 	c.want("http://a.shop.test/", "308 https://a.shop.test/")
 	c.wantProblems("plain")
 }
-
-func TestConfigMapSnippetIsReportedAndClosesNothing(t *testing.T) {
-	c := newCluster(t)
-	c.configMap("lintel/config", "location-snippet", "deny all;")
-	c.ingress("site", rule("shop.test", "/", "web"))
-	c.want("http://shop.test/", "web /")
-	wantMention(t, c.wantProblems("lintel/config", problem.SettingRefused), "not enforced")
-}

@@ -85,3 +85,13 @@ func TestCheckReadsWhatKubectlApplyTakes(t *testing.T) {
 		}
 	}
 }
+
+func TestAGlobalSnippetShowsInTheVerdictUnlessItIsEnforced(t *testing.T) {
+	if got := checkAnnotated(t, "", configured("server-snippet: 'deny all;'"), exitFine); got.Summary.Unchanged != 1 {
+		t.Errorf("the verdicts are %+v", got.Ingresses)
+	}
+	report := checkAnnotated(t, "", configured("server-snippet: 'auth_request /gate;'"), exitFound)
+	if got := report.Ingresses[0]; got.Verdict != check.Differs || !strings.Contains(got.Reasons[0], "auth_request") {
+		t.Errorf("the verdict is %s %q", got.Verdict, got.Reasons)
+	}
+}

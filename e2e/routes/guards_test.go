@@ -187,3 +187,22 @@ func TestTheConfigMapsGuardsCoverBothClasses(t *testing.T) {
 		}
 	}
 }
+
+func TestTheConfigMapsSnippetsGuardBothClasses(t *testing.T) {
+	t.Parallel()
+	stack := start(t, settings.Standard)
+	configure(t, stack, `http-snippet: "geo $banned { 127.0.0.6 1; }",
+		server-snippet: "deny 127.0.0.7; location /admin { deny all; }",
+		location-snippet: "if ($banned) { return 403; } if ($http_x_block) { return 403; }"`)
+	shared, own := newSite(t, stack), bareSite(t, stack)
+	own.gateway("own", " [{name: http, protocol: HTTP, port: 8080}]")
+	for port, s := range map[int]*site{80: shared, 8080: own} {
+		s.route("site", rule("/", "web"))
+		s.awaitAt(port, s.get("/"), h.Want{Service: "web"})
+		for _, r := range []h.Request{
+			from("127.0.0.6", s.get("/")), from("127.0.0.7", s.get("/")), s.get("/admin"), s.get("/").With("X-Block", "1"),
+		} {
+			s.awaitAt(port, r, h.Want{Status: 403})
+		}
+	}
+}

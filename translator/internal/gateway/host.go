@@ -149,8 +149,10 @@ func BuildHost(view View, id model.HostID) (*model.Host, []problem.Problem) {
 	}
 	b.add(attachments)
 	policy := view.Policy()
-	host.Routes = append(host.Routes, hosting.Preamble(b.guarded() || len(policy.BlockedRanges) > 0, policy.BlockedHeaders)...)
-	for _, rule := range b.rules(nil) {
+	guarded := b.guarded() || len(policy.BlockedRanges) > 0 || policy.Snippets.Present
+	host.Routes = slices.Concat(host.Routes, hosting.Preamble(guarded, policy.BlockedHeaders), policy.Snippets.Refusals)
+	for _, rule := range b.rules(policy.Snippets.Addresses) {
+		policy.Snippets.Admit(rule.Routes)
 		host.Routes = append(host.Routes, rule.Routes...)
 	}
 	host.Routes = slices.Clip(host.Routes)

@@ -23,6 +23,19 @@ type Policy struct {
 	AnyNamespace   bool
 	BlockedRanges  []netip.Prefix
 	BlockedHeaders []model.HeaderMatch
+	// Snippets are the guards in the ConfigMap's snippets.
+	Snippets SnippetGuards
+}
+
+// SnippetGuards keep requests out of a whole host.
+type SnippetGuards struct {
+	// Present is set if there are any.
+	Present bool
+	// Refusals go ahead of every rule, and Addresses are the allow and deny rules.
+	Refusals  []model.Route
+	Addresses []model.AddressRule
+	// Admit has routes refuse the clients that a geo block keeps out. It changes them in place.
+	Admit func([]model.Route)
 }
 
 // Guests is what another input brings to one host.

@@ -11,6 +11,7 @@ import (
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/guard"
 	"github.com/lintel-ingress/lintel/translator/internal/hosting"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 )
 
@@ -33,16 +34,18 @@ func Namespaces(view View, name string) (namespaces []string) {
 
 // PolicyOf is what the ConfigMap asks of another input's routes.
 func PolicyOf(config *Config) hosting.Policy {
-	global := config.global
+	global, defaults := config.global, config.global.Defaults(false)
 	guards := func(annotations map[string]string) (guard.Settings, []annotation.Finding) {
 		settings, findings := global.ParseGuards(annotations)
-		if key := config.brokenClientKey; key != "" && (settings.TestsAddress() || len(global.BlockedRanges) > 0) {
+		everywhere := len(global.BlockedRanges) > 0 || defaults.ServerSnippet.TestsAddress() || defaults.Snippet.TestsAddress()
+		if key := config.brokenClientKey; key != "" && (settings.TestsAddress() || everywhere) {
 			findings = append(findings, annotation.Finding{Closes: annotation.AllPaths, Problem: clientUnknown(key)})
 		}
 		return settings, findings
 	}
 	return hosting.Policy{Guards: guards, AnyNamespace: global.CrossNamespace,
-		BlockedRanges: global.BlockedRanges, BlockedHeaders: global.BlockedHeaders}
+		BlockedRanges: global.BlockedRanges, BlockedHeaders: global.BlockedHeaders,
+		Snippets: guardsIn(defaults.ServerSnippet, defaults.Snippet)}
 }
 
 // guestRoutes has, for each of the server's places, the routes of the guests that go ahead of it.
@@ -52,7 +55,12 @@ func guestRoutes(s *server) [][]model.Route {
 	if s.guests.Rules == nil {
 		return ahead
 	}
-	for _, guest := range s.guests.Rules(s.snippet.Addresses) {
+	// The server's steps and locations are on the host already.
+	operators := guardsIn(&snippet.Snippet{Addresses: s.snippet.Addresses}, s.config.global.Defaults(false).Snippet)
+	first := slices.IndexFunc(s.places, func(p place) bool { return !p.challenge() })
+	ahead[first] = operators.Refusals
+	for _, guest := range s.guests.Rules(operators.Addresses) {
+		operators.Admit(guest.Routes)
 		at := 0
 		for i, p := range s.places {
 			if p.precedes(&guest) {

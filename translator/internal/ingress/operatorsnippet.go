@@ -1,9 +1,13 @@
 package ingress
 
 import (
+	"net/http"
+	"reflect"
+
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress/snippet"
 	"github.com/lintel-ingress/lintel/translator/internal/limits"
 )
@@ -19,8 +23,7 @@ func operatorSnippet(h *host) (*snippet.Snippet, *Ingress) {
 		owner.options = unclaimedOptions(h)
 	}
 	own := owner.options.ServerSnippet
-	onlyGateways := len(h.ingresses) == 0 && h.name != model.CatchAll
-	if own == own.OfIngress() || onlyGateways {
+	if own == own.OfIngress() {
 		return &snippet.Snippet{}, nil
 	}
 	return own, owner
@@ -38,4 +41,41 @@ func atOperatorsKey(problems []problem.Problem) []problem.Problem {
 		}
 	}
 	return problems
+}
+
+// guardsIn is the part of two snippets that covers routes which have no snippets, such as Gateway API's.
+func guardsIn(server, location *snippet.Snippet) hosting.SnippetGuards {
+	g := hosting.SnippetGuards{Present: restricts(server) || restricts(location), Addresses: server.Addresses}
+	if len(location.Addresses) > 0 {
+		g.Addresses = location.Addresses
+	}
+	g.Admit = func(routes []model.Route) { snippet.Admit(snippet.Admit(routes, server.Admitted), location.Admitted) }
+	g.Refusals = refusals(model.Match{}, server.Steps, server.Admitted)
+	for _, block := range server.Locations {
+		g.Refusals = append(g.Refusals, refusals(model.Match{Regex: block.Regex, Headers: block.Except}, block.Steps, nil)...)
+	}
+	g.Refusals = append(g.Refusals, refusals(model.Match{}, location.Steps, location.Admitted)...)
+	return g
+}
+
+// refusals has a route for each step that keeps requests out. One that would admit some addresses admits
+// none here, unless they are those that the whole snippet admits.
+func refusals(match model.Match, steps []snippet.Step, admitted *model.AddressList) (routes []model.Route) {
+	for _, step := range steps {
+		if reflect.DeepEqual(step.Admitted, admitted) {
+			step.Admitted = nil
+		}
+		if !step.Refuses() {
+			continue
+		}
+		route, status := model.Route{Match: match}, http.StatusForbidden
+		for _, test := range step.When {
+			route = route.When(test.HeaderMatch)
+		}
+		if a := step.Answer; a != nil && a.Status >= http.StatusBadRequest && len(a.Addresses) == 0 {
+			status = a.Status
+		}
+		routes = append(routes, route.Answering(status, "a snippet of the ConfigMap refuses the request"))
+	}
+	return routes
 }

@@ -61,7 +61,7 @@ func ReadConfigMap(data map[string]string) (*ConfigMap, []Outcome) {
 	c.http = http.keepServable(nil, http.directives, Server)
 	inLocation, _ := c.Parse("", Location)
 	server.leaveOut(func(d directive) error { return sharesVariable(d, inLocation.Variables) })
-	c.server = server.keepServable(nil, server.directives, Server)
+	c.server = server.keepServable(c.http, server.directives, Server)[len(c.http):]
 	return c, []Outcome{http.outcome(), server.outcome(), location.outcome()}
 }
 

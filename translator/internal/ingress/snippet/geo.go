@@ -3,7 +3,6 @@ package snippet
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/netip"
 	"reflect"
@@ -34,7 +33,7 @@ func parseGeo(d directive) *lookup {
 		prefix, err := syntax.Range.Parse(e.name)
 		switch {
 		case len(e.args) != 1 || e.isBlock || err != nil && e.name != "default":
-			l.err = fmt.Errorf("its line %.60q is not understood", e.source)
+			l.err = errLine
 		case e.name == "default":
 			l.fallback = cmp.Or(l.fallback, e.args[0])
 		default:

@@ -41,6 +41,9 @@ const (
 	maxMerged = 1 << 10
 )
 
+// errLine quotes nothing, as tenants see it and a map may hold tokens.
+var errLine = errors.New("a line of it is not a key and a value, such as include or ranges")
+
 func parseMap(d directive) *lookup {
 	l := &lookup{name: nameOf(d.args[1]), source: d.args[0]}
 	hostnames := slices.ContainsFunc(d.block, func(e directive) bool { return e.name == "hostnames" && len(e.args) == 0 })
@@ -48,7 +51,7 @@ func parseMap(d directive) *lookup {
 		switch {
 		case len(e.args) == 0 && !e.isBlock && (e.name == "hostnames" || e.name == "volatile"):
 		case len(e.args) != 1 || e.isBlock || e.name == "include":
-			l.err = fmt.Errorf("its line %.60q is not understood", e.source)
+			l.err = errLine
 		case e.name == "default":
 			l.fallback = e.args[0]
 		default:
