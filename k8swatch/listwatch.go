@@ -77,6 +77,7 @@ func newListWatch[L runtime.Object](client resourceClient[L], lw listWatch) list
 type reader struct {
 	client      *kubernetes.Clientset
 	kinds       kindClients
+	metadata    metadata.Interface
 	discovery   *discovery
 	listWatches []listWatch
 }
@@ -92,7 +93,7 @@ func newReader(config *rest.Config, o Options) (*reader, error) {
 		return nil, err
 	}
 	d.client = client.Discovery().RESTClient()
-	r := &reader{client: client, kinds: full, discovery: d}
+	r := &reader{client: client, kinds: full, metadata: partial, discovery: d}
 	for _, k := range kinds.All() {
 		if k.ForGateways && !o.readsGateways() {
 			continue
@@ -103,16 +104,23 @@ func newReader(config *rest.Config, o Options) (*reader, error) {
 				lw.fields = k.OnDemand.Eager
 			}
 			if k.OnDemand == nil || k.OnDemand.Eager != "" {
-				r.listWatches = append(r.listWatches, newListWatch(full[k.Name].in(namespace), lw))
+				r.listWatches = append(r.listWatches, r.connect(lw))
 			}
 			if k.OnDemand != nil {
 				lw.metadataOnly, lw.fields = true, k.OnDemand.Selector
-				resource := partial.Resource(k.API.WithResource(k.Resource))
-				r.listWatches = append(r.listWatches, newListWatch(resource.Namespace(namespace), lw))
+				r.listWatches = append(r.listWatches, r.connect(lw))
 			}
 		}
 	}
 	return r, nil
+}
+
+// connect gives a listWatch the client for its kind and namespace.
+func (r *reader) connect(lw listWatch) listWatch {
+	if lw.metadataOnly {
+		return newListWatch(r.metadata.Resource(lw.kind.API.WithResource(lw.kind.Resource)).Namespace(lw.namespace), lw)
+	}
+	return newListWatch(r.kinds[lw.kind.Name].in(lw.namespace), lw)
 }
 
 // list returns every object, trimmed. It asks for the newest state, because the API server ignores

@@ -21,6 +21,8 @@ import (
 type Loaded struct {
 	// Changes has every object but those that Fetch reads.
 	Changes []object.Change
+	// Unseen is what LoadVisible could not read.
+	Unseen []Unseen
 
 	get func([]object.Ref) ([]object.Change, error)
 	err error
@@ -28,6 +30,11 @@ type Loaded struct {
 
 // Load reads what serve would watch with the same flags. It needs only get and list.
 func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Loaded, error) {
+	return load(ctx, config, flags, "")
+}
+
+// load fails where a right is lacking, unless it is given a namespace to fall back on.
+func load(ctx context.Context, config *rest.Config, flags settings.Flags, own string) (*Loaded, error) {
 	options := Options{Flags: flags}
 	r, err := newReader(config, options)
 	if err != nil {
@@ -38,21 +45,19 @@ func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Load
 			return nil, err
 		}
 	}
-	lists := make([][]object.Change, len(r.listWatches))
+	lists, unseen := make([][]object.Change, len(r.listWatches)), make([]Unseen, len(r.listWatches))
 	group, listCtx := errgroup.WithContext(ctx)
 	for i, lw := range r.listWatches {
-		group.Go(func() error {
-			list, err := lw.list(listCtx)
-			if apierrors.IsForbidden(err) && lw.kind.ForGateways && !options.needsGatewayRights() {
+		group.Go(func() (err error) {
+			lists[i], err = lw.changes(listCtx)
+			switch {
+			case !apierrors.IsForbidden(err):
+			case own != "":
+				lists[i], unseen[i], err = r.listVisible(listCtx, lw, own)
+			case lw.kind.ForGateways && !options.needsGatewayRights():
 				return nil // As for serve, the rights decide whether Gateway API is on.
-			} else if err != nil {
-				return fmt.Errorf("list %s: %w", lw, err)
 			}
-			return meta.EachListItem(list, func(item runtime.Object) error {
-				o := item.(kinds.Object)
-				lists[i] = append(lists[i], object.Change{Ref: lw.ref(o), Object: o})
-				return nil
-			})
+			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -64,6 +69,9 @@ func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Load
 		return r.getAll(ctx, slices.DeleteFunc(slices.Clone(refs), func(ref object.Ref) bool { return !onDemand[ref] }))
 	}}
 	for i, lw := range r.listWatches {
+		if unseen[i].Kind != "" && !slices.Contains(l.Unseen, unseen[i]) {
+			l.Unseen = append(l.Unseen, unseen[i])
+		}
 		for _, change := range lists[i] {
 			if lw.metadataOnly {
 				onDemand[change.Ref] = true
@@ -72,12 +80,27 @@ func Load(ctx context.Context, config *rest.Config, flags settings.Flags) (*Load
 			}
 		}
 	}
-	named := l.Fetch(options.Flags.ConfigMaps(), nil)
+	configMaps := slices.DeleteFunc(flags.ConfigMaps(), l.Hides)
+	named := l.Fetch(configMaps, nil)
 	l.Changes = append(l.Changes, named...)
-	if err := cmp.Or(l.err, requireNamed(options.Flags.ConfigMaps(), named)); err != nil {
+	if err := cmp.Or(l.err, requireNamed(configMaps, named)); err != nil {
 		return nil, err
 	}
 	return l, nil
+}
+
+// changes lists the objects once.
+func (lw listWatch) changes(ctx context.Context) (changes []object.Change, err error) {
+	list, err := lw.list(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", lw, err)
+	}
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		o := item.(kinds.Object)
+		changes = append(changes, object.Change{Ref: lw.ref(o), Object: o})
+		return nil
+	})
+	return changes, err
 }
 
 // Fetch reads the Secrets and ConfigMaps that translation turns out to need.

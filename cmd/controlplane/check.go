@@ -38,6 +38,8 @@ Exit status: 0 fine, 1 problems found, 2 could not run.`,
 	all := cmd.Flags().Bool("all", false, "show every note, and every name in the summary")
 	valuesPath := cmd.Flags().String("write-values", "", "write the chart values that take over from the cluster's ingress-nginx to this `file`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// Values for a takeover must come from the whole cluster.
+		in.partial = *valuesPath == ""
 		controllers, err := findIngressNginx(in)
 		if err != nil {
 			return err
@@ -92,6 +94,8 @@ func findIngressNginx(in *input) ([]*migrate.Controller, error) {
 	}
 	controllers, err := migrate.Find(in.cmd.Context(), cluster.Client)
 	switch {
+	case apierrors.IsForbidden(err) && in.settingsUnseen:
+		return nil, nil // The report says that no settings were seen.
 	case apierrors.IsForbidden(err):
 		return nil, in.note("Not looking for ingress-nginx's settings: %v", err)
 	case err != nil:

@@ -34,6 +34,7 @@ could not be read; 2 could not run.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	in, format, question := bindInput(cmd), bindOutput(cmd), bindQuestion(cmd)
+	in.partial = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		question.URL = args[0]
 		request, err := explain.Parse(*question)
@@ -48,6 +49,7 @@ could not be read; 2 could not run.`,
 		if err != nil {
 			return err
 		}
+		answer.Unseen = translation.Unseen
 		unread := mistakes(translation.Files)
 		if err := errors.Join(printAs(cmd, *format, answer, answer.Print), in.warn(unread)); err != nil || len(unread) == 0 {
 			return err

@@ -28,7 +28,13 @@ type input struct {
 	cluster     *clusterFlags
 	release     installation.Selector
 
+	// partial is set by a command that answers from as much of a cluster as it may read, and says what it could not.
+	partial bool
+
 	connected *installation.Cluster
+	// ownNamespace is the kubeconfig's, and settingsUnseen is set if the installation's settings may not be read.
+	ownNamespace   string
+	settingsUnseen bool
 	// installed is set once an installation's settings are in use.
 	installed bool
 }
@@ -36,7 +42,8 @@ type input struct {
 func bindInput(cmd *cobra.Command) *input {
 	in := &input{cmd: cmd, translation: bindTranslationFlags(cmd), cluster: bindClusterFlags(cmd)}
 	bindManifests(cmd, &in.paths, "filename", "f", "a manifest `file` or folder, or - for standard input (repeatable; default the cluster)")
-	cmd.Flags().VarP(scalar(&in.namespace, "name", "", parseNamespace), "namespace", "n", `the namespace of objects in files that name none (default "default")`)
+	cmd.Flags().VarP(scalar(&in.namespace, "name", "", parseNamespace), "namespace", "n",
+		`the namespace of objects in files that name none (default "default"), or your own in a cluster that you may not read whole`)
 	cmd.Flags().Var(scalar(&in.release, "[namespace/]name", "", parseRelease), "release", "the installation whose settings to use, if the cluster has several")
 	// These commands keep nearly all that they allocate, and then end, so collecting it is wasted work.
 	cmd.PreRun = func(*cobra.Command, []string) {
@@ -103,7 +110,17 @@ func (in *input) translateCluster() (*oneshot.Translation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return oneshot.FromCluster(in.cmd.Context(), cluster.Config, flags)
+	if !in.partial {
+		return oneshot.FromCluster(in.cmd.Context(), cluster.Config, flags)
+	}
+	t, err := oneshot.FromVisible(in.cmd.Context(), cluster.Config, flags, oneshot.Viewer{
+		Namespace:    cmp.Or(in.namespace, in.ownNamespace),
+		GuessClasses: in.settingsUnseen && !in.cmd.Flags().Changed("ingress-class"),
+	})
+	if err == nil && in.settingsUnseen {
+		t.Unseen = append(t.Unseen, "Lintel's installed settings. Defaults apply in place of the flags that you have not given")
+	}
+	return t, err
 }
 
 // warn prints problems on standard error, where they do not spoil a command's output.

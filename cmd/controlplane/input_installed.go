@@ -36,15 +36,19 @@ func (in *input) connect() (*installation.Cluster, error) {
 	if in.connected != nil {
 		return in.connected, nil
 	}
-	config, _, err := in.cluster.load()
+	config, namespace, err := in.cluster.load()
 	if err != nil {
 		return nil, fmt.Errorf("%w; or give manifests with -f", err)
 	}
+	in.ownNamespace = namespace
 	if in.connected, err = installation.Connect(config); err != nil {
 		return nil, err
 	}
 	found, err := in.installations()
 	switch named := in.release != (installation.Selector{}); {
+	case apierrors.IsForbidden(err) && !named && in.partial:
+		in.settingsUnseen = true
+		return in.connected, nil
 	case apierrors.IsForbidden(err) && !named:
 		return in.connected, in.note("Not looking for Lintel's installed settings: %v", err)
 	case err != nil:

@@ -34,6 +34,9 @@ type Answer struct {
 	MoreCandidates int               `json:"moreCandidates,omitempty"`
 	Problems       []problem.Problem `json:"problems,omitempty"`
 
+	// Unseen says what of a cluster could not be read, and so what may make the answer wrong.
+	Unseen []string `json:"unseen,omitempty"`
+
 	// OnceComplete is the answer if what the files refer to, but lack, were there.
 	OnceComplete *Answer `json:"onceComplete,omitempty"`
 }

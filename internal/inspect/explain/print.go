@@ -38,6 +38,10 @@ func (a *Answer) Print(p *terminal.Printer) {
 	for _, found := range a.Problems {
 		p.Problem(found)
 	}
+	if len(a.Unseen) > 0 {
+		p.Printf("\n")
+		p.Unseen(a.Unseen)
+	}
 }
 
 func (o Origin) place() string {

@@ -23,6 +23,8 @@ type Report struct {
 	Problems  []problem.Problem `json:"problems"`
 	Ingresses []Ingress         `json:"ingresses"`
 	Sizing    Sizing            `json:"sizing"`
+	// Unseen says what of a cluster could not be read, and so was not checked.
+	Unseen []string `json:"unseen,omitempty"`
 	// IngressNginx has the controllers found in a cluster.
 	IngressNginx []*migrate.Controller `json:"ingressNginx,omitempty"`
 }
@@ -41,7 +43,7 @@ type Summary struct {
 
 // Run checks a translation, which it may add to. elsewhere are problems with objects that are not translated.
 func Run(t *oneshot.Translation, elsewhere ...problem.Problem) (*Report, error) {
-	r := &Report{Problems: append([]problem.Problem{}, elsewhere...), Ingresses: []Ingress{}}
+	r := &Report{Problems: append([]problem.Problem{}, elsewhere...), Ingresses: []Ingress{}, Unseen: t.Unseen}
 	if t.Files == nil {
 		r.Problems = append(r.Problems, t.Problems()...)
 	} else if err := r.addFiles(t); err != nil {

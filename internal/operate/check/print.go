@@ -35,7 +35,11 @@ func (r *Report) Print(p *terminal.Printer, all bool) {
 		controller.Print(p)
 	}
 	s := r.Summary
-	if s.Checked > 0 {
+	if len(r.Unseen) > 0 {
+		// An estimate from part of a cluster would mislead.
+		p.Unseen(r.Unseen)
+		p.Printf("\n")
+	} else if s.Checked > 0 {
 		r.Sizing.print(p)
 	}
 	style := terminal.Green

@@ -26,6 +26,8 @@ type Translation struct {
 	Flags settings.Flags
 	// Whole is the model as it was first built.
 	Whole model.Delta
+	// Unseen says, for people, what of a cluster could not be read.
+	Unseen []string
 	// Files is nil for a cluster alone.
 	Files   *k8swatch.Files
 	cluster *k8swatch.Loaded
