@@ -30,8 +30,8 @@ const snippetTypo = `retrun 403;`
 
 // startWebhook runs serve with no more rights than it asks for. The API server has no Service network
 // here, so it calls the webhook by URL.
-func startWebhook(t *testing.T, s *h.Stack, flags ...string) *reviewed {
-	r := &reviewed{App: s.App(t), address: testenv.Address()}
+func startWebhook(t *testing.T, app *h.App, flags ...string) *reviewed {
+	s, r := app.Stack, &reviewed{App: app, address: testenv.Address()}
 	r.configuration = &registration.ValidatingWebhookConfiguration{
 		ObjectMeta: meta.ObjectMeta{Name: "lintel." + s.Namespace},
 		Webhooks: []registration.ValidatingWebhook{{
@@ -112,9 +112,9 @@ func (r *reviewed) awaitTypo(t *testing.T, text string) {
 func (r *reviewed) awaitRefusals(t *testing.T) { r.awaitTypo(t, "SnippetRefused") }
 
 // awaitSeen waits until the replica has read all that was written before.
-func (r *reviewed) awaitSeen(t *testing.T) {
-	testenv.Must(t, r.Put(r.Ingress("marker").Prefix(r.Host("marker"), "/", "marker").Ingress))
+func (r *reviewed) awaitSeen() {
 	r.Service("marker")
+	r.Ingress("marker").Prefix(r.Host("marker"), "/", "marker").Apply()
 	r.Await(h.Get("http://"+r.Host("marker")+"/"), h.Want{Service: "marker"})
 }
 
@@ -123,14 +123,14 @@ func TestWebhook(t *testing.T) {
 	s := h.New(t, h.Options{})
 	other := s.App(t)
 	other.ConfigMap("settings", map[string]string{"allow-cross-namespace-resources": "true"})
-	r := startWebhook(t, s, "--configmap", other.Namespace+"/settings")
+	r := startWebhook(t, s.App(t), "--configmap", other.Namespace+"/settings")
 	r.Service("web")
 	r.Secret("users", map[string]string{"auth": "ann:{PLAIN}secret"})
 	r.TLSSecret("outdated", testenv.SelfSigned("outdated", "elsewhere.test"))
 	other.Service("web")
 	other.TLSSecret("theirs", testenv.SelfSigned("theirs", "theirs.test"))
 	other.Ingress("confidential").Prefix(r.Host("shared"), "/", "web").Apply()
-	r.awaitSeen(t)
+	r.awaitSeen()
 
 	t.Run("a new error is refused with its fix", func(t *testing.T) {
 		r.want(t, true, r.site("site"))

@@ -71,6 +71,8 @@ type Problem struct {
 	Fix     string `json:"fix"`
 	// Absent is set when the only fault is that this other object does not exist.
 	Absent object.Ref `json:"absent,omitzero"`
+	// Indirect is set when the fault may lie with another object, although the code usually blames this one.
+	Indirect bool `json:"-"`
 	// Wants is what the absent object would have to hold.
 	Wants Wants `json:"-"`
 	// Closed is set when the problem makes paths answer 503 so that they are not left unguarded.

@@ -29,9 +29,7 @@ type trial struct {
 
 // problemsOf returns the problems that an object would have.
 func problemsOf(served Served, subject object.Ref, version object.Object) ([]problem.Problem, error) {
-	flags := served.Flags()
-	flags.TCPServices, flags.UDPServices = object.Ref{}, object.Ref{}
-	translation, err := oneshot.FromObjects(flags)
+	translation, err := oneshot.FromObjects(served.Flags())
 	if err != nil {
 		return nil, err
 	}
@@ -52,10 +50,12 @@ func problemsOf(served Served, subject object.Ref, version object.Object) ([]pro
 	return slices.Compact(found), err
 }
 
-// maySee admits the parents of a route from any namespace, as they decide whether it is Lintel's.
+// maySee admits the parents of a route from any namespace, as they decide whether it is Lintel's, and the
+// operator's objects that say which ports a Gateway can have.
 func (t trial) maySee(ref object.Ref) bool {
 	return ref.Namespace == t.subject.Namespace || kinds.Of(ref.Kind).ClusterWide ||
-		ref.Kind == object.Gateway || ref.Kind == object.ListenerSet
+		ref.Kind == object.Gateway || ref.Kind == object.ListenerSet ||
+		ref == t.Flags.EnvoyService || ref == t.Flags.GatewayPorts
 }
 
 // addNeighbours adds the Ingresses of the same namespace that share a host, such as a canary's primary.

@@ -36,7 +36,8 @@ type mistake struct {
 func mistakeOf(p problem.Problem) mistake { return mistake{p.Code, p.Annotation, p.Value} }
 
 func inObjectItself(p problem.Problem) bool {
-	return p.Severity == problem.Error && !p.Waived && p.Absent.IsZero() && !slices.Contains(dependOnOthers, p.Code)
+	return p.Severity == problem.Error && !p.Waived && p.Absent.IsZero() && !p.Indirect &&
+		!slices.Contains(dependOnOthers, p.Code)
 }
 
 // judge refuses only the errors that are new, so that a broken object can be mended step by step.

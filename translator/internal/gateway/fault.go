@@ -21,6 +21,12 @@ func newFault[R ~string](reason R, code problem.Code, field, value, message, fix
 	return &fault{string(reason), problem.Problem{Code: code, Field: field, Value: value, Message: message, Fix: fix}}
 }
 
+// indirect marks a fault that a change to another object can mend.
+func (f *fault) indirect() *fault {
+	f.Indirect = true
+	return f
+}
+
 // because gives a reason to a problem that another package has found.
 func because[R ~string](reason R, p problem.Problem) *fault { return &fault{string(reason), p} }
 

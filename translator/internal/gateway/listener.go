@@ -230,7 +230,7 @@ func (l *Listener) readTLS(view View, p *Parent, tls *gatewayv1.ListenerTLSConfi
 		}
 		if l.unresolved = f; l.validation == nil {
 			l.refused = cmp.Or(l.refused, newFault(gatewayv1.ListenerReasonNoValidCACertificate, problem.ListenerInvalid,
-				l.field, "", "there is no usable CA to check clients with", "correct the Gateway's "+field))
+				l.field, "", "there is no usable CA to check clients with", "correct the Gateway's "+field).indirect())
 		}
 	}
 }

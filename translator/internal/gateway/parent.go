@@ -64,7 +64,7 @@ func ParseGateway(view View, ref object.Ref) (*Parent, []problem.Problem) {
 	p.gateway = readSettings(view, ref, &in.Spec)
 	if p.refused = checkGateway(view, ref, &in.Spec); classFault != nil {
 		p.refused = newFault(classFault.reason, problem.GatewayInvalid, "spec.gatewayClassName", class,
-			"the class has parameters, which Lintel does not read", "remove the class's parametersRef")
+			"the class has parameters, which Lintel does not read", "remove the class's parametersRef").indirect()
 	}
 	r := &resolve.Report{}
 	p.Listeners = parseListeners(view, p, in.Spec.Listeners, r)
@@ -129,10 +129,10 @@ func ParseListenerSet(view View, ref object.Ref) (*Parent, []problem.Problem) {
 	switch rejection := resolve.Rejection(view, ref); {
 	case !p.gateway.sets.admits(view, parentRef.Namespace, ref.Namespace):
 		p.refused = newFault(gatewayv1.ListenerSetReasonNotAllowed, problem.GatewayInvalid, "spec.parentRef", parentRef.Key(),
-			"the Gateway takes no ListenerSets from this namespace", "have its owner add the namespace to allowedListeners")
+			"the Gateway takes no ListenerSets from this namespace", "have its owner add the namespace to allowedListeners").indirect()
 	case gateway.refused != nil:
 		p.refused = newFault(gatewayv1.ListenerSetReasonParentNotAccepted, problem.GatewayInvalid, "spec.parentRef",
-			parentRef.Key(), "the Gateway is not accepted", "correct the Gateway")
+			parentRef.Key(), "the Gateway is not accepted", "correct the Gateway").indirect()
 	case rejection != nil:
 		p.refused = because(gatewayv1.ListenerSetReasonInvalid, *rejection)
 	}
