@@ -36,7 +36,8 @@ type scenario struct {
 func allScenarios() []scenario {
 	return slices.Concat(rewriteScenarios, redirectScenarios, corsScenarios, upstreamScenarios, errorScenarios,
 		canaryScenarios, balanceScenarios, authScenarios, guardScenarios(), clientCertScenarios, backendTLSScenarios,
-		snippetScenarios, scriptScenarios, solverScenarios(), chartScenarios(), telemetryScenarios, concurrencyScenarios)
+		snippetScenarios, scriptScenarios, contentScenarios,
+		solverScenarios(), chartScenarios(), telemetryScenarios, concurrencyScenarios)
 }
 
 var honouredRow = regexp.MustCompile("(?m)^\\| `([-a-z0-9]+)` \\| (?:honoured|differs)")

@@ -19,7 +19,7 @@ var words = map[string][]string{
 		`$cookie_c = on`,
 	},
 	"answer": {
-		`return 403;`, `return 404;`, `return 200 "fixed";`, `return 410 "gone";`, `return 301 /moved$request_uri;`,
+		`return 403;`, `return 404;`, `return 200 "fixed";`, `return 410 "lost";`, `return 301 /moved$request_uri;`,
 		`return 302 https://other.test$uri$is_args$args;`,
 	},
 	"query":  {``, ``, `?a=1`, `?a=1?`, `?`, `?p=$1&h=$http_x_in`, `?u=$uri&$args?`},
@@ -65,17 +65,18 @@ var locationIdioms = []string{
 	`location /in/ { <office> proxy_pass http://<b>; }`,
 }
 
+// serverIdioms state proxy_redirect, which the harness turns off where ingress-nginx leaves the default.
 var serverIdioms = []string{
-	`location /pass { proxy_pass http://<b>; }`,
-	`location /cut/ { proxy_pass http://<b>/base/; sub_filter <sought> <put>; }`,
+	`location /pass { proxy_pass http://<b>; proxy_redirect default; }`,
+	`location /cut/ { proxy_pass http://<b>/base/; proxy_redirect default; sub_filter <sought> <put>; }`,
 	`location /api/deep/ { <office> proxy_set_header Host $host; proxy_pass http://<b>; }`,
-	`location ~* ^/in/(.+)\.css$ { rewrite ^/in/(.*) /$1<query> break; proxy_set_header X-In ""; proxy_pass http://<b>; }`,
-	`location ~ ^/ap(i|e)$ { proxy_pass http://<b>; }`,
-	`location /read { limit_except GET { <office> } proxy_pass http://<b>; }`,
+	`location ~* ^/in/(.+)\.css$ { rewrite ^/in/(.*) /$1<query> break; proxy_set_header X-In ""; <pass> }`,
+	`location ~ ^/ap(i|e)$ { <pass> }`,
+	`location /read { limit_except GET { <office> } <pass> }`,
 	`location = /health { auth_basic off; <answer> }`,
 	`location ~ /\. { deny all; }`,
 	`location ^~ /.known { location = /.known/a { <answer> } location /.known/b { try_files $uri =404; } <answer> }`,
-	`location /doc/ { <office> location /doc/public { allow all; proxy_pass http://<b>; } }`,
+	`location /doc/ { <office> location /doc/public { allow all; <pass> } }`,
 }
 
 // pageLocations are in every server snippet, for error_page to name.
@@ -98,7 +99,8 @@ func (g snippetGenerator) oneOf(list ...string) string { return list[g.IntN(len(
 func (g snippetGenerator) snippet(most int, idioms []string, more string) string {
 	var chosen []string
 	for _, i := range g.Perm(len(idioms))[:g.IntN(most+1)] {
-		chosen = append(chosen, strings.ReplaceAll(idioms[i], "<b>", g.service))
+		idiom := strings.ReplaceAll(idioms[i], "<pass>", "proxy_pass http://<b>; proxy_redirect off;")
+		chosen = append(chosen, strings.ReplaceAll(idiom, "<b>", g.service))
 	}
 	return placeholder.ReplaceAllStringFunc(strings.Join(append(chosen, more), "\n"), func(name string) string {
 		if list := words[strings.Trim(name, "<>")]; list != nil {

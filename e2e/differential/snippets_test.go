@@ -13,6 +13,7 @@ import (
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 	"github.com/lintel-ingress/lintel/internal/inspect/explain"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
@@ -129,9 +130,9 @@ func (p *snippetPair) try(t *testing.T, r h.Request) (closed bool, fault string)
 	testenv.Must(t, err)
 
 	outcome, fromPod := explained.Outcome, got.Header.Get("X-Target") != ""
-	refused := slices.ContainsFunc(explained.Problems, func(p problem.Problem) bool { return p.Closed })
+	route := simulate.Route(p.translation, &parsed.Request).Route
 	switch {
-	case refused && strings.Contains(outcome.Summary, "closed by a problem") && got.Status == outcome.Status:
+	case route.Problem == problem.SnippetRefused && len(explained.Problems) > 0 && got.Status == outcome.Status:
 		return true, ""
 	case r.Method != http.MethodGet && want.Header.Get("X-Target") == "/api/page":
 		return false, "" // A page from a backend replaces only responses to GET, which is reported.
@@ -154,6 +155,11 @@ func summary(r h.Request, got h.Response) string {
 	}
 	own := strings.Join(strings.SplitN(r.URL, "/", 4)[:3], "/")
 	text := fmt.Sprintf("%d %q to %q", got.Status, body, strings.TrimPrefix(got.Header.Get("Location"), own))
+	if target := got.Header.Get("X-Target"); target == "" {
+		return text // An error page of the proxy's own also has the headers of the path that failed.
+	} else if target == "/api/page" {
+		return fmt.Sprint(got.Status, " with the page") // That has the first request's headers, and no sub_filter.
+	}
 	for _, name := range []string{"X-Target", "X-Got", "X-Out", "ETag", "Last-Modified"} {
 		text += fmt.Sprintf(" %s%q", name, got.Header.Values(name))
 	}

@@ -21,8 +21,8 @@ type Part struct {
 	Regex string `json:"regex,omitempty"`
 }
 
-// OfPath reports whether the part is the path, or is cut from it.
-func (p Part) OfPath() bool { return p.Variable == VarPath || p.Variable == VarCapture && p.Name == "" }
+// CapturesPath reports whether the part is a group of a regex over the path.
+func (p Part) CapturesPath() bool { return p.Variable == VarCapture && p.Name == "" }
 
 // Variable is a part of the request.
 type Variable string

@@ -66,7 +66,7 @@ function envoy_on_request(handle)
       parts[i] = part
     else
       parts[i] = (variables[part[1]] or ""):gsub('[^!"$-~]', escape)
-      -- nginx escapes what it takes from a path only if that had an escape or a plus.
+      -- nginx escapes a capture of the path only if that had an escape or a plus.
       if part[2] and path:find("[%%+]") then parts[i] = parts[i]:gsub("[+&;]", escape) end
     end
   end

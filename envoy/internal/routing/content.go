@@ -20,7 +20,7 @@ func list(values ...*structpb.Value) *structpb.Value {
 }
 
 // scriptText is a Text as data for a script. A literal is a string. A variable is a list of its key in the
-// request's metadata, and of whether it was cut from the path.
+// request's metadata, and of whether it is a capture of the path.
 func (b *builder) scriptText(text model.Text) *structpb.Value {
 	var parts []*structpb.Value
 	for _, p := range text {
@@ -33,7 +33,7 @@ func (b *builder) scriptText(text model.Text) *structpb.Value {
 			v = variable{header: valueHeader + strconv.Itoa(len(b.early))}
 			b.lend(v.header, b.operator(p))
 		}
-		parts = append(parts, list(structpb.NewStringValue(b.metadataKey(v)), structpb.NewBoolValue(p.OfPath())))
+		parts = append(parts, list(structpb.NewStringValue(b.metadataKey(v)), structpb.NewBoolValue(p.CapturesPath())))
 	}
 	return list(parts...)
 }

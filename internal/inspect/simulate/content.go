@@ -15,8 +15,8 @@ func (x *Exchange) ForwardedQuery(route *model.Route) string {
 		return x.Query
 	}
 	query := q.Text.Expand(func(p model.Part) string {
-		// nginx escapes what it takes from a path only if that had an escape or a plus.
-		separators := p.OfPath() && strings.ContainsAny(x.Path, "%+")
+		// nginx escapes a capture of the path only if that had an escape or a plus.
+		separators := p.CapturesPath() && strings.ContainsAny(x.Path, "%+")
 		return EscapeBytes(x.variable(p, route), func(c byte) bool {
 			return c <= ' ' || c > '~' || c == '#' || separators && strings.IndexByte("+&;", c) >= 0
 		})

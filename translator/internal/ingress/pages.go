@@ -125,7 +125,7 @@ func (f *pageFinder) page(directive snippet.ErrorPage, route *model.Route, set p
 		return page, "no location or rule is sure to serve the page"
 	case conditional && target.Source != route.Source:
 		return page, "what serves the page depends on the request"
-	case conditional || hasAccessControl(target.Guards):
+	case conditional || !unguarded(target.Guards) || target.Forward != nil && f.router.testsSubject():
 		// The page is served unchecked, so only to requests that have passed the same checks.
 		if route.Forward == nil {
 			return model.Page{}, ""
@@ -139,12 +139,18 @@ func (f *pageFinder) page(directive snippet.ErrorPage, route *model.Route, set p
 	return servedBy(target, page, directive.OwnStatus)
 }
 
-func hasAccessControl(g model.Guards) bool { return g.Addresses != nil || g.Auth != nil }
+func unguarded(g model.Guards) bool { return reflect.ValueOf(g).IsZero() }
+
+// testsSubject reports whether the host's routes will get a guard for the client certificate's subject.
+func (s *server) testsSubject() bool {
+	return s.clientAuth != nil && s.clientAuth.options.Client.Subject != ""
+}
 
 // followsGuards reports whether the proxy gives a status only to requests that the guards have admitted.
 func followsGuards(status int, g model.Guards) bool {
+	g.Addresses = nil // It answers 403, where any other guard may answer 503.
 	return status == http.StatusBadGateway || status == http.StatusGatewayTimeout ||
-		status == http.StatusServiceUnavailable && g.RateLimit == nil && g.Auth == nil
+		status == http.StatusServiceUnavailable && unguarded(g)
 }
 
 // usualRoute is the first that takes any GET over HTTPS. It is conditional if an earlier one may keep a

@@ -22,6 +22,9 @@ func knownPart(path model.Text) knownPath {
 	if text, whole := path.Constant(); whole {
 		return knownPath{cmp.Or(text, "/"), true}
 	}
+	if len(path) > 1 && path[0].Variable == "" && path[1].Variable == model.VarPath {
+		return knownPath{path[0].Literal + "/", false}
+	}
 	return knownPath{cmp.Or(path[0].Literal, "/"), false}
 }
 

@@ -119,6 +119,6 @@ func (e *Edits) texts() []model.Text {
 // SavesPath reports whether the step reads a capture that set took from the path.
 func (s *Step) SavesPath() bool {
 	return slices.ContainsFunc(slices.Concat(s.texts()...), func(p model.Part) bool {
-		return p.Regex != "" && p.OfPath()
+		return p.Regex != "" && p.CapturesPath()
 	})
 }
