@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	core "k8s.io/api/core/v1"
 	discovery "k8s.io/api/discovery/v1"
@@ -124,6 +125,8 @@ func TestADedicatedGatewayGetsItsOwnService(t *testing.T) {
 	}
 
 	// The record of ports comes back as it was, and a freed port is not given to the next Gateway.
+	load := h.NewLoad(t, 20*time.Millisecond)
+	load.Fresh(d.behind(a), h.Get("http://www.test/"), h.Want{Service: "web"})
 	d.own.Remove(object.ConfigMap, "ports")
 	d.ApplySpec(object.Gateway, "b", `{gatewayClassName: %s, addresses: [{value: 192.0.2.7}],
 		listeners: [{name: http, port: 80, protocol: HTTP}]}`, d.Stack.Class)
@@ -139,6 +142,7 @@ func TestADedicatedGatewayGetsItsOwnService(t *testing.T) {
 	awaitGatewayCondition(d.App, "b", "Programmed=True/Programmed")
 	awaitGatewayCondition(d.App, "a", "Programmed=True/Programmed")
 	wantNoWriteAfterRestart(t, d.Stack)
+	load.Stop().WantNoFailure(t)
 
 	d.ApplySpec(object.Gateway, "a", httpGatewaySpec, "another")
 	d.Remove(object.Gateway, "b")

@@ -24,6 +24,9 @@ const (
 func (c *Cluster) CatchUp(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
+	if err := c.watchers[0].ping(ctx); err != nil {
+		return err
+	}
 	if err := c.rediscover(ctx); err != nil {
 		return err
 	}

@@ -75,6 +75,7 @@ func (c *Cluster) Run(ctx context.Context, queue *source.Queue) error {
 		return err
 	}
 	c.fetcher = newFetcher(c.reader.get, queue, c.options.Flags.ConfigMaps(), c.log)
+	c.fetcher.restored = c.options.Flags.GatewayPorts
 	group.Go(func() { c.fetcher.run(ctx) })
 	refused := make(chan error, 1)
 	for _, lw := range slices.Concat(c.reader.listWatches, c.provisionerWatches()) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -33,7 +34,9 @@ type servedVersions map[object.Kind]string
 // discovery knows which of Gateway API's kinds a cluster has.
 type discovery struct {
 	client rest.Interface
-	served atomic.Pointer[servedVersions]
+	// namespace is one of those watched, or empty for all.
+	namespace string
+	served    atomic.Pointer[servedVersions]
 	// refreshing keeps an older answer from replacing a newer one.
 	refreshing sync.Mutex
 }
@@ -56,19 +59,45 @@ func (d *discovery) version(k kinds.Kind) string {
 func (d *discovery) refresh(ctx context.Context) (changed bool, err error) {
 	d.refreshing.Lock()
 	defer d.refreshing.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	last := d.served.Load()
 	served, err := d.ask(ctx)
-	if err == nil && last != nil && !maps.Equal(served, *last) {
-		// The answer takes several requests, so a kind that has just moved to another version may seem gone.
-		served, err = d.ask(ctx)
+	if err == nil && (last == nil || !maps.Equal(served, *last)) {
+		err = d.confirmMissing(ctx, served)
 	}
 	if err != nil {
 		return false, fmt.Errorf("ask which kinds of Gateway API the cluster has: %w", err)
 	}
 	d.served.Store(&served)
 	return last == nil || !maps.Equal(served, *last), nil
+}
+
+// confirmMissing tries to list each kind that discovery has left out, and adds those that are there. An API
+// server that is starting lists its CRDs late, and believing it would end the traffic of every Gateway.
+func (d *discovery) confirmMissing(ctx context.Context, served servedVersions) error {
+	var group errgroup.Group
+	var mu sync.Mutex
+	for _, name := range served.missing() {
+		k := kinds.Of(object.Kind(name))
+		group.Go(func() error {
+			for _, version := range k.Versions() {
+				err := d.client.Get().AbsPath("apis", k.API.Group, version).
+					NamespaceIfScoped(d.namespace, d.namespace != "" && !k.ClusterWide).Resource(k.Resource).
+					Param("limit", "1").Do(ctx).Error()
+				// An account without the right has only discovery to go by.
+				if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && d.served.Load() == nil {
+					continue
+				}
+				mu.Lock()
+				served[k.Name] = version
+				mu.Unlock()
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }
 
 func (d *discovery) ask(ctx context.Context) (servedVersions, error) {

@@ -75,7 +75,7 @@ func (w *eventWriter) observe(outcome source.Outcome) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for ref, problems := range outcome.Problems {
-		if ref.Namespace == "" || w.namespaces[0] != "" && !slices.Contains(w.namespaces, ref.Namespace) {
+		if namespace := eventNamespace(ref); namespace == "" || w.namespaces[0] != "" && !slices.Contains(w.namespaces, namespace) {
 			continue
 		}
 		problems = slices.DeleteFunc(slices.Clone(problems), func(p problem.Problem) bool { return p.Severity == problem.Info })
@@ -93,6 +93,14 @@ func (w *eventWriter) observe(outcome source.Outcome) {
 			w.work.AddAfter(change.Ref, eventGrace)
 		}
 	}
+}
+
+// eventNamespace is empty for what gets no Event. Those of a cluster-wide object can only be in default.
+func eventNamespace(ref object.Ref) string {
+	if ref.Kind == object.GatewayClass {
+		return metav1.NamespaceDefault
+	}
+	return ref.Namespace
 }
 
 // resync queues every object, for a replica that has just become the leader.
@@ -165,7 +173,7 @@ func (w *eventWriter) event(p problem.Problem, uid types.UID) *corev1.Event {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", w.cluster.options.Name, ref, uid, p.Code, text))
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: ref.Namespace,
+			Namespace: eventNamespace(ref),
 			Name:      fmt.Sprintf("%s.%x", strings.TrimRight(fmt.Sprintf("%.200s", ref.Name), ".-"), sum[:8]),
 		},
 		InvolvedObject: corev1.ObjectReference{

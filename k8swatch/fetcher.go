@@ -27,6 +27,8 @@ type fetcher struct {
 	work  workers.Queue
 	// named are the ConfigMaps that flags name. They are always read, and keep their last content if deleted.
 	named []object.Ref
+	// restored, too, keeps its last content. It is the record of Gateways' ports, which the leader writes again.
+	restored object.Ref
 
 	mu sync.Mutex
 	// inMetadata and inFull say which of a kind's two watches has an object. A Secret that is deleted and
@@ -206,6 +208,9 @@ func (f *fetcher) refresh(ctx context.Context, ref object.Ref) error {
 		return nil
 	}
 	f.queue.SetProblems(ref.String())
+	if o == nil && ref == f.restored {
+		return nil
+	}
 	if secret, ok := o.(*corev1.Secret); f.inFull[ref] || ok && secret.Type == corev1.SecretTypeTLS {
 		return nil
 	}

@@ -84,7 +84,7 @@ type reader struct {
 
 func newReader(config *rest.Config, o Options) (*reader, error) {
 	client, clientErr := newClient(config, -1)
-	d := &discovery{}
+	d := &discovery{namespace: o.gatewayNamespaces()[0]}
 	full, fullErr := newKindClients(config, -1, d)
 	unlimited := rest.CopyConfig(config)
 	unlimited.QPS = -1

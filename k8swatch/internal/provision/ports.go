@@ -24,8 +24,10 @@ const (
 
 	// A freed port is given to nobody for restTime, so that a draining listener or a node whose rules lag
 	// cannot lead one Gateway's clients to another.
-	restTime      = time.Hour
-	restingPrefix = "resting until "
+	restTime = time.Hour
+	resting  = "/resting until "
+	// portsPerNamespace keeps one tenant from taking the range. Resting ports count.
+	portsPerNamespace = 1000
 )
 
 // record is the ConfigMap of ports, and what keeps ports from being given out.
@@ -74,6 +76,12 @@ type demand struct {
 	reserved, inUse map[uint16]bool
 }
 
+// namespaceOf is whose a value of the record is. A socket starts with its namespace, and so does a rest.
+func namespaceOf(value string) string {
+	namespace, _, _ := strings.Cut(value, "/")
+	return namespace
+}
+
 // assign returns the record that meets a demand, and how many sockets are left without a port.
 func assign(data map[string]string, d demand, now time.Time) (next map[string]string, unserved int) {
 	next = map[string]string{}
@@ -86,23 +94,32 @@ func assign(data map[string]string, d demand, now time.Time) (next map[string]st
 			needy = append(needy, socket)
 		}
 	}
+	held := map[string]int{}
 	for key, value := range data {
-		text, resting := strings.CutPrefix(value, restingPrefix)
+		_, text, _ := strings.Cut(value, resting)
 		until, err := time.Parse(time.RFC3339, text)
 		switch {
 		case next[key] != "":
-		case !resting || err != nil:
-			next[key] = restingPrefix + now.Add(restTime).UTC().Format(time.RFC3339)
+		case err != nil:
+			next[key] = namespaceOf(value) + resting + now.Add(restTime).UTC().Format(time.RFC3339)
 		case until.After(now) || len(needy) == 0: // A rest that has ended is no cause for a write.
 			next[key] = value
 		}
+		held[namespaceOf(next[key])]++
 	}
-	for port := uint16(firstPort); port <= lastPort && len(needy) > 0; port++ {
-		if key := strconv.Itoa(int(port)); next[key] == "" && !d.reserved[port] && !d.inUse[port] {
-			next[key], needy = needy[0], needy[1:]
+	port := uint16(firstPort)
+	for _, socket := range needy {
+		for port <= lastPort && (next[strconv.Itoa(int(port))] != "" || d.reserved[port] || d.inUse[port]) {
+			port++
+		}
+		if namespace := namespaceOf(socket); port <= lastPort && held[namespace] < portsPerNamespace {
+			next[strconv.Itoa(int(port))] = socket
+			held[namespace]++
+		} else {
+			unserved++
 		}
 	}
-	return next, len(needy)
+	return next, unserved
 }
 
 func (p *Provisioner) demand() demand {
@@ -156,7 +173,8 @@ func (p *Provisioner) syncPorts(ctx context.Context) error {
 		p.record.observe(written)
 	}
 	if unserved > 0 {
-		return fmt.Errorf("all of Envoy's ports %d to %d are taken, or were freed in the last hour", firstPort, lastPort)
+		return fmt.Errorf("no port of Envoy is free: a namespace may hold %d of the %d, those freed in the last hour included",
+			portsPerNamespace, lastPort-firstPort+1)
 	}
 	return nil
 }

@@ -11,8 +11,8 @@ func TestAssign(t *testing.T) {
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	const (
 		a, b           = "shop/a/80/tcp", "shop/b/80/tcp"
-		freed, resting = "resting until 2030-01-01T13:00:00Z", "resting until 2030-01-01T12:00:01Z"
-		rested         = "resting until 2030-01-01T11:59:59Z"
+		freed, resting = "shop/resting until 2030-01-01T13:00:00Z", "shop/resting until 2030-01-01T12:00:01Z"
+		rested         = "shop/resting until 2030-01-01T11:59:59Z"
 	)
 	type record = map[string]string
 	for name, c := range map[string]struct {
@@ -40,9 +40,18 @@ func TestAssign(t *testing.T) {
 
 	var many demand
 	for port := range 10002 {
-		many.sockets = append(many.sockets, fmt.Sprintf("shop/a/%d/tcp", port))
+		many.sockets = append(many.sockets, fmt.Sprintf("n%d/a/%d/tcp", port%20, port))
 	}
 	if got, unserved := assign(nil, many, now); len(got) != 10000 || unserved != 2 {
 		t.Errorf("%d ports given and %d sockets unserved, want 10000 and 2", len(got), unserved)
+	}
+
+	churned := record{}
+	for port := range 1000 {
+		churned[fmt.Sprint(20000+port)] = resting
+	}
+	const other = "zoo/a/80/tcp"
+	if got, unserved := assign(churned, demand{sockets: []string{a, other}}, now); got["21000"] != other || unserved != 1 {
+		t.Errorf("beside a namespace at its limit, the next port went to %q and %d sockets are unserved", got["21000"], unserved)
 	}
 }
