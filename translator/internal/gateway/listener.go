@@ -86,7 +86,8 @@ func parseListeners(view View, p *Parent, declared []gatewayv1.Listener, r *reso
 	conflicts := make([]*fault, len(listeners))
 	for i, l := range listeners {
 		for _, other := range listeners {
-			if l != other && l.refused == nil && other.refused == nil {
+			if l != other && l.refused == nil && other.refused == nil &&
+				(l.socket.protocol == other.socket.protocol || !gatewayHasPort(view, l)) {
 				conflicts[i] = cmp.Or(conflicts[i], conflictBetween(l, other))
 			}
 		}
@@ -101,6 +102,14 @@ func parseListeners(view View, p *Parent, declared []gatewayv1.Listener, r *reso
 		report(r, p.Ref, l.refused, l.unresolved)
 	}
 	return listeners
+}
+
+// gatewayHasPort reports whether the Gateway of a ListenerSet has settled the protocol of a listener's port.
+// The set's listeners of that protocol then keep their place, and only those of another lose.
+func gatewayHasPort(view View, l *Listener) bool {
+	return !l.ownGateway && slices.ContainsFunc(view.Parent(l.gateway).Listeners, func(own *Listener) bool {
+		return len(own.Sockets) > 0 && own.socket.name == l.socket.name
+	})
 }
 
 // conflictBetween is the fault of a listener that cannot be served beside another.
