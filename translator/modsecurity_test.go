@@ -22,11 +22,12 @@ func TestModSecurityJoinsAnnotationsAndKeys(t *testing.T) {
 		want              string
 		problems          []problem.Code
 	}{
-		"nobody asks":   {},
-		"an annotation": {annotations: list{enable, "true"}, want: detects},
-		"a key":         {keys: list{enable, "true"}, want: detects},
-		"opted out":     {keys: list{enable, "true", snippet, on}, annotations: list{enable, "false"}},
-		"switched off":  {keys: list{enable, "true"}, annotations: list{snippet, "SecRuleEngine Off"}},
+		"nobody asks":    {},
+		"an annotation":  {annotations: list{enable, "true"}, want: detects},
+		"both are false": {annotations: list{enable, "false", core, "false"}},
+		"a key":          {keys: list{enable, "true"}, want: detects},
+		"opted out":      {keys: list{enable, "true", snippet, on}, annotations: list{enable, "false"}},
+		"switched off":   {keys: list{enable, "true"}, annotations: list{snippet, "SecRuleEngine Off"}},
 		"blocking": {annotations: list{enable, "true", core, "true", snippet, on + "\nSecRequestBodyLimit 2048"},
 			want: "ModSecurity: with" + bodies + "2 KiB"},
 		"a snippet alone":           {annotations: list{snippet, on}, problems: []problem.Code{problem.AnnotationInactive}},

@@ -14,6 +14,8 @@ import (
 // modSecurity is what an Ingress, or the ConfigMap, says of ModSecurity.
 type modSecurity struct {
 	on, coreRules bool
+	// noCoreRules is set by an annotation that says false, which needs nothing else to be true.
+	noCoreRules   bool
 	snippet       *seclang.Snippet
 	transactionID model.Text
 }
@@ -42,9 +44,16 @@ var modSecurityAnnotations = []Annotation{
 	{Name: enableModSecurity, Guard: annotation.Paths,
 		Does:  "Has [ModSecurity rules](modsecurity.md) inspect requests. They only log, unless a snippet says `SecRuleEngine On`.",
 		Value: annotation.Store(syntax.Bool, func(o *Options) *bool { return &o.modSecurity.on })},
-	{Name: enableCoreRules, Does: "Adds the OWASP Core Rule Set.", Guard: annotation.Paths, Needs: withModSecurity,
+	{Name: enableCoreRules, Does: "Adds the OWASP Core Rule Set.", Guard: annotation.Paths,
+		Needs: annotation.Given(enableModSecurity,
+			func(o *Options) bool { return o.modSecurity.on || o.modSecurity.noCoreRules }),
 		Difference: onlyRequests, DiffersIf: func(o *Options) bool { return o.modSecurity.coreRules },
-		Value: annotation.Store(syntax.Bool, func(o *Options) *bool { return &o.modSecurity.coreRules })},
+		Value: annotation.Parsed(syntax.Bool.Accepts, func(o *Options, s string) (err error) {
+			m := &o.modSecurity
+			m.coreRules, err = syntax.Bool.Parse(s)
+			m.noCoreRules = err == nil && !m.coreRules
+			return err
+		})},
 	{Name: modSecuritySnippet, Does: "Rules, exclusions and settings, in place of the recommended ones.",
 		Difference: "a directive that reaches beyond the request fails closed", Narrower: true,
 		Snippet: true, Guard: annotation.Paths, Needs: withModSecurity,
