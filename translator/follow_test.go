@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/internal/settings"
 )
 
 // fanOut has three ways from each path to the next, and no circle.
@@ -53,9 +52,9 @@ func TestNamesOfAnIngressShareItsBudget(t *testing.T) {
 
 func TestCopiesOfAHostShareTheBudget(t *testing.T) {
 	snippet := annotated("configuration-snippet", fanOut(6))
-	c := newCluster(t, func(f *settings.Flags) { f.Layout = settings.Large })
-	c.ingress("site", rule("*.shop.test", "/", "web"), snippet)
-	c.want("http://a.shop.test/step0", "503", "A: 1")
+	c := newCluster(t)
+	c.ingress("site", rules(11, "*.h#.test", "/"), snippet)
+	c.want("http://a.h0.test/step0", "503", "A: 1")
 
 	c = newCluster(t)
 	c.ingress("star", rule("*.shop.test", "/", "api"))

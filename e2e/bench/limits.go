@@ -20,12 +20,12 @@ import (
 	"github.com/lintel-ingress/lintel/internal/testenv"
 )
 
-// burden is what one Ingress adds to Envoy: MiB at the peak, and processor milliseconds for a change by a
+// addedCost is what one Ingress adds to Envoy: MiB at the peak, and processor milliseconds for a change by a
 // neighbour in the same route table and for a request to the Ingress itself.
-type burden struct{ memory, change, request float64 }
+type addedCost struct{ memory, change, request float64 }
 
 // bound is the most that docs/sizing.md allows. Its times hold for the machine that docs/performance.md names.
-var bound = burden{memory: 500, change: 5000, request: 500}
+var bound = addedCost{memory: 500, change: 5000, request: 500}
 
 // benchLimits grows each shape until the translator refuses it, and gives the largest to an Envoy.
 func benchLimits(o options) (ok bool) {
@@ -48,7 +48,7 @@ func benchLimits(o options) (ok bool) {
 	return ok
 }
 
-func measureShape(t testenv.TB, s shape, share float64) (paths int, added burden) {
+func measureShape(t testenv.TB, s shape, share float64) (paths int, added addedCost) {
 	stack := h.New(t, h.Options{Files: true})
 	app := stack.App(t)
 	app.Service("web")
@@ -62,11 +62,11 @@ func measureShape(t testenv.TB, s shape, share float64) (paths int, added burden
 	configMaps := []*core.ConfigMap{app.ConfigMap("settings", keys), app.ConfigMap(headersName, headers)}
 	paths = largestAccepted(func(n int) bool { return accepted(t, stack, s.ingress(app, n), configMaps) })
 	if paths == 0 {
-		return 0, burden{}
+		return 0, addedCost{}
 	}
 
 	envoy := stack.Start("--configmap", app.Namespace+"/settings").Proxies[0]
-	alone := burden{change: neighboursChange(t, app, "/before")}
+	alone := addedCost{change: neighboursChange(t, app, "/before")}
 	alone.memory = envoy.PeakMB()
 	taken := max(int(float64(paths)*share), 1)
 	s.ingress(app, taken).Apply()
@@ -75,7 +75,7 @@ func measureShape(t testenv.TB, s shape, share float64) (paths int, added burden
 	request, change := costliestRequest(t, stack, s), neighboursChange(t, app, "/after")
 	stack.WantNoRejection(t)
 	scale := float64(paths) / float64(taken)
-	return paths, burden{(envoy.PeakMB() - alone.memory) * scale, (change - alone.change) * scale, request * scale}
+	return paths, addedCost{(envoy.PeakMB() - alone.memory) * scale, (change - alone.change) * scale, request * scale}
 }
 
 // largestAccepted is right to within 3%.

@@ -19,6 +19,12 @@ func measure(ing *Ingress, l loads, lists limits.Cost) (total limits.Cost) {
 		Instructions: pattern.Size(o.Client.Subject) + pattern.Size(o.CORS.Origins) + pattern.Size(o.Canary.Pattern)}
 	branches, routes := 1+l.location.Routes, (1+l.location.Routes)*(1+l.auth.Routes)
 	eachPath := eachRoute.Times(routes).Plus(limits.Cost{Instructions: l.location.Instructions*(1+l.auth.Routes) + l.auth.Instructions*branches})
+	if hasCORS(&o.CORS) {
+		// The preflight is a route of its own, and both have the headers.
+		const headers = 6
+		eachPath = eachPath.Plus(eachRoute).Plus(limits.Cost{Bytes: 2 * headers * limits.EntryBytes})
+		routes++
+	}
 	eachHost := limits.Cost{Routes: l.server.Routes - l.server.Rewrites, Bytes: l.server.StepBytes, Instructions: l.server.Instructions}.
 		Plus(eachPath.Times(l.server.Rewrites)).Plus(lists)
 	size := pattern.PlainSize

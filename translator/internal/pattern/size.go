@@ -86,7 +86,10 @@ func PlainSize(path string) int {
 			seen[c], classes = true, classes+1
 		}
 	}
-	return max(n, states*(stateBytes+classes*transitionBytes+threadBytes)/InstructionBytes)
+	// A route's own count covers a short path. A long one is also in its twin, its name and its host's tree.
+	const short, eachFurther = 32, 2
+	further := max(len(path)-short, 0) * eachFurther
+	return further + max(n, states*(stateBytes+classes*transitionBytes+threadBytes)/InstructionBytes)
 }
 
 // PathSize is about what a path costs where it is read as a regex.
