@@ -18,13 +18,15 @@ import (
 type parsedValue struct {
 	kind, text string
 	set        func(string) error
+	// given has the text of each use of the flag.
+	given []string
 }
 
 func (v *parsedValue) Type() string   { return v.kind }
 func (v *parsedValue) String() string { return v.text }
 
 func (v *parsedValue) Set(text string) error {
-	v.text = text
+	v.text, v.given = text, append(v.given, text)
 	return v.set(text)
 }
 

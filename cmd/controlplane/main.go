@@ -68,6 +68,8 @@ Exit status: 0 fine, 1 problems or differences found, 2 could not run.`,
 		newExplainCommand(),
 		newDiffCommand(),
 		newRenderCommand(),
+		newCompareCommand(),
+		newReplayCommand(),
 		newVersionCommand(),
 	)
 	return root

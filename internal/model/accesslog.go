@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 )
@@ -64,10 +63,10 @@ const DefaultUpstream = "upstream-default-backend"
 // the route sends anything there. It is empty for an answer that belongs to no rule.
 func (r *Route) Upstream() string {
 	switch {
+	case r.Unmatched || r.Source.Object.IsZero():
+		return DefaultUpstream
 	case r.Service != "" && r.ServicePort != "":
 		return r.Source.Object.Namespace + "-" + r.Service + "-" + r.ServicePort
-	case r.Source.Object.IsZero() || r.Respond != nil && r.Respond.Status == http.StatusNotFound:
-		return DefaultUpstream
 	case r.Forward != nil && r.Forward.Targets[0].Backend.Service != "":
 		return r.Forward.Targets[0].Backend.Upstream()
 	default:

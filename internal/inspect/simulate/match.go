@@ -44,10 +44,15 @@ func (x *Exchange) Unmet(m model.Match) *model.Match {
 	return nil
 }
 
-var compiled, _ = lru.New[string, *regexp.Regexp](1024) // It fails only for a size below 1.
+const usualCompiled = 1024
 
-// groups is nil unless the pattern matches the whole value. Every pattern in the model compiles.
-func groups(pattern, value string) []string {
+var compiled, _ = lru.New[string, *regexp.Regexp](usualCompiled) // It fails only for a size below 1.
+
+// KeepCompiled makes room for the regexes of so many routes, for a program that routes a great many requests.
+func KeepCompiled(routes int) { compiled.Resize(usualCompiled + routes) }
+
+// whole is nil for a pattern that does not compile, which none in the model is.
+func whole(pattern string) *regexp.Regexp {
 	re, ok := compiled.Get(pattern)
 	if !ok {
 		var err error
@@ -56,11 +61,25 @@ func groups(pattern, value string) []string {
 		}
 		compiled.Add(pattern, re)
 	}
-	return re.FindStringSubmatch(value)
+	return re
+}
+
+// groups is nil unless the pattern matches the whole value.
+func groups(pattern, value string) []string {
+	if re := whole(pattern); re != nil {
+		return re.FindStringSubmatch(value)
+	}
+	return nil
 }
 
 // Whole reports whether a pattern of the model matches all of a value. The empty one matches anything.
-func Whole(pattern, value string) bool { return pattern == "" || groups(pattern, value) != nil }
+func Whole(pattern, value string) bool {
+	if pattern == "" {
+		return true
+	}
+	re := whole(pattern)
+	return re != nil && re.MatchString(value)
+}
 
 // group is what a group of the pattern captures, or empty.
 func group(pattern, value string, n int) string {
