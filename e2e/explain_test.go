@@ -24,8 +24,8 @@ import (
 
 var explainSeed = flag.Uint64("explain.seed", 1, "the seed of TestExplainAgreesWithEnvoy")
 
-// Four stacks make 5,200 requests over 50 sets of Ingresses. The large layout has fewer, because
-// Envoy loads each of their many wildcard hosts once for every shard.
+// Four stacks make 5,200 requests over 50 sets of Ingresses. The large layout has fewer, as its
+// routes are the same.
 const explainRequests = 1300
 
 var explainSets = map[settings.Layout]int{settings.Standard: 20, settings.Large: 5}

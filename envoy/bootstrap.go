@@ -109,6 +109,7 @@ func localBootstrap(dir rundir.Dir) *bootstrapv3.Bootstrap {
 			}},
 		}},
 		ClusterManager: &bootstrapv3.ClusterManager{EnableDeferredClusterCreation: true},
+		InlineHeaders:  inlineHeaders(),
 		StatsConfig:    statsConfig(),
 		StatsEviction:  &bootstrapv3.Bootstrap_StatsEvictionInterval{StatsEvictionInterval: durationpb.New(time.Hour)},
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/lintel-ingress/lintel/envoy"
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -74,8 +75,10 @@ func TestEnvoyFindsEveryHostInItsShard(t *testing.T) {
 }
 
 func TestSplittingAndJoiningTablesLosesNothing(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, settings.Standard)
+	onBothLayouts(t, splitAndJoinUnderLoad)
+}
+
+func splitAndJoinUnderLoad(t *testing.T, r *rig) {
 	blue := r.backend("blue")
 	r.put(site("shop", blue), site("blog", blue))
 	r.readyEnvoy()
@@ -88,14 +91,16 @@ func TestSplittingAndJoiningTablesLosesNothing(t *testing.T) {
 		client.Transport.(*http.Transport).DialContext = func(context.Context, string, string) (net.Conn, error) {
 			return nil, net.ErrClosed
 		}
-		clients.Go(func() {
-			for !stop.Load() {
-				if got := ask(client, url); got != want {
-					t.Errorf("%s on its first connection: %q", url, got)
-					return
+		for name, client := range map[string]*http.Client{"its first connection": client, "a new one": r.client(nil)} {
+			clients.Go(func() {
+				for ; !stop.Load(); time.Sleep(time.Millisecond) {
+					if got := ask(client, url); got != want {
+						t.Errorf("%s on %s: %q", url, name, got)
+						return
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 	for _, tables := range []int{2, 8, 0, 4, 2, 0, 8} {
 		r.put(ballast(tables))

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"crypto/x509"
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -66,6 +67,12 @@ func newShop(t *testing.T, app *h.App) *shop {
 	s.Ingress("site").Nginx().Prefix(s.host, "/", "web").Secure(s.host).Apply()
 	s.Ingress("mtls").Nginx().Prefix(s.mtls, "/", "web").Secure(s.mtls).
 		Annotate("auth-tls-secret", s.Namespace+"/ca").Apply()
+	// With these the present commit splits each port's routes into several tables.
+	others := s.Ingress("others").Nginx()
+	for n := range 100 {
+		others.Prefix(s.Host(fmt.Sprint("other", n)), "/", "web")
+	}
+	others.Apply()
 	return s
 }
 

@@ -8,6 +8,7 @@ import (
 	compositev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/composite/v3"
 	authzv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
 	procv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
+	chainv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/filter_chain/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/proto"
@@ -19,15 +20,15 @@ import (
 )
 
 // markBody leaves BodyHeader at routing.BodyPending only if a body is still to come and has no length.
-// Nothing else shows that: HTTP/2 has no Transfer-Encoding, and any method may have a body.
+// Nothing else shows that: HTTP/2 has no Transfer-Encoding, and any method may have a body. What follows an
+// upgrade is no body.
 func markBody() *corev3.HeaderValueOption {
-	return pack.SetHeader(rundir.BodyHeader, routing.BodyPending+routing.OnceReceived+"%REQ(content-length)%")
+	return pack.SetHeader(rundir.BodyHeader, routing.BodyPending+routing.OnceReceived+"%REQ(content-length?upgrade)%")
 }
 
-// bufferingFilters give a body its length. The first holds its start and asks the agent. The second
-// hands it to the agent if that asked for it, and otherwise measures it if it has ended. For any other
-// request each costs one look at a header.
-func bufferingFilters() []*hcmv3.HttpFilter {
+// buffering gives a body its length, with two filters. The first holds its start and asks the agent.
+// The second hands it to the agent if that asked for it, and otherwise measures it if it has ended.
+func buffering() *hcmv3.HttpFilter {
 	holdUnlessGRPC := byHeader("content-type", nil)
 	holdUnlessGRPC.GetMatcherTree().TreeType = &xdsmatcherv3.Matcher_MatcherTree_PrefixMatchMap{
 		PrefixMatchMap: &xdsmatcherv3.Matcher_MatcherTree_MatchMap{Map: choices{
@@ -35,15 +36,18 @@ func bufferingFilters() []*hcmv3.HttpFilter {
 		}},
 	}
 	holdUnlessGRPC.OnNoMatch = execute("hold", hold())
-	return []*hcmv3.HttpFilter{
-		filter(routing.HoldFilter, &compositev3.Composite{Matcher: byHeader(rundir.BodyHeader, choices{
+	both := &chainv3.FilterChain{Filters: []*corev3.TypedExtensionConfig{
+		pack.Extension("hold", &compositev3.Composite{Matcher: byHeader(rundir.BodyHeader, choices{
 			routing.BodyPending: {OnMatch: &xdsmatcherv3.Matcher_OnMatch_Matcher{Matcher: holdUnlessGRPC}},
 		})}),
-		filter(routing.BufferFilter, &compositev3.Composite{Matcher: byHeader(rundir.BodyHeader, choices{
+		pack.Extension("buffer", &compositev3.Composite{Matcher: byHeader(rundir.BodyHeader, choices{
 			routing.BodyPending: execute("measure", measure()),
 			rundir.SpoolBody:    execute("spool", spool()),
 		})}),
-	}
+	}}
+	off := filter(routing.BufferingFilter, &chainv3.FilterChainConfig{DefaultFilterChain: both})
+	off.Disabled = true
+	return off
 }
 
 func spoolService() *corev3.GrpcService {
@@ -65,7 +69,7 @@ func hold() *authzv3.ExtAuthz {
 	service := spoolService()
 	service.Timeout = durationpb.New(5 * time.Second)
 	return &authzv3.ExtAuthz{
-		StatPrefix:          routing.HoldFilter,
+		StatPrefix:          "hold",
 		Services:            &authzv3.ExtAuthz_GrpcService{GrpcService: service},
 		TransportApiVersion: corev3.ApiVersion_V3,
 		FailureModeAllow:    true,

@@ -82,7 +82,7 @@ func filters(edge *model.Edge, upgrade bool) []*hcmv3.HttpFilter {
 		return upgradeFilters(list)
 	}
 	// A body is buffered only once the guards have admitted its request.
-	list = append(list, bufferingFilters()...)
+	list = append(list, buffering())
 	list = append(list, compressionFilters(edge)...)
 	list = append(list, substitutions()) // A response meets it before it is compressed.
 	last := router()

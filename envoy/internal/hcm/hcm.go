@@ -59,9 +59,10 @@ func New(edge *model.Edge, listener *model.Listener, kind Kind) *hcmv3.HttpConne
 	}
 	m.UpgradeConfigs = upgradeConfigs(edge)
 	protocols(m, edge)
+	// This pays for each header, so it goes ahead of what adds some.
+	dropInvalidHeaders(m, edge)
 	trust(m, edge, listener, kind)
 	trace(m, edge.Tracing)
-	dropInvalidHeaders(m, edge)
 	m.EarlyHeaderMutationExtensions = append(m.EarlyHeaderMutationExtensions, markRequest())
 	return m
 }

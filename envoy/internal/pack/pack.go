@@ -34,7 +34,7 @@ func Validate(m proto.Message) error {
 }
 
 func validatePacked(m protoreflect.Message) (err error) {
-	if packed, ok := m.Interface().(*anypb.Any); ok {
+	if packed, ok := m.Interface().(*anypb.Any); ok && packed.GetTypeUrl() != "" {
 		inner, err := packed.UnmarshalNew()
 		if err != nil {
 			return errors.New("a typed value cannot be encoded")

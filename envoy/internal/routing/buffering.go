@@ -1,8 +1,6 @@
 package routing
 
 import (
-	"slices"
-
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"google.golang.org/protobuf/types/known/anypb"
 
@@ -11,12 +9,8 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// The filters that buffer a request's body. Unlike the others they are on until a host or route turns
-// them off, so that a route with nginx's default states nothing.
-const (
-	HoldFilter   = "hold"
-	BufferFilter = "buffer"
-)
+// BufferingFilter gives a request's body its length.
+const BufferingFilter = "buffering"
 
 const (
 	// BodyPending is the value of rundir.BodyHeader that has the body buffered.
@@ -25,26 +19,30 @@ const (
 	OnceReceived = "%REQUEST_DURATION%"
 )
 
-var filterOff = pack.Any(&routev3.FilterConfig{Disabled: true})
+var (
+	filterOff = pack.Any(&routev3.FilterConfig{Disabled: true})
+	// filterOn leaves a filter the settings that the connection manager gives it.
+	filterOn = pack.Any(&routev3.FilterConfig{Config: &anypb.Any{}})
+)
 
-func streams(r *model.Route) bool {
-	return r.Forward != nil && !r.Forward.AddLength && !r.Forward.Buffer
-}
-
-func anyBuffers(routes []model.Route) bool {
-	return slices.ContainsFunc(routes, func(r model.Route) bool { return r.Forward != nil && !streams(&r) })
-}
-
-// withoutBuffering adds to a host's or a route's filter settings, which may be nil.
-func withoutBuffering(settings map[string]*anypb.Any) map[string]*anypb.Any {
-	if settings == nil {
-		settings = map[string]*anypb.Any{}
+// buffer turns BufferingFilter on where a route asks for it.
+func (b *builder) buffer(f *model.Forward) {
+	if f.AddLength || f.Buffer {
+		setFilter(&b.out.TypedPerFilterConfig, BufferingFilter, filterOn)
 	}
-	settings[HoldFilter], settings[BufferFilter] = filterOff, filterOff
-	return settings
+	if f.Buffer {
+		// A body is pending even if it has a length.
+		b.early = append(b.early, pack.SetHeader(rundir.BodyHeader, BodyPending+OnceReceived))
+	}
 }
 
-// bufferEveryBody marks a body as pending even if it has a length.
-func (b *builder) bufferEveryBody() {
-	b.early = append(b.early, pack.SetHeader(rundir.BodyHeader, BodyPending+OnceReceived))
+// leavePendingBodies makes a route pass the requests that need BufferingFilter on to the next, which must
+// be its copy. The filter is dear even when it does nothing, and few idempotent requests need it.
+func leavePendingBodies(route *routev3.Route, f *model.Forward) {
+	if !f.AddLength || f.Buffer {
+		return
+	}
+	delete(route.TypedPerFilterConfig, BufferingFilter)
+	notPending := model.HeaderMatch{Name: rundir.BodyHeader, Exact: BodyPending, Invert: true}
+	route.Match.Headers = append(route.Match.Headers, headerMatch(notPending))
 }

@@ -31,9 +31,7 @@ func (b *builder) forward(f *model.Forward) {
 	b.balance(action, f)
 	b.resendAfterAnswers(f)
 	action.RequestMirrorPolicies = mirrors(f)
-	if f.Buffer {
-		b.bufferEveryBody()
-	}
+	b.buffer(f)
 	if f.KiBPerSecond > 0 {
 		b.enable(BandwidthFilter, &bandwidthv3.BandwidthLimit{
 			StatPrefix: BandwidthFilter, EnableMode: bandwidthv3.BandwidthLimit_RESPONSE, LimitKbps: wrapperspb.UInt64(f.KiBPerSecond),

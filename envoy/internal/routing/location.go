@@ -2,7 +2,6 @@ package routing
 
 import (
 	"slices"
-	"strings"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"google.golang.org/protobuf/proto"
@@ -48,17 +47,12 @@ func withoutCovered(locations []location) []location {
 	return kept
 }
 
-// joinable is true for a rule's plain path. Joining users' regexes could multiply their automata's states.
-func (l location) joinable() bool {
-	return strings.HasPrefix(l.regex, slashes) && textMatch(plainSlashes.Replace(l.regex)) != nil
-}
-
 // routesOf lists the locations' routes, and gives neighbours with the same answers one regex between them.
 func routesOf(locations []location) (routes []*routev3.Route) {
 	for len(locations) > 0 {
 		first, regexes := locations[0], []string{locations[0].regex}
 		for _, next := range locations[1:min(len(locations), maxFlat)] {
-			if !first.joinable() || !next.joinable() || !first.sameAnswers(next) {
+			if !joinable(first.regex) || !joinable(next.regex) || !first.sameAnswers(next) {
 				break
 			}
 			regexes = append(regexes, next.regex)
@@ -68,9 +62,13 @@ func routesOf(locations []location) (routes []*routev3.Route) {
 			routes, locations = append(routes, first.routes...), locations[1:]
 			continue
 		}
+		union := anyRule(regexes)
 		for _, route := range first.routes {
-			joined := proto.CloneOf(route)
-			joined.Match.PathSpecifier = pathMatch(strings.Join(regexes, "|")).GetPathSpecifier()
+			joined, regex := proto.CloneOf(route), union
+			if route.Match.GetSafeRegex() == nil {
+				regex = plainSlashes.Replace(union) // It has been narrowed to the plain spelling.
+			}
+			joined.Match.PathSpecifier = pathMatch(regex).GetPathSpecifier()
 			routes = append(routes, joined)
 		}
 		locations = locations[len(regexes):]

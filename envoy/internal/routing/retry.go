@@ -27,7 +27,8 @@ func (b *builder) resendAfterAnswers(f *model.Forward) {
 
 // withRetries splits a route by method. One policy that is limited by method would deny a POST its
 // retry on a refused connection, and a CEL expression would slow every request by a tenth. An odd
-// spelling of a plain path is retried as a POST is, which spares the twin its regex.
+// spelling of a plain path is retried as a POST is, which spares the twin its regex. So is a request
+// whose body is buffered for want of a length, which spares the twin that filter.
 func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
 	r := f.Retry
 	if r.Retries == 0 || r.AnyMethod || !r.Reset && len(r.Statuses) == 0 {
@@ -36,6 +37,7 @@ func withRetries(route *routev3.Route, f *model.Forward) []*routev3.Route {
 	}
 	twin := proto.CloneOf(route)
 	narrowToPlainSpelling(twin.Match)
+	leavePendingBodies(twin, f)
 	for _, method := range notIdempotent {
 		twin.Match.Headers = append(twin.Match.Headers, headerMatch(model.HeaderMatch{Name: ":method", Exact: method, Invert: true}))
 	}

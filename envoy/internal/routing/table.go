@@ -70,10 +70,6 @@ func Table(s Site) *routev3.RouteConfiguration {
 // VirtualHost is a host as the table of one port has it. It marks retries for AnsweredFilter.
 func VirtualHost(host string, routes []model.Route, s Site) *routev3.VirtualHost {
 	vhost := &routev3.VirtualHost{Name: host, Domains: []string{host}, IncludeIsTimeoutRetryHeader: true}
-	buffers := anyBuffers(routes)
-	if !buffers {
-		vhost.TypedPerFilterConfig = withoutBuffering(vhost.TypedPerFilterConfig)
-	}
 	served := s.served(routes)
 	admissions := newAdmissions(served, s.addresses())
 	admissions.configureHost(vhost, s.addresses())
@@ -85,11 +81,6 @@ func VirtualHost(host string, routes []model.Route, s Site) *routev3.VirtualHost
 		}
 		if r.Respond != nil && r.Respond.Status == http.StatusMisdirectedRequest {
 			closeConnection(rendered[0])
-		}
-		if buffers && streams(r) {
-			for _, route := range rendered {
-				route.TypedPerFilterConfig = withoutBuffering(route.TypedPerFilterConfig)
-			}
 		}
 		locations = appendRoutes(locations, r.Match.Regex, rendered)
 	}
