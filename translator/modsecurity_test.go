@@ -36,12 +36,12 @@ func TestModSecurityJoinsAnnotationsAndKeys(t *testing.T) {
 		"opted out of such a guard": {keys: list{enable, "true", snippet, unusable + on}, annotations: list{enable, "false"}},
 		"unusable rules that block": {keys: list{enable, "true", snippet, unusable + on}, annotations: list{enable, "true"},
 			want: closed, problems: []problem.Code{problem.SettingRefused}},
-		"unusable rules that an Ingress enforces": {keys: list{enable, "true", snippet, unusable}, annotations: list{snippet, on},
-			want: closed, problems: []problem.Code{problem.SettingRefused}},
+		"unusable rules that an Ingress enforces": {keys: list{enable, "true", snippet, unusable},
+			annotations: list{snippet, on}, want: closed, problems: []problem.Code{problem.SettingRefused}},
 		"an id that the ConfigMap has": {keys: list{enable, "true", snippet, "SecRule ARGS a id:1"},
 			annotations: list{snippet, "SecRule ARGS b id:1"}, want: closed, problems: []problem.Code{problem.SnippetRefused}},
-		"snippets are forbidden": {keys: list{"allow-snippet-annotations", "false"}, annotations: list{enable, "true", snippet, on},
-			want: closed, problems: []problem.Code{problem.SnippetRefused}},
+		"snippets are forbidden": {keys: list{"allow-snippet-annotations", "false"},
+			annotations: list{enable, "true", snippet, on}, want: closed, problems: []problem.Code{problem.SnippetRefused}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, func(f *settings.Flags) { f.ConfigMap = ref(object.ConfigMap, "settings") })

@@ -93,9 +93,11 @@ func TestVerdicts(t *testing.T) {
 			want{get("/"): 418}},
 		"a chain": {[]string{on + "SecRule REQUEST_URI \"^/a b\" \\\r\n \"id:1,deny,chain\"\r\nSecRule ARGS:x \"@pm one two\""},
 			want{get("/a%20b?x=TWO"): 403, get("/a%20b?x=three"): 0, get("/?x=two"): 0}},
-		"over the limit": {[]string{on + "SecRequestBodyLimit 10"}, want{post(form, "a=12345678"): 0, post(form, "a=123456789"): 413}},
+		"over the limit": {[]string{on + "SecRequestBodyLimit 10"},
+			want{post(form, "a=12345678"): 0, post(form, "a=123456789"): 413}},
 		"partly inspected": {[]string{on + "SecRequestBodyLimit 10\nSecRequestBodyLimitAction ProcessPartial\n" +
-			`SecRule ARGS bad "id:1,phase:2,deny"`}, want{post(form, "a=bad456789"): 403, post(form, "a=12345678bad"): 0}},
+			`SecRule ARGS bad "id:1,phase:2,deny"`},
+			want{post(form, "a=bad456789"): 403, post(form, "a=12345678bad"): 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			set := compile(t, tt.rules...)
@@ -147,7 +149,8 @@ func FuzzAcceptedRulesCompile(f *testing.F) {
 		`SecAction "id:2,pass,ctl:ruleRemoveTargetById=1;ARGS:a,ctl:ruleRemoveByTag=a,skipAfter:END"` + "\nSecMarker END",
 		"SecRule XML:/* \"@within a\" id:3,block,severity:2,tag:a\nSecRuleUpdateActionById 3 redirect:/a,status:302",
 		"SecRule ARGS \"@validateByteRange 1-9\" id:4\nSecRuleUpdateTargetById 4 !ARGS:a\nSecRuleRemoveById 4 7-9",
-		"SecDefaultAction phase:2,deny,status:400\nSecRuleRemoveByMsg a\nSecRuleRemoveByTag b\nSecRuleUpdateTargetByTag a ARGS",
+		"SecDefaultAction phase:2,deny,status:400\nSecRuleRemoveByMsg a\n" +
+			"SecRuleRemoveByTag b\nSecRuleUpdateTargetByTag a ARGS",
 	} {
 		f.Add(seed)
 	}

@@ -42,7 +42,7 @@ var withModSecurity = annotation.Given(enableModSecurity, func(o *Options) bool 
 
 var modSecurityAnnotations = []Annotation{
 	{Name: enableModSecurity, Guard: annotation.Paths,
-		Does:  "Has [ModSecurity rules](modsecurity.md) inspect requests. They only log, unless a snippet says `SecRuleEngine On`.",
+		Does:  "Has [rules](modsecurity.md) inspect requests. They only log, unless a snippet says `SecRuleEngine On`.",
 		Value: annotation.Store(syntax.Bool, func(o *Options) *bool { return &o.modSecurity.on })},
 	{Name: enableCoreRules, Does: "Adds the OWASP Core Rule Set.", Guard: annotation.Paths,
 		Needs: annotation.Given(enableModSecurity,
@@ -190,7 +190,8 @@ func (m *globalModSecurity) apply(o *Options, given annotation.Values) (findings
 	}
 	if own.snippet != nil {
 		for _, note := range own.snippet.Notes {
-			report(annotation.Nothing, problem.AnnotationDiffers, modSecuritySnippet, note, "nothing, unless something depends on it")
+			report(annotation.Nothing, problem.AnnotationDiffers, modSecuritySnippet, note,
+				"nothing, unless something depends on it")
 		}
 	}
 	return findings
