@@ -1,15 +1,19 @@
 package translator
 
 import (
+	"strings"
+
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/gateway"
 	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/ingress"
+	"github.com/lintel-ingress/lintel/translator/internal/ingress/options"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
 
@@ -91,3 +95,9 @@ func PolicyTargets(policy *gatewayv1.BackendTLSPolicy) []object.Ref {
 
 // ComparePolicies puts the policy that wins a conflict first.
 func ComparePolicies(a, b *gatewayv1.BackendTLSPolicy) int { return gateway.ComparePolicies(a, b) }
+
+// GuardsRoutes reports whether an annotation is a guard's, and works on an HTTPRoute as on an Ingress.
+func GuardsRoutes(key string) bool {
+	name, ours := strings.CutPrefix(key, annotation.Prefix)
+	return ours && options.AllowedOnRoutes(name)
+}

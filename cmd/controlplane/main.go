@@ -70,6 +70,7 @@ Exit status: 0 fine, 1 problems or differences found, 2 could not run.`,
 		newRenderCommand(),
 		newCompareCommand(),
 		newReplayCommand(),
+		newConvertCommand(),
 		newVersionCommand(),
 	)
 	return root

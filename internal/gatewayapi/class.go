@@ -20,3 +20,9 @@ func Serves(flags settings.Flags, class *gatewayv1.GatewayClass) bool {
 	}
 	return flags.GatewayAPI != settings.GatewaysShared && class.Annotations[SharedAnnotation] != "true"
 }
+
+// ChartClass is the name that the chart gives the shared class by default.
+const ChartClass = "lintel"
+
+// DefaultCertificate is the TLS option with which a listener of the shared class does without a certificate of its own.
+const DefaultCertificate = "lintel.dev/default-certificate"

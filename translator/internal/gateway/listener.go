@@ -8,6 +8,7 @@ import (
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -39,11 +40,12 @@ type Listener struct {
 	kinds      []object.Kind
 	routes     namespaces
 
-	// terminates is set if TLS ends at the proxy. The certificate is then zero only with a fault.
-	terminates        bool
-	certificate       object.Ref
-	validation        *model.ClientValidation
-	clientCertificate object.Ref
+	// terminates is set if TLS ends at the proxy. The certificate is then zero only with a fault, or if
+	// the listener borrows one as an Ingress without TLS does.
+	terminates, borrows bool
+	certificate         object.Ref
+	validation          *model.ClientValidation
+	clientCertificate   object.Ref
 
 	// refused keeps a listener from being accepted, and unresolved names its first unusable reference.
 	refused, unresolved *fault
@@ -63,7 +65,7 @@ func (l *Listener) Compare(other *Listener) int {
 }
 
 // usable is false for a listener that lacks the certificate that it needs.
-func (l *Listener) usable() bool { return !l.terminates || !l.certificate.IsZero() }
+func (l *Listener) usable() bool { return !l.terminates || l.borrows || !l.certificate.IsZero() }
 
 // protocols has the socket that each protocol needs, and the routes that it takes.
 var protocols = map[gatewayv1.ProtocolType]struct {
@@ -216,14 +218,20 @@ func (l *Listener) readTLS(view View, p *Parent, tls *gatewayv1.ListenerTLSConfi
 	switch {
 	case !l.terminates && (mode != gatewayv1.TLSModePassthrough || l.protocol == gatewayv1.HTTPSProtocolType):
 		l.unsupported("tls.mode", string(mode), "this mode does not go with "+string(l.protocol), "write Terminate")
+	case p.gateway.shared && l.protocol == gatewayv1.HTTPSProtocolType && len(tls.CertificateRefs) == 0 &&
+		len(tls.Options) == 1 && tls.Options[gatewayapi.DefaultCertificate] == "true":
+		l.borrows = true
 	case len(tls.Options) > 0:
-		l.unsupported("tls.options", "", "Lintel reads no options, and they may be meant to keep clients out", "remove them")
+		l.unsupported("tls.options", "", "they may be meant to keep clients out, and Lintel reads only "+
+			gatewayapi.DefaultCertificate+", on an HTTPS listener of the shared class with no certificate", "remove them")
 	}
 	if !l.terminates {
 		return
 	}
 	var f *fault
-	l.certificate, f = listenerCertificate(view, p.Ref, tls.CertificateRefs, l.field+".tls.certificateRefs", r)
+	if !l.borrows {
+		l.certificate, f = listenerCertificate(view, p.Ref, tls.CertificateRefs, l.field+".tls.certificateRefs", r)
+	}
 	l.unresolved = cmp.Or(f, l.unresolved)
 	if l.protocol != gatewayv1.HTTPSProtocolType {
 		return

@@ -15,7 +15,8 @@ var onRoutes = annotation.NewTable(slices.Concat(
 	guard.AddressAnnotations, guard.PasswordAnnotations, guard.ExternalAnnotations,
 	[]annotation.Row[guard.Settings]{guard.BodySize})...)
 
-func allowedOnRoutes(name string) bool {
+// AllowedOnRoutes reports whether a route may have the annotation with a name.
+func AllowedOnRoutes(name string) bool {
 	return onRoutes.Row(name) != nil || slices.Contains(modSecurityNames, name)
 }
 
@@ -26,7 +27,7 @@ func (g *Global) ParseGuards(annotations map[string]string) (guard.Settings, []a
 	kept := maps.Clone(annotations)
 	for key, value := range annotations {
 		name, ours := strings.CutPrefix(key, annotation.Prefix)
-		if row := table.Row(name); ours && row != nil && !allowedOnRoutes(name) {
+		if row := table.Row(name); ours && row != nil && !AllowedOnRoutes(name) {
 			delete(kept, key)
 			refusal := annotation.Finding{Closes: row.Guard, Problem: problem.Problem{
 				Code: problem.AnnotationRefused, Annotation: key, Message: "only an Ingress can have this annotation",
