@@ -52,7 +52,7 @@ func (b page) brokenHosts() {
 	b.await("#answer .outcome.bad", "503")
 	b.shoot("broken")
 	b.search("shop.example")
-	b.await("#problems", "None for this search", "problems in all")
+	b.await("#problems", "None for this search", "See all: 2 errors")
 }
 
 func (b page) answerFollows() {
@@ -77,7 +77,7 @@ func (b page) routes() {
 	b.awaitNo("#answer .code", "(")
 
 	b.search("files.example")
-	b.await("#hosts", "403 Forbidden", "DNS origin.invalid", "X-Beta")
+	b.await("#hosts", "403 Forbidden", "DNS origin.invalid", `x-beta is "always"`)
 	b.follow("#hosts", "/private")
 	b.await("#answer .outcome", "403")
 	b.follow("#hosts", "/cdn")

@@ -145,16 +145,15 @@ func keyOf(r *model.Route) string {
 	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(append(match, r.Source.Object.String()...)))
 }
 
-// regexFlags matches what the translator puts around every path, which only clutters.
-var regexFlags = regexp.MustCompile(`\(\?-?[is]+:\.\*?\)`)
+// flagGroup matches a group without others in it that only sets flags, which clutters a label.
+var flagGroup = regexp.MustCompile(`\(\?-?[is]+:([^()|]*)\)([^*+?{]|$)`)
 
 func labelOf(r *model.Route) string {
 	switch {
 	case r.Path != "":
 		return ""
 	case r.Match.Regex != "":
-		plain := strings.ReplaceAll(r.Match.Regex, model.AnySlash+"+", "/")
-		return regexFlags.ReplaceAllStringFunc(plain, func(group string) string { return group[strings.Index(group, ":")+1 : len(group)-1] })
+		return flagGroup.ReplaceAllString(strings.ReplaceAll(r.Match.Regex, model.AnySlash+"+", "/"), "$1$2")
 	case r.Unmatched || r.Service != "":
 		return "other paths"
 	default:

@@ -45,7 +45,7 @@ function remark(name, { totals, [name]: list }) {
   const problems = totals.errors + totals.warnings;
   if (name === "proxies" && !totals.proxies) return el("p.empty", "No Envoy is connected to this replica. Other replicas may have some.");
   if (name === "problems" && searching && problems) {
-    return el("p.empty", !list.total && "None for this search. ", link("a", [["open", name]], `${count(problems, "problem")} in all`));
+    return el("p.empty", !list.total && "None for this search. ", link("a", [["open", name]], `See all: ${count(totals.errors, "error")}, ${count(totals.warnings, "warning")}`));
   }
   if (name === "problems" && !searching && totals.notes && view().get("open") !== name) {
     return el("p.empty", !list.total && "No error or warning. ", link("a", [["open", name]], count(totals.notes, "note")));

@@ -62,7 +62,7 @@ function route(r, hostID) {
   const label = r.path || r.label;
   const path = r.key ? titled(keyed(r.key, link("a.path", changed({ host: hostID, route: r.key, open: "" }), label)), "Explain a request for this route") : el("span.path", label);
   const answerTone = r.status >= 500 ? "bad" : r.status >= 400 && r.status !== 404 ? "guard" : "plain";
-  const answer = r.answer && el("div.branch", el(`div.node.answer.${answerTone}`, r.answer), el("small.why", r.why, r.problem && [" ", find("a", r.problem)]));
+  const answer = r.answer && el("div.branch", el(`div.node.answer.${answerTone}`, r.answer), el("small.why", r.why, r.problem && [": ", find("a", r.problem)]));
   return el(
     "div.route",
     el(
