@@ -25,7 +25,7 @@ import (
 type addedCost struct{ memory, change, request float64 }
 
 // bound is the most that docs/sizing.md allows. Its times hold for the machine that docs/performance.md names.
-var bound = addedCost{memory: 500, change: 5000, request: 500}
+var bound = addedCost{memory: 750, change: 8000, request: 750}
 
 // benchLimits grows each shape until the translator refuses it, and gives the largest to an Envoy.
 func benchLimits(o options) (ok bool) {

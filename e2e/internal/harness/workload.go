@@ -34,10 +34,14 @@ func (s Site) Route(service string) *Ingress {
 		for n := range workload.Paths {
 			ingress.Specific(host, fmt.Sprintf("/p%d(/|$)(.*)", n), service)
 		}
-		return ingress.Specific(host, "/()(.*)", service)
+		return ingress.Specific(host, "/()()$", service)
 	}
 	for n := range workload.Paths {
 		ingress.Prefix(host, fmt.Sprint("/p", n), service)
+	}
+	if workload.Paths > 0 {
+		// A prefix would cover the other paths, and Envoy would be sent none of them.
+		return ingress.Exact(host, "/", service)
 	}
 	return ingress.Prefix(host, "/", service)
 }

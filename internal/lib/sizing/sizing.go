@@ -1,5 +1,5 @@
 // Package sizing estimates what a configuration costs Envoy and the control plane. Its rates are fitted
-// to the benchmark, and e2e/scale holds them to real processes. docs/sizing.md lists them.
+// to the benchmark, and e2e/scale holds them to real processes.
 package sizing
 
 import "time"
@@ -39,25 +39,25 @@ func (b Bytes) MiB() int { return int((b + 1<<20 - 1) >> 20) }
 // Envoy is the peak resident memory of an Envoy with two workers, once every host has been visited and
 // while changes are made. Open connections come on top.
 func (l Load) Envoy() Bytes {
-	return Bytes(64<<20 +
-		l.Certificates*(40<<10) + l.CertificateBytes*4 +
-		l.Chains*(20<<10) + l.ManagerBytes*8 +
-		l.Backends*(40<<10) + l.Endpoints*(2<<10) +
-		l.TableBytes*8 + l.RegexBytes*40)
+	return Bytes(73<<20 +
+		l.Certificates*(48<<10) + l.CertificateBytes*4 +
+		l.Chains*(24<<10) + l.ManagerBytes*3 +
+		l.Backends*(44<<10) + l.Endpoints*(2<<10) +
+		l.TableBytes*20 + l.RegexBytes*30)
 }
 
 // ControlPlane is the peak resident memory of one replica, if it watches no other objects than it serves.
 func (l Load) ControlPlane() Bytes {
-	return Bytes(56<<20 +
+	return Bytes(68<<20 +
 		l.Hosts*(8<<10) + l.Routes*(2<<10) + l.CertificateBytes*4 +
 		l.Backends*(8<<10) + l.Endpoints*512 +
 		l.ChainBytes*8 + l.TableBytes*4)
 }
 
 // NewHost is the processor time that Envoy takes to read a TLS listener's chains again.
-func (l Load) NewHost() time.Duration { return time.Duration(l.ChainBytes) * 350 * time.Nanosecond }
+func (l Load) NewHost() time.Duration { return time.Duration(l.ChainBytes) * 430 * time.Nanosecond }
 
 // RouteChange is the processor time that Envoy takes for a change to one host's routes.
 func (l Load) RouteChange() time.Duration {
-	return time.Duration(l.ChangeBytes) * 250 * time.Nanosecond
+	return time.Duration(l.ChangeBytes) * 350 * time.Nanosecond
 }
