@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -16,6 +18,19 @@ import (
 
 // keyScenarios run as configScenarios do.
 var keyScenarios = []scenario{
+	{"text is replaced before it is compressed", notes{"use-gzip": "true"}, func(s *site) {
+		page := strings.Repeat("old ", 100)
+		s.service("page", h.Backend{Handler: podWriting(page)})
+		filtered := s.rule("page", "/page", "page", notes{"configuration-snippet": "sub_filter old new;"}).Apply()
+		got := s.Await(s.https("/page").With("Accept-Encoding", "gzip"),
+			h.Want{Status: 200, ResponseHeader: h.Header{"Content-Encoding": "gzip", "Content-Type": "text/html"}})
+		packed, err := gzip.NewReader(bytes.NewReader(got.Body))
+		testenv.Must(s.t, err)
+		if body, err := io.ReadAll(packed); string(body) != strings.Replace(page, "old", "new", 1) {
+			s.t.Errorf("the body is %q, %v", body, err)
+		}
+		filtered.Delete()
+	}},
 	{"invalid headers are dropped", nil, func(s *site) {
 		arriving := h.Header{"api_key": "", "X.User": "", "X-2fa": "3"}
 		s.Await(withOddHeaders(s), h.Want{Service: "web", RequestHeader: arriving})

@@ -136,6 +136,9 @@ var oddAnnotations = [][][]string{
 		`proxy_set_header Host $http_x;`, `proxy_set_header X-A "";`, `proxy_set_header Host "";`, `more_clear_headers Host;`, `proxy_hide_header Server;`,
 		`return 301 https://x.test$request_uri;`, `return 200 "a%b";`, `return 101;`, `return 444;`, `return 999;`,
 		`rewrite ^/a/(.*) /$2 break;`, `rewrite ^(.*)$ $1/ permanent;`, `if ($host = a.test) { return 403; }`, `if ($http_x ~* "") { return 403; }`,
+		`sub_filter "%" "$http_a$arg_b$msec";`, `sub_filter $host "";`, `rewrite ^/(a) /b?c=$1%&$uri break;`,
+		`error_page 404 =200 /a;`, `error_page 403 https://%/$args;`, `limit_except GET { allow ::1; deny all; }`,
+		`if ($arg_a ~ "&(.)") { set $a $1; } add_header X-A $a;`, `if ($cookie_a) { proxy_pass https://a:1; }`,
 		`if ($request_method != GET) { return 405; }`, `allow 10.244.0.0/16; deny all;`, `allow all;`, `client_max_body_size 0;`,
 		`proxy_set_header X-A "` + strings.Repeat("$uri", 2000) + `";`, `add_header X-A "` + strings.Repeat("%", 8000) + `$args" always;`,
 		`add_header X-A "` + strings.Repeat("$args", 32) + strings.Repeat("%", 4000) + `" always;`,
@@ -144,6 +147,7 @@ var oddAnnotations = [][][]string{
 	{{"server-snippet",
 		`location /a { deny all; }`, `location = /a { return 200 "` + strings.Repeat("%", 4097) + `"; }`, `location ~* \.(a|b)$ { return 404; }`,
 		`location ^~ / { return 302 /a; }`, `location "" { deny all; }`, `deny all;`, `add_header X-A b;`, `return 308 $scheme://x.test$uri;`,
+		`location /a/ { proxy_pass http://a/; }`, `error_page 500 @a; location @a { return 200 "100%"; }`,
 		alternatingRules(500), "location /a {" + alternatingRules(60) + "}", strings.Repeat("add_header X-A b always;", 400),
 	}},
 }

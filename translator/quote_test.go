@@ -38,7 +38,7 @@ func TestAProblemQuotesWhatWasWrittenAndSaysWhatApplies(t *testing.T) {
 		{[]string{snippet, "client_max_body_size 1GB;"}, "1GB", `the default "0" applies`},
 		{[]string{snippet, `proxy_set_header X-Key "hunter2 $nope";`}, "proxy_set_header X-Key ...", closed},
 		{[]string{snippet, `more_set_headers "X-Key:hunter2 $nope";`}, `more_set_headers "X-Key: ...`, closed},
-		{[]string{snippet, `if ($arg_key != "hunter2") { return 403; }`}, "if ($arg_key != ...", closed},
+		{[]string{snippet, `if ($arg_key != "hunter2$nope") { return 403; }`}, "if ($arg_key != ...", closed},
 		{[]string{snippet, "secure_link_secret hunter2;"}, "secure_link_secret ...", closed},
 		{[]string{snippet, "access_by_lua_block { check('hunter2') }"}, "access_by_lua_block", closed},
 	} {

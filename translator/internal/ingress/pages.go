@@ -67,7 +67,14 @@ func (f *pageFinder) attach(routes []model.Route, from model.Source, set pageSet
 }
 
 func (f *pageFinder) attachTo(route *model.Route, set pageSet) {
+	var taken []int // The first directive for a status decides, even if it then has no effect.
 	for _, directive := range set.pages {
+		directive.Statuses = slices.DeleteFunc(slices.Clone(directive.Statuses), func(status int) bool {
+			return slices.Contains(taken, status)
+		})
+		if taken = append(taken, directive.Statuses...); directive.Path != "" && f.refusesAnyPath(route) {
+			continue
+		}
 		report := func(fault problem.Problem) {
 			f.router.report.Add(set.ing.Ref, fault.AtAnnotation(annotation.Key(set.annotation), directive.Written))
 		}
@@ -90,6 +97,17 @@ func (f *pageFinder) attachTo(route *model.Route, set pageSet) {
 			route.Pages = append(route.Pages, page)
 		}
 	}
+}
+
+// refusesAnyPath reports whether a route is an answer of the server's script that depends on neither path nor
+// query. nginx runs that script again for a page's path, and so gives the same error.
+func (f *pageFinder) refusesAnyPath(route *model.Route) bool {
+	return route.Match.Regex == "" && route.Source.Field == annotation.Field("server-snippet") &&
+		!slices.ContainsFunc(f.router.snippet.Steps, func(step snippet.Step) bool {
+			return slices.ContainsFunc(step.When, func(t snippet.Test) bool {
+				return t.OfTarget() && slices.Contains(route.Match.Headers, t.HeaderMatch)
+			})
+		})
 }
 
 // narrowPage takes out what the proxy cannot replace, and says how the page then differs from nginx's.
@@ -185,7 +203,7 @@ func servedBy(target *model.Route, page model.Page, ownStatus bool) (_ model.Pag
 	default:
 		to := target.Forward
 		path, constant := to.Rewrite.Constant()
-		if !constant || !to.Query.IsZero() || !snippet.PlainPath(path) {
+		if !constant || len(to.Query.Text) > 0 || !snippet.PlainPath(path) {
 			return page, "the page is rewritten to more than a plain path"
 		}
 		page.Fetch = &model.Fetch{Backend: to.Targets[0].Backend, Path: cmp.Or(path, "/"), Host: to.Host}
@@ -209,10 +227,10 @@ func (f *pageFinder) routesOf(directive snippet.ErrorPage, set pageSet) []model.
 		f.found[key] = r.serverSteps(r.snippet.Named[directive.Named], rewrite.Requests{})
 		return f.found[key]
 	}
-	// nginx runs the server's script again, where only a test of the path can come out otherwise.
+	// nginx runs the server's script again, where only a test of the path or query can come out otherwise.
 	requests := r.follower.Requesting(set.ing.owner(), directive.Path)
 	ofPath := slices.DeleteFunc(slices.Clone(r.snippet.Steps), func(step snippet.Step) bool {
-		return !slices.ContainsFunc(step.When, func(t snippet.Test) bool { return t.OfPath })
+		return !slices.ContainsFunc(step.When, snippet.Test.OfTarget)
 	})
 	source := rewrite.Source{Owner: set.ing.owner(), Annotation: set.annotation}
 	f.found[key] = append(r.serverSteps(ofPath, requests), r.follower.Choose(source, requests)...)

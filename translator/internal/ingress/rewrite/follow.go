@@ -34,9 +34,9 @@ func (f *Follower) Run(source Source, steps []snippet.Step, r Requests) (routes 
 	return f.script(source).run(steps, r)
 }
 
-// Requesting is requests that the proxy itself makes for a path.
+// Requesting is requests that the proxy itself makes for a path, with no query.
 func (f *Follower) Requesting(payer Owner, path string) Requests {
-	return Requests{Path: model.Literal(path), budget: f.budgetOf(payer)}
+	return Requests{Path: model.Literal(path), Query: model.Query{Replaces: true}, budget: f.budgetOf(payer)}
 }
 
 // Choose gives the routes of the location that takes the requests of Requesting.

@@ -39,6 +39,9 @@ type Requests struct {
 	budget *budget
 }
 
+// lacksQuery reports whether rewrites have removed the query.
+func (r *Requests) lacksQuery() bool { return r.Query.Replaces && len(r.Query.Text) == 0 }
+
 // Owner is the Ingress that a snippet or a location belongs to.
 type Owner struct {
 	Ref object.Ref

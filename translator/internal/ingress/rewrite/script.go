@@ -72,6 +72,8 @@ func (s script) narrow(r Requests, tests []snippet.Test) (Requests, pattern.Reac
 		switch {
 		case t.OfPath && r.Path != nil:
 			reach = min(reach, s.follower.matcher.reach(t.HeaderMatch, knownPart(r.Path), r.budget))
+		case t.OfQuery && r.lacksQuery():
+			reach = min(reach, s.follower.matcher.reach(t.HeaderMatch, knownPath{"/", true}, s.follower.budgetOf(s.Owner)))
 		case t.OfQuery && !r.Query.IsZero():
 			reach = min(reach, pattern.Sometimes)
 		default:
@@ -86,7 +88,7 @@ func (s script) take(steps []snippet.Step, r Requests) []model.Route {
 	step := &steps[0]
 	var target model.Text
 	switch {
-	case r.Path != nil && step.SavesPath():
+	case r.Path != nil && step.Saves(""), !r.Query.IsZero() && step.Saves(":path"):
 		return s.unknowable(r, "a snippet would capture from the new path")
 	case step.Answer != nil:
 		target = step.Answer.Location

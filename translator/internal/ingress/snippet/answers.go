@@ -165,7 +165,8 @@ func (p *parser) redirecting(step Step, status int, target string) ([]Step, erro
 		return []Step{to(model.Part{Variable: model.VarQuerySuffix})}, err
 	default:
 		joined := to(model.Part{Literal: "&"}, model.Part{Variable: model.VarQuery})
-		joined.When = append(slices.Clone(joined.When), Test{HeaderMatch: model.HeaderMatch{Name: ":path", Regex: `[^?]*\?.+`}})
+		joined.When = append(slices.Clone(joined.When), Test{HeaderMatch: model.HeaderMatch{Name: ":path", Regex: `[^?]*\?.+`},
+			OfQuery: true})
 		return []Step{joined, to()}, err
 	}
 }

@@ -116,9 +116,9 @@ func (e *Edits) texts() []model.Text {
 	return texts
 }
 
-// SavesPath reports whether the step reads a capture that set took from the path.
-func (s *Step) SavesPath() bool {
+// Saves reports whether the step reads a capture that set took from a header or, if that is empty, from the path.
+func (s *Step) Saves(header string) bool {
 	return slices.ContainsFunc(slices.Concat(s.texts()...), func(p model.Part) bool {
-		return p.Regex != "" && p.CapturesPath()
+		return p.Regex != "" && p.Name == header
 	})
 }

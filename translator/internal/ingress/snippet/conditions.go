@@ -22,6 +22,9 @@ type Test struct {
 	AsWritten string
 }
 
+// OfTarget reports whether a rewrite can change the outcome.
+func (t Test) OfTarget() bool { return t.OfPath || t.OfQuery }
+
 func pathTest(regex string) Test {
 	return Test{HeaderMatch: model.HeaderMatch{Name: ":path", Regex: regex}, OfPath: true}
 }

@@ -118,7 +118,9 @@ func (e *editor) header(d directive) error {
 	case d.name == "more_clear_headers" || n == 1 && (d.name == "proxy_hide_header" || d.name == "grpc_hide_header"):
 		return e.clearHeaders(&e.Response, d.args)
 	case d.name == "more_clear_input_headers":
-		return e.clearHeaders(&e.Request, d.args)
+		// ingress-nginx has copied the Host header by then, and sends that copy.
+		isHost := func(name string) bool { return strings.EqualFold(name, "host") && e.context == Location }
+		return e.clearHeaders(&e.Request, slices.DeleteFunc(d.args, isHost))
 	case n == 2 && (d.name == "proxy_set_header" || d.name == "grpc_set_header"):
 		return e.requestHeader(d.args[0], d.args[1])
 	case d.name == "add_header" && (n == 2 || n == 3 && d.args[2] == "always"):

@@ -211,6 +211,9 @@ func (p *parser) runAll(b body) {
 	// Each location looks these up for itself.
 	last.variables = maps.Clone(last.variables)
 	maps.DeleteFunc(last.variables, func(name, _ string) bool { return p.lookups[name] != nil })
+	if p.context == Location {
+		last = branch{} // A location's script does not run for the locations inside it.
+	}
 	inherited := make([]directive, len(b.edits))
 	for i, d := range b.edits {
 		inherited[i] = p.expanded(d, last)
