@@ -46,6 +46,9 @@ conformance: build servers ## Run Gateway API's conformance suite, and keep its 
 		-organization=lintel-ingress -project=lintel -version=$(VERSION) \
 		-url=https://github.com/lintel-ingress/lintel -contact=https://github.com/lintel-ingress/lintel/issues \
 		-report-output=$(CURDIR)/bin/conformance/report.yaml $(ARGS)
+	@# The kept report is that of a whole run, and changes only with more than its date.
+	@test -n "$(ARGS)" || diff -qI '^date:' bin/conformance/report.yaml e2e/conformance/report.yaml >/dev/null 2>&1 || \
+		cp bin/conformance/report.yaml e2e/conformance/report.yaml
 
 bench: servers ## Measure Lintel beside Traefik and a static Envoy; ARGS=-h lists the options
 	@scripts/tools.sh traefik
@@ -62,6 +65,7 @@ generate: manifests ## Write the generated pages and manifests
 drift: manifests-check ## Fail if a generated file or go.mod is out of date
 	scripts/drift.sh
 	go mod tidy -diff
+	go -C e2e/conformance mod tidy -diff
 
 tools: servers ## Get the programs and Go modules that `make test` needs
 	@scripts/tools.sh kubectl helm helm3 prometheus

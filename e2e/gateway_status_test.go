@@ -145,9 +145,9 @@ func TestGatewayStatusIsPolite(t *testing.T) {
 	awaitParents(app, "site", "example.com/other edge", "lintel.dev/gateway second")
 }
 
-func TestAGatewaysCountsAreCoalesced(t *testing.T) {
+func TestSteadyCountsOfAGateway(t *testing.T) {
 	t.Parallel()
-	const routes = 200
+	routes := h.Size(200, 1000)
 	app, flags := sharedClass(t, h.Options{})
 	stack := app.Stack.Start(flags...)
 	applySharedClass(app)
@@ -160,7 +160,7 @@ func TestAGatewaysCountsAreCoalesced(t *testing.T) {
 	}
 	last := time.Now()
 	h.AwaitObject(app, object.Gateway, "edge", func(g *gatewayv1.Gateway) error {
-		if n := g.Status.Listeners[0].AttachedRoutes; n != routes {
+		if n := g.Status.Listeners[0].AttachedRoutes; int(n) != routes {
 			return fmt.Errorf("%d routes are attached", n)
 		}
 		return nil
@@ -169,8 +169,8 @@ func TestAGatewaysCountsAreCoalesced(t *testing.T) {
 	for i := range routes {
 		awaitParents(app, fmt.Sprint("r", i), "lintel.dev/gateway edge")
 	}
-	writes := stack.ControlPlane.Metric(t, "lintel_kubernetes_writes_total", `kind="status"`) - before - routes
-	if t.Logf("%v writes beside one for each route", writes); writes > routes/10 {
+	writes := stack.ControlPlane.Metric(t, "lintel_kubernetes_writes_total", `kind="status"`) - before - float64(routes)
+	if t.Logf("%v writes beside one for each route", writes); writes > 100 {
 		t.Error("that is too many")
 	}
 }
