@@ -93,6 +93,7 @@ func TestTheDefaultThatAProblemNamesIsWhatApplies(t *testing.T) {
 				}
 				// Only what has been resolved counts, and not which keys were given.
 				g.native, g.nginx, g.accepted, g.hsts, g.connections = o, nil, nil, nil, connections{}
+				g.RouteBytes = 0
 				got[i] = g
 			}
 			if !reflect.DeepEqual(got[0], got[1]) {
