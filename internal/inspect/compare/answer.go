@@ -88,8 +88,8 @@ func (a answer) noteResponse(response *http.Response, asked *url.URL) {
 	if response.Uncompressed {
 		a["Content-Encoding"] = "gzip"
 	}
-	// Each proxy has pages of its own for errors and redirects.
-	if !hasContent(response) {
+	// Each proxy has pages of its own for errors and redirects, and nginx gives a type even to an empty body.
+	if !hasContent(response) || response.ContentLength == 0 {
 		delete(a, "Content-Type")
 		delete(a, "Content-Encoding")
 		delete(a, "Vary")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"golang.org/x/time/rate"
 
@@ -90,16 +91,17 @@ func (c *client) send(ctx context.Context, r *simulate.Request) answer {
 	return got
 }
 
-// outgoing keeps the path byte for byte.
+// outgoing keeps the path byte for byte, unless it starts with two slashes. Go would read such an opaque path
+// as a host, so there the bytes that no URL may have are escaped.
 func outgoing(r *simulate.Request) *http.Request {
 	path, query, hasQuery := strings.Cut(r.URI, "?")
-	target := &url.URL{
-		Scheme: string(r.Port), Host: r.Authority, Path: path, RawPath: path, RawQuery: query, ForceQuery: hasQuery,
-	}
+	target := &url.URL{Scheme: string(r.Port), Host: r.Authority, Path: path, RawQuery: query, ForceQuery: hasQuery}
+	target.RawPath = simulate.EscapeBytes(path, func(c byte) bool {
+		return c > unicode.MaxASCII || strings.IndexByte("\"<>\\^`{|}", c) >= 0
+	})
 	if decoded, err := url.PathUnescape(path); err == nil {
 		target.Path = decoded
 	}
-	// Go would read an opaque path with two slashes as a host.
 	if !strings.HasPrefix(path, "//") {
 		target.Opaque = path
 	}

@@ -161,7 +161,7 @@ func (r *Report) Print(p *terminal.Printer) {
 		if more := len(g.Objects) - maxNamed; more > 0 {
 			p.Printf(" and %d more", more)
 		}
-		p.Printf("\n    %s %s\n    old:   %.300s\n    new:   %.300s\n    model: %s\n    %s\n\n", g.Method, g.URL,
+		p.Printf("\n    %s %s\n    Old:      %.300s\n    New:      %.300s\n    Expected: %s\n    %s\n\n", g.Method, g.URL,
 			cmp.Or(g.Old, "none"), cmp.Or(g.New, "none"), g.Expected, terminal.Cyan.Of(g.Explain))
 	}
 	r.SetAside.print(p, "Set aside, as it also differs between calls to one address")
