@@ -56,6 +56,9 @@ func TestGatewaysInTheWebhookAndOnThePage(t *testing.T) {
 	b.until(`(a => a && (a.click(), true))([...document.querySelectorAll('#hosts a.path')].findLast(a => a.innerText == '/shop'))`)
 	b.await("#answer", "Forwarded to "+app.Namespace+"/web:80", "POST http://"+app.Host("www")+":8081/shop")
 	b.shoot("gateway")
-	b.search("Gateway " + platform.Namespace + "/edge")
-	b.await("#hosts", app.Host("www"))
+	b.follow("#hosts", "Gateway "+platform.Namespace+"/edge")
+	b.await("#reading", "Gateway "+platform.Namespace+"/edge")
+	b.await("#hosts .host[data-key='"+app.Host("www")+"']", "/shop")
+	b.search("http://" + app.Host("www") + ":8081/shop")
+	b.await("#answer", "404", `only when the method is "POST"`)
 }

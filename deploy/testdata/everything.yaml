@@ -10,6 +10,7 @@ hostOwners: {"*.shop.example": [shop, shop-staging], "*": [default]}
 waivers: {shop/web: [SnippetRefused]}
 # Without classes, as the API server of these tests has no CRDs.
 gatewayAPI: {enabled: true, dedicated: true, createClasses: false}
+webhook: {enabled: true, objectSelector: {matchLabels: {reviewed: "true"}}}
 takeOverStatus: true
 layout: large
 defaultCertificate: kube-system/wildcard

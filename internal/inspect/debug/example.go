@@ -65,7 +65,8 @@ func (s *served) exampleFor(host *model.Host, route *model.Route) example {
 	sample, _ := simulate.SampleURI(route)
 	for _, uri := range []string{route.Path, simulate.Example(route.Match.Regex), sample, "/" + simulate.ProbeName} {
 		// A regex can match its own text, which nobody would ask for.
-		if e.URL = origin + uri + query; strings.HasPrefix(uri, "/") && !strings.ContainsAny(uri, `*([\`) && s.reaches(e, host, route) {
+		plain := strings.HasPrefix(uri, "/") && !strings.ContainsAny(uri, `*([\`)
+		if e.URL = origin + uri + query; plain && s.reaches(e, host, route) {
 			e.Reaches = true
 			return e
 		}

@@ -7,7 +7,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/explain"
-	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 )
 
 // explain answers as the command of that name does, from the model that is being served.
@@ -29,7 +29,7 @@ func (s server) explain(w http.ResponseWriter, r *http.Request) {
 	}
 	var answer *explain.Answer
 	s.state.Read(func(m Model) {
-		if err = onListener(request, m.Listeners(), query.Get("listener")); err == nil {
+		if err = onListener(request, m, query.Get("listener")); err == nil {
 			answer = explain.Explain(m, request, s.state.Locate)
 		}
 	})
@@ -40,12 +40,13 @@ func (s server) explain(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, answer)
 }
 
-// onListener sends a request to a listener other than the usual HTTP and HTTPS ports.
-func onListener(request *explain.Request, listeners []*model.Listener, name string) error {
+// onListener sends a request to the named listener, or else to the one that its URL leads to.
+func onListener(request *explain.Request, m Model, name string) error {
 	if name == "" {
+		request.Hosts = simulate.HostSetFor(m, m.Listeners(), request.Port, request.Authority)
 		return nil
 	}
-	for _, l := range listeners {
+	for _, l := range m.Listeners() {
 		if l.Name == name && l.Scheme() == request.Port {
 			request.Hosts = l.Hosts
 			return nil

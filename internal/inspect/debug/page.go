@@ -146,7 +146,9 @@ func (t *totals) countProxies(connected []xds.Proxy, departures []xds.Departure,
 	}
 	t.Proxies, t.Current, t.Left = len(connected), len(current), len(departures)
 	all := slices.Concat(others, current)
-	named := filter(all, func(p proxyView) bool { return w.in(p.ID, p.Address, p.Zone, "Envoy "+p.Version, string(p.Standing)) })
+	named := filter(all, func(p proxyView) bool {
+		return w.in(p.ID, p.Address, p.Zone, "Envoy "+p.Version, string(p.Standing))
+	})
 	if len(named) > 0 {
 		return named
 	}

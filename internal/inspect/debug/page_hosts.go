@@ -50,6 +50,8 @@ type routeView struct {
 	Object  object.Ref `json:"object,omitzero"`
 	Ingress string     `json:"ingress,omitempty"`
 	Canary  object.Ref `json:"canary,omitzero"`
+	// Parents are the Gateways and ListenerSets of a route of Gateway API.
+	Parents []object.Ref `json:"parents,omitempty"`
 	// Troubled is set when the object has an error or a warning, and Severity says which.
 	Troubled bool             `json:"troubled,omitempty"`
 	Severity problem.Severity `json:"severity,omitempty"`
@@ -96,6 +98,7 @@ func (s *served) headOf(host *model.Host) (view hostView, objects []object.Ref) 
 		view.Passthrough = describe.Backend(*host.Passthrough)
 	}
 	if host.Set != "" {
+		objects = append(objects, host.Source.Object)
 		for _, l := range s.listenersOf[host.Set] {
 			view.Listeners, objects = append(view.Listeners, l.Name), append(objects, l.Source.Object)
 		}
@@ -178,7 +181,8 @@ func (s *served) viewRoute(r *model.Route, toHTTPS bool) routeView {
 		view.objects = append(view.objects, serviceOf(id))
 	}
 	if r.Service != "" && r.Forward == nil && r.Source.Object.Kind == object.Ingress {
-		view.objects = append(view.objects, serviceOf(model.BackendID{Namespace: r.Source.Object.Namespace, Service: r.Service}))
+		unusable := model.BackendID{Namespace: r.Source.Object.Namespace, Service: r.Service}
+		view.objects = append(view.objects, serviceOf(unusable))
 	}
 	switch {
 	case r.Redirect != nil:
@@ -192,7 +196,8 @@ func (s *served) viewRoute(r *model.Route, toHTTPS bool) routeView {
 }
 
 func (s *served) attribute(view *routeView, source object.Ref) {
-	view.Object, view.objects = source, append(view.objects, source)
+	view.Object, view.Parents = source, s.parents[source]
+	view.objects = append(append(view.objects, source), view.Parents...)
 	view.Severity, view.Troubled = s.worst[source], s.worst[source] != ""
 	if source.Kind == object.Ingress {
 		view.Ingress = source.Key()

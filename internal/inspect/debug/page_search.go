@@ -79,7 +79,8 @@ func (s *served) search(text string) *found {
 		f.nameByText(backends)
 	}
 	f.followProblems()
-	if f.findHosts(); len(f.hosts) == 0 && !f.exact && len(f.named)+len(f.namedBackends) == 0 && f.nameURL() {
+	f.findHosts()
+	if len(f.hosts)+len(f.named)+len(f.namedBackends) == 0 && !f.exact && f.nameURL() {
 		f.findHosts()
 	}
 	f.findListeners()
@@ -137,7 +138,8 @@ func problemTexts(p problem.Problem) []string {
 
 // inProblems tells a URL that an annotation holds from one that a client would ask for.
 func (f *found) inProblems() bool {
-	return slices.ContainsFunc(f.served.problems, func(p problem.Problem) bool { return strings.EqualFold(p.Value, f.text) })
+	quotes := func(p problem.Problem) bool { return strings.EqualFold(p.Value, f.text) }
+	return slices.ContainsFunc(f.served.problems, quotes)
 }
 
 func (f *found) nameByText(backends []*model.Backend) {
@@ -162,7 +164,9 @@ func (f *found) nameByText(backends []*model.Backend) {
 func (f *found) followProblems() {
 	var wanting []object.Ref
 	for _, p := range f.served.problems {
-		if p.Absent.Kind != object.Service && f.names(p.Absent) {
+		// An Ingress's route knows its missing Service, so only that route is found.
+		byRoute := p.Absent.Kind == object.Service && p.Object.Kind == object.Ingress
+		if !byRoute && f.names(p.Absent) {
 			wanting = append(wanting, p.Object)
 		}
 	}
@@ -233,7 +237,8 @@ func (f *found) findListeners() {
 		sets[host.Set] = true
 	}
 	for _, l := range f.served.listeners {
-		if view := f.viewListener(l); f.says(view.Name) || f.matchesRoute(view.Route) || view.hosts != nil && sets[*view.hosts] {
+		view := f.viewListener(l)
+		if f.says(view.Name) || f.matchesRoute(view.Route) || view.hosts != nil && sets[*view.hosts] {
 			f.listeners = append(f.listeners, view)
 			f.relate(view.Route.objects)
 		}

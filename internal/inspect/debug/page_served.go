@@ -9,6 +9,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -28,6 +29,8 @@ type served struct {
 	worst map[object.Ref]problem.Severity
 	// declared has the hosts that each object with a problem asks for, as a broken one may have no route there.
 	declared map[object.Ref][]string
+	// parents are the Gateways and ListenerSets that each of Gateway API's routes names.
+	parents map[object.Ref][]object.Ref
 }
 
 var severities = []problem.Severity{problem.Error, problem.Warning, problem.Info}
@@ -36,6 +39,7 @@ func (s server) capture() *served {
 	all := &served{
 		problems: s.state.Problems(), listenersOf: map[model.HostSet][]*model.Listener{},
 		worst: map[object.Ref]problem.Severity{}, declared: map[object.Ref][]string{},
+		parents: map[object.Ref][]object.Ref{},
 	}
 	s.state.Read(func(m Model) {
 		all.whole = m.Model()
@@ -44,6 +48,7 @@ func (s server) capture() *served {
 				all.declared[p.Object] = declaredHosts(m.Object(p.Object))
 			}
 		}
+		all.noteParents(m)
 	})
 	slices.SortStableFunc(all.problems, func(a, b problem.Problem) int {
 		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
@@ -62,6 +67,16 @@ func (s server) capture() *served {
 	}
 	all.certificates = certificatesOf(all.hosts, all.whole.DefaultCertificate)
 	return all
+}
+
+func (s *served) noteParents(m Model) {
+	for _, host := range s.whole.Hosts {
+		for i := range host.Routes {
+			if ref := host.Routes[i].Source.Object; ref.Kind.IsRoute() && s.parents[ref] == nil {
+				s.parents[ref] = gatewayapi.Parents(m.Object(ref))
+			}
+		}
+	}
 }
 
 func compareHosts(a, b *model.Host) int {
@@ -152,7 +167,9 @@ func certificatesOf(hosts []*model.Host, fallback *model.Certificate) []certific
 		ref := c.Source.Object
 		if _, known := index[ref]; !known {
 			index[ref] = len(list)
-			list = append(list, certificateView{ref: ref, Secret: ref.Key(), Names: c.Names, NotAfter: c.NotAfter, Default: c.Default})
+			list = append(list, certificateView{
+				ref: ref, Secret: ref.Key(), Names: c.Names, NotAfter: c.NotAfter, Default: c.Default,
+			})
 		}
 		list[index[ref]].Hosts += hosts
 	}

@@ -23,7 +23,8 @@ type snapshotView struct {
 
 func (f *found) namesRevision(r xds.Revision) bool {
 	const shortestVersion = 8
-	return f.text == fmt.Sprint("#", r.Seq) || len(f.text) >= shortestVersion && strings.HasPrefix(r.Version, string(f.wanted))
+	return f.text == fmt.Sprint("#", r.Seq) ||
+		len(f.text) >= shortestVersion && strings.HasPrefix(r.Version, string(f.wanted))
 }
 
 // touches is true of a resource that the search names, or that belongs to a host or Service of the result.

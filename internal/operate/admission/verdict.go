@@ -3,6 +3,7 @@ package admission
 import (
 	"slices"
 
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -24,6 +25,11 @@ var dependOnOthers = []problem.Code{
 	problem.SecretNotFound, problem.SecretInvalid, problem.CertificateExpired, problem.CertificateMismatch,
 	problem.PathConflict, problem.SettingConflict, problem.RouteUnattached, problem.GuardBypassed,
 	problem.InternalError,
+}
+
+// dependOnParent are the problems that describe the listeners of a route's or a ListenerSet's parent.
+var dependOnParent = []problem.Code{
+	problem.RouteUnattached, problem.ListenerConflict, problem.GatewayInvalid, problem.GatewayUnreachable,
 }
 
 // mistake identifies an error across versions of an object. It leaves out the field and the message,
@@ -74,7 +80,8 @@ func (w *Webhook) judge(e edit) (v verdict, err error) {
 // tell of another namespace.
 func (w *Webhook) reportable(ref object.Ref, version kinds.Object) ([]problem.Problem, error) {
 	found, err := problemsOf(w.Served, ref, version)
-	foreignParent := hasForeignParent(version)
+	foreign := func(parent object.Ref) bool { return parent.Namespace != ref.Namespace }
+	foreignParent := slices.ContainsFunc(gatewayapi.Parents(version), foreign)
 	return slices.DeleteFunc(found, func(p problem.Problem) bool {
 		_, written := version.GetAnnotations()[p.Annotation]
 		switch {

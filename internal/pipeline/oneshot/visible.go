@@ -74,7 +74,8 @@ func (t *Translation) standInForUnseen() error {
 	t.Apply(slices.DeleteFunc(t.pods(), func(c object.Change) bool { return !t.cluster.Hides(c.Ref) })...)
 	t.Settle(t.cluster.Fetch)
 	if slices.Sort(names); len(names) > 0 {
-		t.Unseen = append(t.Unseen, "So these have stand-ins, and are taken to exist and to be sound: "+strings.Join(names, ", "))
+		t.Unseen = append(t.Unseen, "These have stand-ins, so they are taken to exist and to be sound: "+
+			strings.Join(names, ", "))
 	}
 	return nil
 }

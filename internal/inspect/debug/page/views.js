@@ -69,6 +69,7 @@ function route(r, hostID) {
       "div.rule",
       el("div", path, el("small", r.pathType !== "ImplementationSpecific" && r.pathType)),
       r.object && objectLink(r.object, r.severity),
+      r.parents?.map((parent) => objectLink(parent)),
       r.backends?.some((b) => b.canary) && r.canary && objectLink(r.canary),
       r.when && el("small.when", `when ${r.when.join(" and ")}`),
     ),
