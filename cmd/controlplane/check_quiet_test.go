@@ -32,7 +32,10 @@ func TestANoteNeedsAValueThatItAppliesTo(t *testing.T) {
 		"proxy-read-timeout=300 proxy-send-timeout=300":  check.Unchanged,
 		"proxy-read-timeout=300":                         check.Differs,
 		"rewrite-target=/app":                            check.Unchanged,
-		"rewrite-target=/$1":                             check.Differs,
+		"rewrite-target=/$1":                             check.Unchanged,
+		"rewrite-target=/app$uri":                        check.Differs,
+		"proxy-read-timeout=60s":                         check.Unchanged,
+		"client-header-buffer-size=8k":                   check.Unchanged,
 		"load-balance=round_robin ssl-passthrough=false": check.Unchanged,
 		"load-balance=ewma":                              check.Differs,
 		"session-cookie-hash=sha1 enable-websocket=true": check.Unchanged,
@@ -45,8 +48,13 @@ func TestANoteNeedsAValueThatItAppliesTo(t *testing.T) {
 	}
 }
 
+func TestACaptureDiffersWhereAPathHasAGroup(t *testing.T) {
+	text := written{name: "web", class: "nginx", annotations: []string{"rewrite-target=/$1"}, rules: []string{"a.test /a/(.*) web"}}
+	piped(t, text.String(), append(checkNginx, "--fail-on", "error"), exitFine, "captures keep their percent-encoding")
+}
+
 func TestAMistakeFailsTheCheckThoughIngressNginxSharesIt(t *testing.T) {
-	for _, annotation := range []string{"whitelist-source-rang=10.0.0.0/8", "auth-secret=users", "proxy-read-timeout=60s"} {
+	for _, annotation := range []string{"whitelist-source-rang=10.0.0.0/8", "auth-secret=users"} {
 		if got := checkAnnotated(t, annotation, "", exitFound).Ingresses[0]; got.Verdict != check.Unchanged {
 			t.Errorf("%s: %s %q", annotation, got.Verdict, got.Reasons)
 		}

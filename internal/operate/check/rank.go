@@ -10,7 +10,7 @@ import (
 func severity(t *oneshot.Translation, p problem.Problem) problem.Severity {
 	moving := p.Object.Kind == object.ConfigMap || p.Object.Kind == object.Ingress && t.Ownership(p.Object).Nginx
 	switch {
-	case p.AsInNginx && moving && p.Severity == problem.Warning:
+	case p.AsInNginx && moving && !losesGuard(p):
 		return problem.Info
 	case p.Code == problem.SettingRefused && p.Severity == problem.Error && !losesGuard(p):
 		return problem.Warning

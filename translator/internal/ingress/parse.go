@@ -56,6 +56,7 @@ func Parse(view View, ref object.Ref) (*Ingress, []problem.Problem) {
 	annotations, oversized := withinLimit(in.Annotations)
 	p.annotations(annotations, oversized)
 	p.rules(&in.Spec)
+	p.dropNoteOnCaptures()
 	p.otherNames()
 	if !p.Canary() {
 		p.followReferences()
@@ -103,6 +104,19 @@ func (p *parser) annotations(annotations map[string]string, oversized string) {
 	if fastCGI {
 		p.closed.paths, p.closed.cause = true, cmp.Or(p.closed.cause, problem.AnnotationRefused)
 	}
+}
+
+// dropNoteOnCaptures takes back the difference of a rewrite-target whose captures are always empty.
+func (p *parser) dropNoteOnCaptures() {
+	r := p.options.Rewriting
+	hasGroup := func(declared path) bool { return strings.Contains(declared.text, "(") }
+	if slices.Contains(slices.Concat(r.Target, r.ForwardedPrefix), model.Part{Variable: model.VarPath}) ||
+		slices.ContainsFunc(p.hosts, func(h hostRules) bool { return slices.ContainsFunc(h.paths, hasGroup) }) {
+		return
+	}
+	p.report.Problems = slices.DeleteFunc(p.report.Problems, func(found problem.Problem) bool {
+		return found.Code == problem.AnnotationDiffers && found.Setting() == "rewrite-target"
+	})
 }
 
 func (p *parser) followReferences() {

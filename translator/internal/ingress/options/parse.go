@@ -15,7 +15,7 @@ import (
 func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options, []annotation.Finding) {
 	defaults := g.Defaults(nginxClass)
 	given, findings := table.Recognise(annotations)
-	findings = append(findings, g.inheritedFaults(given)...)
+	findings = append(withKeysExplained(findings), g.inheritedFaults(given)...)
 	if len(given) == 0 {
 		return defaults, findings
 	}
@@ -47,6 +47,19 @@ func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options
 		findings = append(findings, f)
 	}
 	return &o, findings
+}
+
+// withKeysExplained says so of an unknown annotation that is a key of the ConfigMap.
+func withKeysExplained(findings []annotation.Finding) []annotation.Finding {
+	for i := range findings {
+		f := &findings[i]
+		name := f.Setting()
+		if k, isKey := keys[name]; isKey && f.Code == problem.AnnotationUnknown && table.Row(name) == nil {
+			f.Message, f.Fix = "ingress-nginx has this only as a key of its ConfigMap", "remove it, or ask the operator to set it"
+			f.AsInNginx = k.guard == annotation.Nothing
+		}
+	}
+	return findings
 }
 
 // nginxDefaults reports whether ingress-nginx also takes the default in place of a malformed value.
