@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -16,35 +17,57 @@ const bystanders = 2
 
 // change is one write to the API server, and how to tell from an answer that it is live.
 type change struct {
-	site  h.Site
-	write func(apiserver.Object) error
-	what  apiserver.Object
-	live  func(h.Response) bool
-	isNew bool
+	site    h.Site
+	request h.Request
+	write   func() error
+	live    func(h.Response) bool
+	isNew   bool
+}
+
+// input is the API in which sites are written. Its methods return the one write that makes a change.
+type input interface {
+	// newHost first makes whatever else of this API the site needs.
+	newHost(s h.Site) func() error
+	switchBackend(s h.Site, service string) func() error
+}
+
+type ingresses struct{}
+
+func (ingresses) newHost(s h.Site) func() error {
+	ingress := s.Route(s.Name).Ingress
+	return func() error { return s.Stack.Cluster.Create(ingress) }
+}
+
+func (ingresses) switchBackend(s h.Site, service string) func() error {
+	return replacing(s, s.Route(service).Ingress)
+}
+
+func replacing(s h.Site, object apiserver.Object) func() error {
+	return func() error { return s.Stack.Cluster.Replace(object) }
 }
 
 // changeKinds make everything that a change needs, short of its one write.
 var changeKinds = []struct {
 	name    string
-	prepare func(existing, absent h.Site) change
+	prepare func(in input, existing, absent h.Site) change
 }{
-	{"New host", func(_, s h.Site) change {
+	{"New host", func(in input, _, s h.Site) change {
 		s.Apply(s.Service(s.Name), s.Pods(s.Name), s.Certificate(s.Name))
-		return change{s, s.Stack.Cluster.Create, s.Route(s.Name).Ingress, matches(s.Want()), true}
+		return change{s, s.Request(), in.newHost(s), matches(s.Want()), true}
 	}},
-	{"Backend switch", func(s, _ h.Site) change {
+	{"Backend switch", func(in input, s, _ h.Site) change {
 		next := s.Name + "-next"
 		s.Apply(s.Service(next), s.Pods(next))
-		return change{s, s.Stack.Cluster.Replace, s.Route(next).Ingress, matches(h.Want{Service: next}), false}
+		return change{s, s.Request(), in.switchBackend(s, next), matches(h.Want{Service: next}), false}
 	}},
-	{"Moved pods", func(s, _ h.Site) change {
+	{"Moved pods", func(_ input, s, _ h.Site) change {
 		slice := s.Pods(s.Name)
-		return change{s, s.Stack.Cluster.Replace, slice, func(r h.Response) bool {
+		return change{s, s.Request(), replacing(s, slice), func(r h.Response) bool {
 			return r.Echo.Pod == slice.Endpoints[0].Addresses[0] || r.Echo.Pod == slice.Endpoints[1].Addresses[0]
 		}, false}
 	}},
-	{"Renewed certificate", func(s, _ h.Site) change {
-		return change{s, s.Stack.Cluster.Replace, s.Certificate("renewed"), matches(h.Want{Cert: "renewed"}), false}
+	{"Renewed certificate", func(_ input, s, _ h.Site) change {
+		return change{s, s.Request(), replacing(s, s.Certificate("renewed")), matches(h.Want{Cert: "renewed"}), false}
 	}},
 }
 
@@ -78,8 +101,9 @@ func benchChanges(o options) (ok bool) {
 	ok = true
 	for _, s := range o.settings() {
 		for _, name := range o.subjects {
-			if name == nginx {
-				continue // It is a bare nginx, which reads no Ingress.
+			// nginx is a bare one, which reads no Ingress, and Traefik is not compared on ListenerSets.
+			if name == nginx || name == traefik && s.workload == listenerSetsWorkload {
+				continue
 			}
 			ok = inScope(fmt.Sprintf("%s with %d %s hosts", name, s.hosts, s.workload), func(t testenv.TB) {
 				r := run{subject: name, setting: s}
@@ -98,11 +122,18 @@ func (r *run) measure(t testenv.TB, rounds int) {
 	crowd.Workload = workloads[r.workload]
 	// Traefik's Ingress provider ignores the annotations, and would not match the paths that are regexes.
 	crowd.Workload.Annotated = crowd.Workload.Annotated && r.subject != traefik
-	crowd.Each(0, r.hosts, h.Site.Create)
-	if r.subject != traefik {
-		r.estimate = stack.Estimate(t)
+	var in input = ingresses{}
+	var flags []string
+	if r.workload == listenerSetsWorkload {
+		in, flags = listenerSets{newGateway(t, stack, r.subject)}, gatewayFlags(stack)
 	}
-	s := r.start(t, stack, crowd)
+	crowd.Each(0, r.hosts, func(s h.Site) error {
+		return errors.Join(s.Put(s.Service(s.Name), s.Pods(s.Name), s.Certificate(s.Name)), in.newHost(s)())
+	})
+	if r.subject != traefik {
+		r.estimate = stack.Estimate(t, flags...)
+	}
+	s := r.start(t, stack, crowd, flags)
 
 	// Work that is put off until a host's first visit is done before anything is timed.
 	var wrong atomic.Int64
@@ -120,7 +151,7 @@ func (r *run) measure(t testenv.TB, rounds int) {
 	for k, kind := range changeKinds {
 		var changes []change
 		for i := range rounds {
-			changes = append(changes, kind.prepare(crowd.Site(k*rounds+i), crowd.Site(r.hosts+i)))
+			changes = append(changes, kind.prepare(in, crowd.Site(k*rounds+i), crowd.Site(r.hosts+i)))
 		}
 		r.kinds = append(r.kinds, r.apply(t, s, changes))
 	}
@@ -132,12 +163,12 @@ func (r *run) measure(t testenv.TB, rounds int) {
 	}
 }
 
-func (r *run) start(t testenv.TB, stack *h.Stack, crowd *h.Crowd) (s subject) {
+func (r *run) start(t testenv.TB, stack *h.Stack, crowd *h.Crowd, flags []string) (s subject) {
 	began := time.Now()
 	if r.subject == traefik {
-		s = startTraefik(t, stack, nil)
+		s = startTraefik(t, stack, nil, ingressProvider)
 	} else {
-		s = startLintel(stack)
+		s = startLintel(stack, flags...)
 	}
 	for _, n := range []int{r.hosts - 1, r.hosts / 2, 0} {
 		poll(t, began, crowd.Site(n).Served)
@@ -153,9 +184,9 @@ func (r *run) apply(t testenv.TB, s subject, changes []change) cost {
 	s.awaitIdle()
 	for _, c := range changes {
 		controllerBefore, proxyBefore, began := s.controller.CPU(), s.proxyCPU(), time.Now()
-		testenv.Must(t, c.write(c.what))
+		testenv.Must(t, c.write())
 		poll(t, began, func() error {
-			got, err := c.site.Stack.Do(c.site.Request())
+			got, err := c.site.Stack.Do(c.request)
 			if err == nil && c.live(got) {
 				return nil
 			}

@@ -26,9 +26,11 @@ const (
 )
 
 var (
-	allParts    = []string{"changes", "fleet", "limits", "requests"}
+	allParts    = []string{"changes", "fleet", "limits", "requests", "routes"}
 	allSubjects = []string{string(settings.Standard), string(settings.Large), traefik, nginx}
-	workloads   = map[string]h.Workload{"annotated": h.Annotated, "bare": h.Bare, "many-paths": h.ManyPaths}
+	workloads   = map[string]h.Workload{
+		"annotated": h.Annotated, "bare": h.Bare, "many-paths": h.ManyPaths, listenerSetsWorkload: h.Bare,
+	}
 )
 
 type options struct {
@@ -37,6 +39,7 @@ type options struct {
 	rounds                     int
 	requestHosts               int
 	duration                   time.Duration
+	routes                     int
 	shapes                     string
 	mixes                      int
 	seed                       uint64
@@ -46,12 +49,14 @@ type options struct {
 func main() {
 	var o options
 	pflag.StringSliceVar(&o.parts, "parts", []string{"changes", "requests"}, "what to measure: "+strings.Join(allParts, ", "))
-	pflag.StringSliceVar(&o.workloads, "workloads", []string{"annotated"}, "changes: annotated, bare or many-paths")
+	pflag.StringSliceVar(&o.workloads, "workloads", []string{"annotated"},
+		"changes: annotated, bare, many-paths or listener-sets")
 	pflag.StringSliceVar(&o.subjects, "subjects", allSubjects, "whom to measure")
 	pflag.IntVar(&o.rounds, "rounds", 5, "changes of each kind, and rounds of requests")
 	pflag.IntSliceVar(&o.hosts, "hosts", []int{1000}, "the sizes of the cluster; fleet has only 1000 and 5000")
 	pflag.IntVar(&o.requestHosts, "request-hosts", 1000, "requests: how many other hosts each subject serves")
 	pflag.DurationVar(&o.duration, "duration", time.Second, "requests: each subject's time in a round")
+	pflag.IntVar(&o.routes, "routes", 3000, "routes: how many HTTPRoutes there are before a third as many are added")
 	pflag.StringVar(&o.shapes, "shapes", "", "limits: only the shapes whose description has this text")
 	pflag.IntVar(&o.mixes, "mixes", 8, "limits: how many random shapes follow the fixed ones")
 	pflag.Uint64Var(&o.seed, "seed", 1, "limits: picks the random shapes")
@@ -76,6 +81,9 @@ func (o options) validate() error {
 	}
 	if o.rounds < 1 || o.duration <= 0 {
 		return fmt.Errorf("--rounds and --duration must be above zero")
+	}
+	if o.routes < 3 || o.routes > 15000 {
+		return fmt.Errorf("--routes must be from 3 to 15000")
 	}
 	if o.share <= 0 || o.share > 1 {
 		return fmt.Errorf("--share must be above 0 and at most 1")
@@ -106,6 +114,8 @@ func (o options) run() int {
 			ok = inScope("fleet", func(t testenv.TB) { benchFleet(t, o) }) && ok
 		case "limits":
 			ok = benchLimits(o) && ok
+		case "routes":
+			ok = benchRoutes(o) && ok
 		case "requests":
 			ok = inScope("requests", func(t testenv.TB) { benchRequests(t, o) }) && ok
 		}

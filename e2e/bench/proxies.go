@@ -65,7 +65,8 @@ func startController(t testenv.TB, name string, stack *h.Stack) *target {
 		envoy := stack.Start().Proxies[0].Envoy
 		return &target{client: stack.Client, process: envoy.Process, envoy: envoy}
 	}
-	s := startTraefik(t, stack, []string{"GOMAXPROCS=1"}, "--accesslog.format=json", "--accesslog.bufferingsize=100",
+	s := startTraefik(t, stack, []string{"GOMAXPROCS=1"}, ingressProvider,
+		"--accesslog.format=json", "--accesslog.bufferingsize=100",
 		"--accesslog.filepath="+filepath.Join(testenv.Dir(t), "access.log"))
 	poll(t, time.Now(), func() error {
 		_, err := stack.Expect(h.Get("https://"+pathsHost+lastPath), h.Want{Status: 200})

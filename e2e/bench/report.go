@@ -110,7 +110,7 @@ func printHeadline(runs []run) {
 }
 
 func printRatios(runs []run) {
-	var peer, growth [][]string
+	var peer, growth, sets [][]string
 	for _, r := range runs {
 		if r.subject == traefik {
 			continue
@@ -120,6 +120,12 @@ func printRatios(runs []run) {
 			peer = append(peer, r.row(func(k int, c cost) string { return figure(p.kinds[k].latency / c.latency) },
 				figure(p.coldStart.Seconds()/r.coldStart.Seconds()), figure(p.controllerMB/r.controllerMB)))
 		}
+		asIngresses := func(p run) bool { return p.subject == r.subject && p.setting == setting{"bare", r.hosts} }
+		if i := slices.IndexFunc(runs, asIngresses); i >= 0 && r.workload == listenerSetsWorkload {
+			p := runs[i]
+			sets = append(sets, r.row(func(k int, c cost) string { return figure(c.latency / p.kinds[k].latency) },
+				figure(r.controllerMB/p.controllerMB), figure(r.proxyMB/p.proxyMB)))
+		}
 		alike := func(p run) bool { return p.subject == r.subject && p.workload == r.workload }
 		if first := runs[slices.IndexFunc(runs, alike)]; first.hosts != r.hosts {
 			growth = append(growth, r.row(func(k int, c cost) string {
@@ -128,5 +134,6 @@ func printRatios(runs []run) {
 		}
 	}
 	printTable("Traefik's figure divided by Lintel's", columns("Cold start", "Controller's memory"), peer)
+	printTable("ListenerSets' figure divided by that of Ingresses", columns("Controller's memory", "Envoy's memory"), sets)
 	printTable("Growth with size: latency / controller's processor time", columns("Against hosts"), growth)
 }

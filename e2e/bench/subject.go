@@ -16,10 +16,12 @@ import (
 type subject struct{ controller, proxy *testenv.Process }
 
 // startLintel does not wait for Envoy: the first right answer ends a cold start.
-func startLintel(stack *h.Stack) subject {
-	stack.ControlPlane = stack.AddControlPlane()
+func startLintel(stack *h.Stack, flags ...string) subject {
+	stack.StartControlPlane(flags...)
 	return subject{stack.ControlPlane.Process, stack.AddProxy().Process}
 }
+
+const ingressProvider = "--providers.kubernetesingress"
 
 // startTraefik serves the Stack's class at the Stack's addresses. env adds to its environment.
 func startTraefik(t testenv.TB, stack *h.Stack, env []string, flags ...string) subject {
@@ -28,7 +30,7 @@ func startTraefik(t testenv.TB, stack *h.Stack, env []string, flags ...string) s
 	}
 	testenv.Must(t, stack.Cluster.Delete(class))
 	testenv.Must(t, stack.Cluster.Create(class))
-	cmd := exec.Command(testenv.Program(t, "traefik"), "--global.checknewversion=false", "--providers.kubernetesingress",
+	cmd := exec.Command(testenv.Program(t, "traefik"), "--global.checknewversion=false",
 		"--entrypoints.web.address="+stack.HTTPAddress, "--entrypoints.secure.address="+stack.HTTPSAddress, "--entrypoints.secure.http.tls",
 		// By default it applies changes two seconds apart.
 		"--providers.providersthrottleduration=10ms")

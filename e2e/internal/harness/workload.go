@@ -3,6 +3,7 @@ package harness
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/testenv"
@@ -73,10 +74,11 @@ type Estimate struct {
 	ControlPlane float64 `json:"controlPlaneMiB"`
 }
 
-// Estimate runs check.
-func (s *Stack) Estimate(t testenv.TB) Estimate {
+// Estimate runs check, with further flags.
+func (s *Stack) Estimate(t testenv.TB, flags ...string) Estimate {
 	t.Helper()
-	result := Run(t, append([]string{"check", "-o", "json", "--layout", string(s.Layout)}, s.SourceFlags()...)...)
+	args := []string{"check", "-o", "json", "--layout", string(s.Layout)}
+	result := Run(t, slices.Concat(args, s.SourceFlags(), flags)...)
 	var report struct{ Sizing Estimate }
 	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil {
 		t.Fatalf("check: %v: %s", err, result.Stderr)
