@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -67,12 +68,13 @@ func (f *pageFinder) attach(routes []model.Route, from model.Source, set pageSet
 }
 
 func (f *pageFinder) attachTo(route *model.Route, set pageSet) {
+	repeats := f.refusesAnyPath(route)
 	var taken []int // The first directive for a status decides, even if it then has no effect.
 	for _, directive := range set.pages {
 		directive.Statuses = slices.DeleteFunc(slices.Clone(directive.Statuses), func(status int) bool {
 			return slices.Contains(taken, status)
 		})
-		if taken = append(taken, directive.Statuses...); directive.Path != "" && f.refusesAnyPath(route) {
+		if taken = append(taken, directive.Statuses...); directive.Path != "" && repeats {
 			continue
 		}
 		report := func(fault problem.Problem) {
@@ -99,15 +101,24 @@ func (f *pageFinder) attachTo(route *model.Route, set pageSet) {
 	}
 }
 
-// refusesAnyPath reports whether a route is an answer of the server's script that depends on neither path nor
-// query. nginx runs that script again for a page's path, and so gives the same error.
+// refusesAnyPath reports whether a route is an answer of the server's script that a GET of any path
+// would get too. nginx runs that script again for a page's path, and so gives the same error.
 func (f *pageFinder) refusesAnyPath(route *model.Route) bool {
 	return route.Match.Regex == "" && route.Source.Field == annotation.Field("server-snippet") &&
+		!slices.ContainsFunc(route.Match.Headers, failsGet) &&
 		!slices.ContainsFunc(f.router.snippet.Steps, func(step snippet.Step) bool {
 			return slices.ContainsFunc(step.When, func(t snippet.Test) bool {
 				return t.OfTarget() && slices.Contains(route.Match.Headers, t.HeaderMatch)
 			})
 		})
+}
+
+func failsGet(test model.HeaderMatch) bool {
+	if test.Name != ":method" {
+		return false
+	}
+	matches, _ := regexp.MatchString("^(?:"+test.Regex+")$", http.MethodGet) // Every regex in the model compiles.
+	return matches == test.Invert
 }
 
 // narrowPage takes out what the proxy cannot replace, and says how the page then differs from nginx's.
