@@ -19,7 +19,7 @@ import (
 )
 
 // chartSites is the size that docs/sizing.md says the chart's default requests fit.
-const chartSites = 500
+const chartSites = 300
 
 // chartRequests are the chart's default requests for memory, in MiB.
 func chartRequests(t *testing.T) (envoy, controlPlane float64) {

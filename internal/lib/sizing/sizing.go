@@ -48,7 +48,7 @@ func (l Load) Envoy() Bytes {
 
 // ControlPlane is the peak resident memory of one replica, if it watches no other objects than it serves.
 func (l Load) ControlPlane() Bytes {
-	return Bytes(68<<20 +
+	return Bytes(80<<20 +
 		l.Hosts*(8<<10) + l.Routes*(2<<10) + l.CertificateBytes*4 +
 		l.Backends*(8<<10) + l.Endpoints*512 +
 		l.ChainBytes*8 + l.TableBytes*4)
