@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -34,7 +35,10 @@ func Validate(m proto.Message) error {
 }
 
 func validatePacked(m protoreflect.Message) (err error) {
-	if packed, ok := m.Interface().(*anypb.Any); ok && packed.GetTypeUrl() != "" {
+	if config, ok := m.Interface().(*routev3.FilterConfig); ok && config.GetConfig().GetTypeUrl() == "" {
+		return nil // An empty value is how a route turns a filter on.
+	}
+	if packed, ok := m.Interface().(*anypb.Any); ok {
 		inner, err := packed.UnmarshalNew()
 		if err != nil {
 			return errors.New("a typed value cannot be encoded")
