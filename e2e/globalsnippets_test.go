@@ -19,7 +19,8 @@ var globalSnippetScenarios = []scenario{
 		"location-snippet": `more_set_headers "X-Edge: yes"; if ($request_method = DELETE) { return 405; }`,
 	}, func(s *site) {
 		own := s.rule("own", "/own", "web", notes{
-			"server-snippet": `location = /ping { return 200 pong; }`, "configuration-snippet": `more_set_headers "X-Own: yes";`,
+			"server-snippet":        `location = /ping { return 200 pong; }`,
+			"configuration-snippet": `more_set_headers "X-Own: yes";`,
 		}).Apply()
 		s.Await(s.https("/own"), h.Want{Service: "web", ResponseHeader: h.Header{"X-Edge": "yes", "X-Own": "yes"}})
 		s.Check(s.https("/"), h.Want{Service: "web", ResponseHeader: h.Header{"X-Edge": "yes", "X-Own": ""}})

@@ -104,3 +104,28 @@ func TestARewriteThatCannotBeFollowedIsTheOperatorsProblem(t *testing.T) {
 	c.wantProblems("site")
 	wantMention(t, c.wantProblems("lintel/config", problem.SnippetRefused), "data[server-snippet]")
 }
+
+func TestWhatDependsOnALostVariableIsLeftOutToo(t *testing.T) {
+	c := newCluster(t)
+	c.configMap("lintel/config", "server-snippet", `if ($geoip_country_code = DE) { set $home 1; }
+		set $no 1; if ($home) { set $no 0; } if ($no) { return 403; }`)
+	c.ingress("site", rule("shop.test", "/", "web"))
+	c.want("http://shop.test/", "web /")
+}
+
+func TestALongMapIsServedAndAnEndlessOneIsLeftOutAlone(t *testing.T) {
+	for entries, want := range map[int]string{600: "429", 30000: "web /"} {
+		var list strings.Builder
+		for i := range entries {
+			fmt.Fprintf(&list, "~*bot-%d-x 1; ", i)
+		}
+		c := newCluster(t)
+		c.configMap("lintel/config", "http-snippet", "map $http_user_agent $bad { "+list.String()+"}",
+			"server-snippet", "if ($bad) { return 429; } location /admin { deny all; }")
+		c.ingress("site", rule("shop.test", "/", "web"))
+		c.want("http://shop.test/", want, "User-Agent: Bot-599-X")
+		c.want("http://shop.test/", "web /", "User-Agent: Mozilla")
+		c.want("http://shop.test/admin", "403")
+		c.wantProblems("site")
+	}
+}

@@ -91,9 +91,11 @@ func startOperatorPair(t *testing.T) *snippetPair {
 	for i, site := range sitesBesideOperator {
 		ingress := app.Ingress(fmt.Sprint("site-", i)).Nginx().Prefix(site.host, "/", "a")
 		ingress.Annotate("server-snippet", site.server, "configuration-snippet", site.location).Apply()
-		location := h.NginxLocation{Match: "/", Service: pod, Snippet: site.location + operatorSnippets["location-snippet"]}
+		location := h.NginxLocation{Match: "/", Service: pod,
+			Snippet: site.location + operatorSnippets["location-snippet"]}
 		options.Servers = append(options.Servers, h.NginxServer{
-			Host: site.host, Snippet: site.server + operatorSnippets["server-snippet"], Locations: []h.NginxLocation{location},
+			Host: site.host, Snippet: site.server + operatorSnippets["server-snippet"],
+			Locations: []h.NginxLocation{location},
 		})
 	}
 	stack.Start("--configmap", app.Namespace+"/config")

@@ -52,7 +52,8 @@ func guardsIn(server, location *snippet.Snippet) hosting.SnippetGuards {
 	g.Admit = func(routes []model.Route) { snippet.Admit(snippet.Admit(routes, server.Admitted), location.Admitted) }
 	g.Refusals = refusals(model.Match{}, server.Steps, server.Admitted)
 	for _, block := range server.Locations {
-		g.Refusals = append(g.Refusals, refusals(model.Match{Regex: block.Regex, Headers: block.Except}, block.Steps, nil)...)
+		match := model.Match{Regex: block.Regex, Headers: block.Except}
+		g.Refusals = append(g.Refusals, refusals(match, block.Steps, nil)...)
 	}
 	g.Refusals = append(g.Refusals, refusals(model.Match{}, location.Steps, location.Admitted)...)
 	return g

@@ -16,8 +16,9 @@ var readFirst = key{value: annotation.Parsed("nginx directives from the list of 
 var snippetKeys = map[string]key{
 	snippet.HTTPKey: readFirst, snippet.ServerKey: readFirst, snippet.LocationKey: readFirst,
 
-	"main-snippet":   cannot("Envoy has neither nginx's modules nor its process settings", remove),
-	"stream-snippet": cannot("raw TCP and UDP configuration cannot be translated", "use the TCP and UDP services ConfigMaps"),
+	"main-snippet": cannot("Envoy has neither nginx's modules nor its process settings", remove),
+	"stream-snippet": cannot("raw TCP and UDP configuration cannot be translated",
+		"use the TCP and UDP services ConfigMaps"),
 }
 
 // readSnippets makes the ConfigMap's snippets the defaults of both classes. One that is not wholly
@@ -36,9 +37,10 @@ func (g *Global) readSnippets(data map[string]string) (problems []problem.Proble
 	for _, outcome := range outcomes {
 		if outcome.Err != nil {
 			problems = append(problems, problem.Problem{
-				Code: problem.SettingRefused, Key: outcome.Key, Value: outcome.Offending, Unenforced: outcome.Unenforced,
-				Message: outcome.Err.Error(), Instead: "requests are served without that, and the rest of the snippet applies",
-				Fix: "use another key or a supported idiom in its place"})
+				Code: problem.SettingRefused, Key: outcome.Key, Value: outcome.Offending,
+				Message: outcome.Err.Error(), Unenforced: outcome.Unenforced,
+				Instead: "requests are served without that, and the rest of the snippet applies",
+				Fix:     "use another key or a supported idiom in its place"})
 		}
 		problems = append(problems, g.applySnippetTuning(outcome)...)
 	}
@@ -49,14 +51,15 @@ func (g *Global) readSnippets(data map[string]string) (problems []problem.Proble
 // into every location, where it displaces them.
 func (g *Global) applySnippetTuning(outcome snippet.Outcome) (problems []problem.Problem) {
 	report := func(code problem.Code, value, message, fix string) {
-		problems = append(problems, problem.Problem{Code: code, Key: outcome.Key, Value: value, Message: message, Fix: fix,
-			Instead: "that is ignored, and the rest of the snippet applies"})
+		problems = append(problems, problem.Problem{Code: code, Key: outcome.Key, Value: value,
+			Message: message, Fix: fix, Instead: "that is ignored, and the rest of the snippet applies"})
 	}
 	for _, tuning := range outcome.Annotations {
 		switch row := table.Row(tuning.Name); {
 		case row.Global && !strings.HasPrefix(row.Name, "relative-"):
 			report(problem.SettingNotNeeded, tuning.Value,
-				"the key "+row.Name+" displaces a directive, as under ingress-nginx", "set that key, and remove the directive")
+				"the key "+row.Name+" displaces a directive, as under ingress-nginx",
+				"set that key, and remove the directive")
 		case everyClass(row.Value).value.Parse(g, tuning.Value) != nil:
 			report(problem.SettingInvalid, tuning.Value,
 				"the directive that stands for "+row.Name+" is malformed", "write "+row.Value.Accepts)

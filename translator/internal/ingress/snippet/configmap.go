@@ -163,7 +163,7 @@ func (r *reader) define() {
 		switch {
 		case slices.Contains(definitions, d.name):
 			r.found.Ignored = append(r.found.Ignored, d.name)
-		case d.name == "server" && !slices.ContainsFunc(d.block, func(e directive) bool { return e.name == "server_name" }):
+		case d.name == "server" && !slices.ContainsFunc(d.block, namesHosts):
 			r.found.fail(d, errors.New("no more ports are opened"))
 		case d.isBlock && d.name == "map" && len(d.args) == 2 && plainName.MatchString(d.args[1]):
 			r.add(d, parseMap(d))
@@ -181,6 +181,8 @@ func (r *reader) define() {
 		return nil
 	})
 }
+
+func namesHosts(d directive) bool { return d.name == "server_name" }
 
 func (r *reader) add(d directive, l *lookup) {
 	switch {
@@ -254,28 +256,49 @@ func without(directives []directive, failed map[position]bool) []directive {
 	if !slices.Contains(dropped, true) {
 		dropped[likeliestCause(directives)] = true
 	}
-	lost := map[string]bool{}
-	for i := range directives {
-		walk(directives[i:i+1], func(d directive) {
-			if dropped[i] && d.name == "set" && len(d.args) > 0 {
-				lost[nameOf(d.args[0])] = true
-			}
-		})
-	}
+	dropDependents(directives, dropped)
 	var kept []directive
 	for i, d := range directives {
-		if !dropped[i] && !mentions(d, func(name string) bool { return lost[name] }) {
+		if !dropped[i] {
 			kept = append(kept, d)
 		}
 	}
 	return kept
 }
 
+// dropDependents spreads from each dropped directive to those that name a variable which it sets.
+func dropDependents(directives []directive, dropped []bool) {
+	users := map[string][]int{}
+	var pending []int
+	for i, d := range directives {
+		mentions(d, func(name string) bool {
+			users[name] = append(users[name], i)
+			return false
+		})
+		if dropped[i] {
+			pending = append(pending, i)
+		}
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		walk(directives[pending[0]:][:1], func(d directive) {
+			if d.name != "set" || len(d.args) == 0 {
+				return
+			}
+			for _, i := range users[nameOf(d.args[0])] {
+				if !dropped[i] {
+					dropped[i], pending = true, append(pending, i)
+				}
+			}
+			delete(users, nameOf(d.args[0]))
+		})
+	}
+}
+
 // likeliestCause is for a failure of the whole snippet: a header that depends on a condition, or too many steps.
 func likeliestCause(directives []directive) int {
+	branches := func(d directive) bool { return d.name == "set" || d.isInnerEdit() }
 	for i, d := range slices.Backward(directives) {
-		if slices.ContainsFunc(d.block, func(inner directive) bool { return inner.name == "set" || inner.isInnerEdit() }) &&
-			d.name == "if" {
+		if d.name == "if" && slices.ContainsFunc(d.block, branches) {
 			return i
 		}
 	}

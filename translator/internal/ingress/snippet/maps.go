@@ -46,7 +46,9 @@ var errLine = errors.New("a line of it is not a key and a value, such as include
 
 func parseMap(d directive) *lookup {
 	l := &lookup{name: nameOf(d.args[1]), source: d.args[0]}
-	hostnames := slices.ContainsFunc(d.block, func(e directive) bool { return e.name == "hostnames" && len(e.args) == 0 })
+	hostnames := slices.ContainsFunc(d.block, func(e directive) bool {
+		return e.name == "hostnames" && len(e.args) == 0
+	})
 	for _, e := range d.block {
 		switch {
 		case len(e.args) == 0 && !e.isBlock && (e.name == "hostnames" || e.name == "volatile"):
@@ -203,7 +205,10 @@ func (r *runner) lookUp(d directive, rest []directive, b branch) branch {
 	source := r.expand(l.source, b)
 	failed := l.err
 	for _, e := range l.entries {
-		if failed != nil || r.exhausted() {
+		if r.exhausted() {
+			failed = errors.New("it has too many entries for this snippet")
+		}
+		if failed != nil {
 			break
 		}
 		b.assign(l.name, source)
@@ -232,5 +237,6 @@ func (r *runner) answersAll(script []directive, b branch) bool {
 	if !ended {
 		r.emit(Step{}, last)
 	}
-	return ended && !last.stopped && !slices.ContainsFunc(r.steps[before:], func(s Step) bool { return s.Answer == nil })
+	lacksAnswer := func(s Step) bool { return s.Answer == nil }
+	return ended && !last.stopped && !slices.ContainsFunc(r.steps[before:], lacksAnswer)
 }
