@@ -97,7 +97,12 @@ func TestRenderingIsDeterministic(t *testing.T) {
 	if diff := cmp.Diff(first, mustRun(t, "helm", args...)); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff(strings.Fields(first), strings.Fields(mustRun(t, "helm3", args...))); diff != "" {
+	// The two versions put webhooks and custom resources in different orders.
+	documents := func(rendered string) []string {
+		words := strings.Join(strings.Fields(rendered), " ")
+		return slices.Sorted(strings.SplitSeq(" "+words, " --- "))
+	}
+	if diff := cmp.Diff(documents(first), documents(mustRun(t, "helm3", args...))); diff != "" {
 		t.Errorf("Helm 3 renders otherwise:\n%s", diff)
 	}
 	files, _ := filepath.Glob("chart/templates/*")
