@@ -1,6 +1,8 @@
 package translator_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -95,5 +97,22 @@ func TestQueriesOfSeveralRewritesAreJoined(t *testing.T) {
 		c.ingress("site", rule("shop.test", "/", "web"), annotated("server-snippet", snippet))
 		c.ingress("api", rule("shop.test", "/api", "api"))
 		c.want("http://shop.test/a/1?z", want)
+	}
+}
+
+func TestArgumentWithHyphensCanBeTestedForAbsence(t *testing.T) {
+	c := newCluster(t)
+	c.ingress("site", rule("shop.test", "/", "web"),
+		annotated("configuration-snippet", `if ($arg_X-Key = '') { return 403; }`))
+	c.want("http://shop.test/", "403")
+	c.want("http://shop.test/?x-key=1", "web /?x-key=1")
+}
+
+func TestHeaderWithTheQueryFromBeforeARewriteIsReported(t *testing.T) {
+	c := newCluster(t)
+	c.ingress("site", rule("shop.test", "/", "web"),
+		annotated("configuration-snippet", `rewrite ^/a /b?c=1 break; proxy_set_header X-C $arg_c;`))
+	if problems := fmt.Sprint(c.ask("http://shop.test/a"), c.Problems()); !strings.Contains(problems, "$arg_NAME") {
+		t.Errorf("it is not among %s", problems)
 	}
 }

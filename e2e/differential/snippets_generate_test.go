@@ -26,7 +26,7 @@ var words = map[string][]string{
 	"flag":   {`break`, `break`, `last`},
 	"switch": {`on`, `off`},
 	"sought": {`</head>`, `</HEAD><body>`, `ab`, `aab`, `abab`, `http://inner`, `"\n<"`, `$host`, `$http_x_in`, `</html>!`},
-	"put":    {`''`, `'<b>%s [x]</b>'`, `'$scheme://$host'`, `aab`, `'$arg_j$http_x_in'`, `"1\n2"`},
+	"put":    {`''`, `'<b>%s [x]</b>'`, `'$scheme://$host'`, `aab`, `'$cookie_b$http_x_in'`, `"1\n2"`},
 	"office": {`allow 127.0.0.9; deny all;`, `deny 127.0.0.9;`, `deny all;`},
 	"status": {``, `=200`, `=410`},
 }

@@ -101,3 +101,8 @@ func (t Text) String() string {
 		return "{" + strings.TrimSpace(string(p.Variable)+" "+p.Name) + "}"
 	})
 }
+
+// OfQuery reports whether the part is the query, or one of its arguments.
+func (p Part) OfQuery() bool {
+	return p.Variable == VarQuery || p.Variable == VarQuerySuffix || p.Variable == VarArgument
+}

@@ -65,6 +65,16 @@ func reportOldPath(l *location) {
 	check(l.server.snippetOwner, "server-snippet", &l.server.snippet.Edits)
 }
 
+// reportOldQuery tells of a header or a sub_filter that nginx would fill from the rewritten query.
+func reportOldQuery(l *location) {
+	if !l.requests.Query.IsZero() && (l.edits.ReadsQuery() || l.server.snippet.ReadsQuery()) {
+		l.server.report.Add(l.ing.Ref, problem.Problem{Code: problem.AnnotationDiffers,
+			Annotation: annotation.Key(l.snippetName()),
+			Message:    "in a header or a sub_filter, $args and $arg_NAME are the client's, not those of a rewrite",
+			Fix:        "nothing, if that will do; the backend has the new query in its request"})
+	}
+}
+
 func responseRewrites(l *location) *model.ResponseRewrites {
 	o := l.options.Rewriting
 	replacement := func(r *options.Replacement, fromName, toName string) *model.Replacement {

@@ -76,6 +76,7 @@ func (b ruleBlock) Serve(r rewrite.Requests, edits *snippet.Edits) (routes []mod
 		}
 	}
 	reportOldPath(l)
+	reportOldQuery(l)
 	if r.Path != nil {
 		// The rule's own captures are of a path that the proxy never sees.
 		l.variables.Groups = r.Captures.Groups

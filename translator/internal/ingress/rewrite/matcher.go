@@ -134,8 +134,8 @@ func (m *matcher) rebase(text model.Text, captures pattern.Pattern, r Requests) 
 	if r.Path == nil {
 		return text, captures, true
 	} else if r.lacksQuery() {
-		text = slices.DeleteFunc(slices.Clone(text), readsQuery)
-	} else if !r.Query.IsZero() && slices.ContainsFunc(text, readsQuery) {
+		text = slices.DeleteFunc(slices.Clone(text), model.Part.OfQuery)
+	} else if !r.Query.IsZero() && slices.ContainsFunc(text, model.Part.OfQuery) {
 		return nil, captures, false
 	}
 	isCapture := func(p model.Part) bool { return p.Variable == model.VarCapture && p.Regex == "" }
@@ -161,10 +161,6 @@ func (m *matcher) rebase(text model.Text, captures pattern.Pattern, r Requests) 
 		}
 	}
 	return rebased, r.Captures, syntax.Fits(rebased)
-}
-
-func readsQuery(p model.Part) bool {
-	return p.Variable == model.VarQuery || p.Variable == model.VarQuerySuffix || p.Variable == model.VarArgument
 }
 
 // traversal is a result of pattern.TraversalTests.

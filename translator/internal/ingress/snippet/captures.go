@@ -116,6 +116,11 @@ func (e *Edits) texts() []model.Text {
 	return texts
 }
 
+// ReadsQuery reports whether a header or a replacement holds the query or a part of it.
+func (e *Edits) ReadsQuery() bool {
+	return slices.ContainsFunc(slices.Concat(e.texts()...), model.Part.OfQuery)
+}
+
 // Saves reports whether the step reads a capture that set took from a header or, if that is empty, from the path.
 func (s *Step) Saves(header string) bool {
 	return slices.ContainsFunc(slices.Concat(s.texts()...), func(p model.Part) bool {

@@ -81,7 +81,8 @@ func (p *parser) condition(args []string, b branch) (c condition, reach pattern.
 		matches, err := pattern.Matches(expr, subject, ignoreCase)
 		return c, pattern.Certain(matches != invert), err
 	}
-	if fixed := reference.ReplaceAllString(subject, ""); (expr == "^$" || expr == "^0?$") && fixed != "" && fixed != "0" {
+	fixed := reference.ReplaceAllString(fieldVariable.ReplaceAllString(subject, ""), "")
+	if (expr == "^$" || expr == "^0?$") && fixed != "" && fixed != "0" {
 		return c, pattern.Certain(invert), nil // Whatever its variables hold, it is neither empty nor 0.
 	}
 	if saved, ok := p.savedAs(nameOf(subject)); ok {
