@@ -173,14 +173,20 @@ func (c *Cluster) rediscover(ctx context.Context) error {
 }
 
 func (c *Cluster) reportMissingKinds(queue *source.Queue) {
-	served := *c.reader.discovery.served.Load()
 	var problems []problem.Problem
-	if missing := served.missing(); len(missing) > 0 && !c.options.gatewaysUnasked {
+	if !c.options.gatewaysUnasked {
+		problems = c.reader.discovery.served.Load().problems()
+	}
+	queue.SetProblems("discovery", problems...)
+}
+
+func (s servedVersions) problems() (problems []problem.Problem) {
+	if missing := s.missing(); len(missing) > 0 {
 		problems = append(problems, problem.Problem{
 			Code:    problem.GatewayKindMissing,
 			Message: "the cluster has no CRD, in a version that Lintel reads, for " + strings.Join(missing, ", "),
 			Fix:     "install the CRDs of Gateway API v1.6 if you need these kinds; Lintel needs no restart",
 		}.On(object.Ref{}))
 	}
-	queue.SetProblems("discovery", problems...)
+	return problems
 }

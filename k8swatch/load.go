@@ -14,6 +14,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
 )
 
@@ -23,6 +24,8 @@ type Loaded struct {
 	Changes []object.Change
 	// Unseen is what LoadVisible could not read.
 	Unseen []Unseen
+	// MissingKinds reports the CRDs that the cluster lacks, if the flags ask for Gateway API.
+	MissingKinds []problem.Problem
 
 	get func([]object.Ref) ([]object.Change, error)
 	err error
@@ -68,6 +71,9 @@ func load(ctx context.Context, config *rest.Config, flags settings.Flags, own st
 	l := &Loaded{get: func(refs []object.Ref) ([]object.Change, error) {
 		return r.getAll(ctx, slices.DeleteFunc(slices.Clone(refs), func(ref object.Ref) bool { return !onDemand[ref] }))
 	}}
+	if options.needsGatewayRights() {
+		l.MissingKinds = r.discovery.served.Load().problems()
+	}
 	for i, lw := range r.listWatches {
 		if unseen[i].Kind != "" && !slices.Contains(l.Unseen, unseen[i]) {
 			l.Unseen = append(l.Unseen, unseen[i])

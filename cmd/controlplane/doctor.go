@@ -58,8 +58,8 @@ func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Diagnose an installation",
-		Long: `Examine Lintel's pods, RBAC, load balancer, Envoys and Ingresses, and say how to fix what is wrong.
-It changes nothing, and works while the control plane is down.
+		Long: `Examine Lintel's pods, RBAC, load balancer, Envoys, Ingresses and Gateways, and say how to fix what
+is wrong. It changes nothing, and works while the control plane is down.
 
 It finds installations by the chart's labels and takes their settings from their arguments. The
 flags that it shares with serve apply only to a control plane that runs outside the cluster.
@@ -132,8 +132,12 @@ func printReport(out *terminal.Printer, report doctor.Report) {
 	if report.Namespace != "" {
 		title += " " + report.Namespace + "/" + report.Release
 	}
+	served := terminal.Count(report.Ingresses, "Ingress")
+	if report.Gateways > 0 {
+		served += ", " + terminal.Count(report.Gateways, "Gateway") + ", " + terminal.Count(report.Routes, "route")
+	}
 	out.Printf("%s: %s answering, %s up to date, %s\n\n", terminal.Bold.Of(title),
-		terminal.Count(report.Replicas, "replica"), terminal.Count(report.Envoys, "Envoy"), terminal.Count(report.Ingresses, "Ingress"))
+		terminal.Count(report.Replicas, "replica"), terminal.Count(report.Envoys, "Envoy"), served)
 	for _, p := range report.Problems {
 		// Only the fix for missing permissions has several lines, and none of them is a user's text.
 		var rules string

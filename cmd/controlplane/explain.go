@@ -11,13 +11,14 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/explain"
+	"github.com/lintel-ingress/lintel/internal/object"
 )
 
 func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain URL",
 		Short: "Say what happens to a request, and why",
-		Long: `Say which certificate, Ingress, rule and pods serve a request, which guards, redirects and
+		Long: `Say which certificate, Ingress or route, rule and pods serve a request, which guards, redirects and
 rewrites apply, and why each other candidate lost. No request is sent.
 
 Exit status: 0 explained, whatever the request would get; 1 explained, but part of the manifests
@@ -66,6 +67,7 @@ func bindQuestion(cmd *cobra.Command) *explain.Question {
 	set.StringArrayVarP(&q.Headers, "header", "H", nil, "a request header, as `'Name: value'` (repeatable)")
 	set.StringVar(&q.Client, "client", explain.DefaultClient, "the `address` that connects")
 	set.StringVar(&q.SNI, "sni", "", "the `name` in the TLS handshake, or - for none (default the URL's host)")
+	set.Var(refValue(&q.Gateway, object.Gateway), "gateway", "the Gateway that the client dials, if several have the URL's host and port")
 	set.FuncP("user", "u", "`user:password` for basic auth", func(text string) error {
 		q.Headers = append(q.Headers, "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte(text)))
 		return nil

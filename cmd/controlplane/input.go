@@ -98,7 +98,7 @@ func (in *input) translateFiles(paths []string) (*oneshot.Translation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return oneshot.FromFiles(files, flags)
+	return oneshot.FromFiles(files, oneshot.WithSharedClass(flags, slices.Concat(files.Changes, files.Refused)))
 }
 
 func (in *input) translateCluster() (*oneshot.Translation, error) {
@@ -149,7 +149,7 @@ func (in *input) requireReadable(files *k8swatch.Files) error {
 	return errors.Join(in.warn(found), fmt.Errorf("the manifests have %s, shown above", terminal.Count(len(found), "mistake")))
 }
 
-// skippedInFiles are the Ingresses in the files that are not Lintel's to serve.
+// skippedInFiles are the objects in the files that are not Lintel's to serve.
 func skippedInFiles(t *oneshot.Translation) []problem.Problem {
 	return slices.DeleteFunc(check.Skipped(t), func(p problem.Problem) bool { return p.File == "" })
 }

@@ -3,12 +3,15 @@ package main
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/inspect/describe"
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/operate/check"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/internal/settings"
@@ -55,6 +58,7 @@ Exit status: 0 fine, 1 printed, but the objects have errors, 2 could not run.`,
 		if err != nil {
 			return err
 		}
+		unbound := unboundListeners(translation.Whole)
 		report, err := check.Run(translation)
 		if err != nil {
 			return err
@@ -66,10 +70,24 @@ Exit status: 0 fine, 1 printed, but the objects have errors, 2 could not run.`,
 		if translation.Flags.Layout == settings.Large {
 			err = errors.Join(err, in.note(largeLayoutNote))
 		}
+		if unbound != "" {
+			err = errors.Join(err, in.note("Left out, as another listener has the port: %s.", unbound))
+		}
 		if err := errors.Join(err, in.warn(shown)); err != nil || !report.Fails(problem.Error) {
 			return err
 		}
 		return errFound
 	}
 	return cmd
+}
+
+// unboundListeners names those of dedicated Gateways that only a cluster would give a port on Envoy.
+func unboundListeners(whole model.Delta) string {
+	var names []string
+	for _, l := range model.SortedListeners(whole.Listeners) {
+		if l.Port == 0 {
+			names = append(names, describe.Listener(l))
+		}
+	}
+	return strings.Join(names, ", ")
 }

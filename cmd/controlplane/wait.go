@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/lib/terminal"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/operate/await"
@@ -19,17 +21,21 @@ import (
 
 func newWaitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wait [NAMESPACE/]INGRESS",
-		Short: "Block until an Ingress is live on every Envoy",
-		Long: `Return once every Envoy has accepted the Ingress's current version, or say what holds it up.
+		Use:   "wait [KIND/][NAMESPACE/]NAME",
+		Short: "Block until an Ingress, a Gateway or a route is live on every Envoy",
+		Long: `Return once every Envoy has accepted the object's current version, or say what holds it up.
 It asks every replica, by port-forward, and compares their answers with the list of Envoy pods.
 
-An Ingress that is quarantined or fails closed is not live. Its other problems are printed, and
-hold it up only with --strict.
+The object is an Ingress, unless it has a kind: gateway, listenerset, httproute, grpcroute, tlsroute,
+tcproute or udproute. One that is quarantined, fails closed or is not accepted is not live. Its other
+problems are printed, and hold it up only with --strict.
 
 Exit status: 0 live, 1 not live when the time ran out, 2 could not run.`,
 		Example: `  # In a pipeline
   kubectl apply -f shop.yaml && controlplane wait shop/web --timeout 2m
+
+  # A route
+  controlplane wait httproute/web -n shop
 
   # Also wait for its pods and its certificate
   controlplane wait web -n shop --strict
@@ -38,18 +44,18 @@ Exit status: 0 live, 1 not live when the time ran out, 2 could not run.`,
   controlplane wait default/web --debug-address 127.0.0.1:18001`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("name one Ingress, as in: controlplane wait shop/web")
+				return errors.New("name one Ingress or route, as in: controlplane wait shop/web, or httproute/shop/web")
 			}
 			return nil
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	where, format := bindInstallationFlags(cmd, "release-namespace", ""), bindOutput(cmd)
-	namespace := cmd.Flags().StringP("namespace", "n", "", "the `name` of the Ingress's namespace (default the kubeconfig's)")
+	namespace := cmd.Flags().StringP("namespace", "n", "", "the `name` of the object's namespace (default the kubeconfig's)")
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "how long to wait; 0 looks once")
-	strict := cmd.Flags().Bool("strict", false, "also wait until the Ingress has no error or warning")
+	strict := cmd.Flags().Bool("strict", false, "also wait until the object has no error or warning")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ref, err := namedIngress(args[0], *namespace, where.cluster)
+		ref, err := namedObject(args[0], *namespace, where.cluster)
 		if err != nil {
 			return err
 		}
@@ -76,22 +82,38 @@ Exit status: 0 live, 1 not live when the time ran out, 2 could not run.`,
 	return cmd
 }
 
-// namedIngress also takes kubectl's ingress/NAME, when a namespace is given beside it.
-func namedIngress(text, namespace string, cluster *clusterFlags) (object.Ref, error) {
+// cutKind takes a kind off the front, as kubectl spells it. "gateway" and "ingress" are also common names of
+// namespaces, so in lower case they are kinds only if a namespace is given besides.
+func cutKind(text, namespace string) (kind object.Kind, rest string) {
+	prefix, rest, qualified := strings.Cut(text, "/")
+	likelyNamespace := prefix == namespace || namespace == "" && (prefix == "gateway" || prefix == "ingress")
+	if !qualified || likelyNamespace && !strings.Contains(rest, "/") {
+		return object.Ingress, text
+	}
+	for _, kind := range append([]object.Kind{object.Ingress}, gatewayapi.Served...) {
+		if strings.EqualFold(strings.TrimSuffix(prefix, "."+kinds.Of(kind).API.Group), string(kind)) {
+			return kind, rest
+		}
+	}
+	return object.Ingress, text
+}
+
+func namedObject(text, namespace string, cluster *clusterFlags) (object.Ref, error) {
+	kind, text := cutKind(text, namespace)
 	prefix, name, qualified := strings.Cut(text, "/")
 	switch {
 	case !qualified:
 		name = text
 	case namespace == "" || namespace == prefix:
 		namespace = prefix
-	case prefix != "ingress" && prefix != "ingress.networking.k8s.io":
+	default:
 		return object.Ref{}, fmt.Errorf("%s is not in --namespace %s: give the namespace once", text, namespace)
 	}
 	if namespace == "" {
 		_, own, _ := cluster.load() // Without a cluster, manifests have the same default.
 		namespace = cmp.Or(own, "default")
 	}
-	return parseRef(object.Ingress, namespace+"/"+name)
+	return parseRef(kind, namespace+"/"+name)
 }
 
 func printLiveness(w io.Writer, format outputFormat, result await.Result) error {
@@ -100,7 +122,7 @@ func printLiveness(w io.Writer, format outputFormat, result await.Result) error 
 	}
 	out := terminal.New(w)
 	if !result.Live {
-		out.Printf("Ingress %s is %s:\n", result.Ingress, terminal.Red.Of("not live"))
+		out.Printf("%s %s is %s:\n", result.Kind, result.Ingress, terminal.Red.Of("not live"))
 		for _, blocker := range result.Blockers {
 			out.Printf("  %s\n", blocker)
 		}
@@ -109,6 +131,7 @@ func printLiveness(w io.Writer, format outputFormat, result await.Result) error 
 	for _, p := range result.Problems {
 		out.Problem(p)
 	}
-	out.Printf("Ingress %s is %s on %s.\n", result.Ingress, terminal.Green.Of("live"), terminal.Count(len(result.Accepted), "Envoy"))
+	out.Printf("%s %s is %s on %s.\n",
+		result.Kind, result.Ingress, terminal.Green.Of("live"), terminal.Count(len(result.Accepted), "Envoy"))
 	return out.Flush()
 }

@@ -16,6 +16,8 @@ var (
 		"No ReferenceGrant allows the reference to another namespace. A backend's share gets 500, and a listener is not served.")
 	PolicyInvalid = define("PolicyInvalid", Error,
 		"A BackendTLSPolicy has no usable CA, so its backends get no traffic, or an older policy has its target.")
+	ParentNotFound = define("ParentNotFound", Warning,
+		"A route or a ListenerSet names a parent that does not exist. Only the command-line tools report this.")
 	GuardBypassed = define("GuardBypassed", Warning,
 		"A route takes requests from a guarded path of an Ingress, and lacks that guard.")
 	RouteShadowed = define("RouteShadowed", Warning,

@@ -10,7 +10,7 @@ var (
 	RoleMissing          = define("RoleMissing", Error, "A binding names a Role or ClusterRole that does not exist, so it grants nothing.")
 	ServiceAccountWrong  = define("ServiceAccountWrong", Error, "The control plane runs as another service account than the one that has its permissions, or as one that does not exist.")
 	PermissionsMissing   = define("PermissionsMissing", Error, "The control plane's account lacks permissions, so it cannot start.")
-	ClassUnknown         = define("ClassUnknown", Warning, "The Ingress names a class that no IngressClass has and no installation serves. Probably nothing serves it.")
+	ClassUnknown         = define("ClassUnknown", Warning, "An Ingress, a Gateway or --gateway-class names a class that does not exist, or that no installation serves. Probably nothing serves it.")
 	ClaimedTwice         = define("ClaimedTwice", Warning, "A second controller also claims an Ingress or a class, so DNS may send clients to either.")
 	StatusLeftToNginx    = define("StatusLeftToNginx", Info, "Ingresses of an nginx class are served, but their status has another address.")
 	LoadBalancerPending  = define("LoadBalancerPending", Error, "The Envoy Service has no external address.")

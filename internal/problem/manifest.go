@@ -11,5 +11,5 @@ var (
 	APIVersionRemoved = define("APIVersionRemoved", Error, "The object is written for an API that Kubernetes has removed. It is not served.")
 	ObjectDuplicate   = define("ObjectDuplicate", Warning, "The files hold two different objects of one kind and name. The last is served.")
 	OnlyInFiles       = define("OnlyInFiles", Warning, "An auth server, mirror or ExternalName is on the proxy's own machine. It works when files are served. In a cluster the paths answer 503, or nothing is mirrored. Only the command-line tools report this.")
-	ClassOther        = define("ClassOther", Info, "The Ingress belongs to another class, or to a namespace that is not watched, so it was not checked. It is a warning when that leaves nothing to check. Only the command-line tools report this.")
+	ClassOther        = define("ClassOther", Info, "The Ingress, Gateway or route belongs to another class, or to a namespace that is not watched, so it was not checked. It is a warning when that leaves nothing to check. Only the command-line tools report this.")
 )

@@ -95,6 +95,9 @@ func (s *served) Edge() *model.Edge { return s.whole.Edge }
 // Host implements simulate.Model.
 func (s *served) Host(id model.HostID) *model.Host { return s.whole.Hosts[id] }
 
+// Listeners are sorted by name.
+func (s *served) Listeners() []*model.Listener { return slices.Clone(s.listeners) }
+
 func (s *served) totals() (t totals) {
 	for _, host := range s.hosts {
 		if host.Name != model.CatchAll {

@@ -2,6 +2,7 @@
 package debug
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -10,9 +11,11 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/envoy"
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/lib/terminal"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/xds"
@@ -87,7 +90,12 @@ func (s server) snapshot(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s server) ingress(w http.ResponseWriter, r *http.Request) {
-	ref, err := object.ParseRef(object.Ingress, r.URL.Query().Get("name"))
+	kind := cmp.Or(object.Kind(r.URL.Query().Get("kind")), object.Ingress)
+	if kind != object.Ingress && !slices.Contains(gatewayapi.Served, kind) {
+		http.Error(w, fmt.Sprintf("?kind=: write Ingress or one of %v", gatewayapi.Served), http.StatusBadRequest)
+		return
+	}
+	ref, err := object.ParseRef(kind, r.URL.Query().Get("name"))
 	if err != nil {
 		http.Error(w, fmt.Sprintf("?name=: %v", err), http.StatusBadRequest)
 		return

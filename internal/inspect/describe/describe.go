@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -78,14 +79,7 @@ func Action(r *model.Route) string {
 	case r.Respond != nil:
 		return Status(r.Respond.Status)
 	}
-	targets := make([]string, len(r.Forward.Targets))
-	for i, t := range r.Forward.Targets {
-		targets[i] = Backend(t.Backend)
-		if len(targets) > 1 {
-			targets[i] += fmt.Sprintf(" (%.4g%%)", Percent(t, r.Forward.Targets))
-		}
-	}
-	return strings.Join(targets, " and ")
+	return Targets(r.Forward.Targets)
 }
 
 // Conditions are what a route asks of a request besides its path.
@@ -94,17 +88,32 @@ func Conditions(m model.Match) []string {
 	if scheme := cmp.Or(m.Scheme, m.Port); scheme != "" {
 		parts = append(parts, "the request is "+strings.ToUpper(string(scheme)))
 	}
-	for _, h := range m.Headers {
-		parts = append(parts, HeaderCondition(h))
-	}
-	if m.Cookie != nil {
-		parts = append(parts, fmt.Sprintf("the cookie %s is %q", m.Cookie.Name, m.Cookie.Value))
+	parts = append(parts, RequestConditions(m)...)
+	if m.OtherHandshake != "" {
+		parts = append(parts, "the SNI picked another listener than that of "+m.OtherHandshake)
 	}
 	if m.ClientCert != "" {
 		parts = append(parts, "the client certificate is "+string(m.ClientCert))
 	}
 	return parts
 }
+
+// RequestConditions are those on the method, headers, query and cookies, and not on the connection.
+func RequestConditions(m model.Match) (parts []string) {
+	for _, h := range m.Headers {
+		parts = append(parts, HeaderCondition(h))
+	}
+	for _, q := range m.Query {
+		parts = append(parts, "the query parameter "+q.Name+" matches "+eitherSpelling.ReplaceAllString(q.Regex, "$1"))
+	}
+	if m.Cookie != nil {
+		parts = append(parts, fmt.Sprintf("the cookie %s is %q", m.Cookie.Name, m.Cookie.Value))
+	}
+	return parts
+}
+
+// eitherSpelling is a regex's choice between a character and its escape, which only clutters.
+var eitherSpelling = regexp.MustCompile(`\(\?:(\\?.)\|\(\?i:%[0-9a-f]{2}\)\)`)
 
 // HeaderCondition is one test of a header.
 func HeaderCondition(h model.HeaderMatch) string {
@@ -115,6 +124,8 @@ func HeaderCondition(h model.HeaderMatch) string {
 		return subject + " does not match " + h.Regex
 	case h.Regex != "":
 		return subject + " matches " + h.Regex
+	case h.Invert && h.Exact == "":
+		return subject + " is present"
 	case h.Invert:
 		return fmt.Sprintf("%s is not %q", subject, h.Exact)
 	default:

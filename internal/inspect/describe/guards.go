@@ -55,6 +55,7 @@ func Guards(r *model.Route) []Fact {
 			f.add(true, ExternalAuth, "%s%s", external(a.External), suffix)
 		}
 	}
+	f.authFilter(g.Check)
 	return f
 }
 

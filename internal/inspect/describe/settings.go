@@ -39,10 +39,15 @@ func (f *facts) forward(to *model.Forward) {
 	f.add(len(to.Rewrite) > 0, "rewrite", "%s", to.Rewrite)
 	f.content(to)
 	f.add(len(to.Host) > 0, "backend host", "%s", to.Host)
-	variant := to.Targets[0].Backend.Variant
+	usable := slices.IndexFunc(to.Targets, func(t model.Target) bool { return !t.Invalid })
+	variant := to.Targets[max(usable, 0)].Backend.Variant
 	f.add(Protocol(variant) != "", "protocol", "%s", Protocol(variant))
-	f.add(true, "timeouts", "connect %gs, read %gs, idle %gs",
-		cmp.Or(variant.ConnectTimeout, model.DefaultConnectTimeout).Seconds(), to.ReadTimeout.Seconds(), to.IdleTimeout.Seconds())
+	var read string
+	if to.ReadTimeout > 0 {
+		read = fmt.Sprintf("read %gs, ", to.ReadTimeout.Seconds())
+	}
+	f.add(true, "timeouts", "connect %gs, %sidle %gs",
+		cmp.Or(variant.ConnectTimeout, model.DefaultConnectTimeout).Seconds(), read, to.IdleTimeout.Seconds())
 	f.add(variant.MaxAge > 0, "backend connections", "reused for %s", variant.MaxAge)
 	if retry := to.Retry; retry.Retries > 0 {
 		causes := "a failure to connect"
@@ -59,12 +64,15 @@ func (f *facts) forward(to *model.Forward) {
 	}
 	f.add(variant.Balancer == model.LeastRequest, "balancing", "fewest active requests")
 	f.add(len(to.HashBy) > 0, "balancing", "by a hash of %s", to.HashBy)
-	if to.Affinity != nil {
+	if to.Affinity != nil && to.Affinity.Header {
+		f.add(true, "affinity", "header %s", to.Affinity.Name)
+	} else if to.Affinity != nil {
 		f.add(true, "affinity", "cookie %s, path %s", to.Affinity.Name, to.Affinity.Path)
 	}
 	if to.Mirror != nil {
 		f.add(true, "mirror", "%s", Backend(to.Mirror.Backend))
 	}
+	f.routeSettings(to)
 	f.add(to.AddLength && !to.Buffer, "buffering", "a body without a length is read first, and given one")
 	f.add(to.Buffer, "buffering", "the whole body is read first")
 	f.add(to.KiBPerSecond > 0, "bandwidth", "%d KiB/s", to.KiBPerSecond)

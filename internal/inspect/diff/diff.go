@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
+	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -23,12 +24,19 @@ type Model interface {
 
 // State is a model at one moment. It stays as it is when the model moves on.
 type State struct {
-	whole    model.Delta
-	problems []problem.Problem
+	whole     model.Delta
+	problems  []problem.Problem
+	listeners []*model.Listener
 }
 
 // Capture takes a model's state.
-func Capture(m Model) *State { return &State{whole: m.Model(), problems: m.Problems()} }
+func Capture(m Model) *State {
+	whole := m.Model()
+	return &State{whole: whole, problems: m.Problems(), listeners: model.SortedListeners(whole.Listeners)}
+}
+
+// Listeners are sorted by name.
+func (s *State) Listeners() []*model.Listener { return slices.Clone(s.listeners) }
 
 // Edge is what holds for every host.
 func (s *State) Edge() *model.Edge { return s.whole.Edge }
@@ -55,13 +63,15 @@ const (
 
 // Change is one difference. Host is empty for one that is not about a host.
 type Change struct {
-	Kind    Kind   `json:"kind"`
-	Host    string `json:"host,omitempty"`
-	Rule    string `json:"rule,omitempty"`
-	Subject string `json:"subject,omitempty"`
-	Before  string `json:"before,omitempty"`
-	After   string `json:"after,omitempty"`
-	// From had the requests, and Ingress has them afterwards.
+	Kind Kind   `json:"kind"`
+	Host string `json:"host,omitempty"`
+	// Listener is empty for the hosts of the two that serve Ingresses.
+	Listener string `json:"listener,omitempty"`
+	Rule     string `json:"rule,omitempty"`
+	Subject  string `json:"subject,omitempty"`
+	Before   string `json:"before,omitempty"`
+	After    string `json:"after,omitempty"`
+	// From had the requests, and Ingress has them afterwards. Either may be a route.
 	From    object.Ref `json:"from,omitzero"`
 	Ingress object.Ref `json:"ingress,omitzero"`
 }
@@ -82,7 +92,13 @@ func Compare(before, after *State) *Report {
 	ids := slices.AppendSeq(slices.Collect(maps.Keys(before.whole.Hosts)), maps.Keys(after.whole.Hosts))
 	slices.SortFunc(ids, model.HostID.Compare)
 	for _, id := range slices.Compact(ids) {
+		count := len(r.Changes)
 		r.host(id, before, after)
+		for i := count; i < len(r.Changes) && id.Set != ""; i++ {
+			if l := cmp.Or(simulate.ListenerOf(after, id.Set), simulate.ListenerOf(before, id.Set)); l != nil {
+				r.Changes[i].Listener = describe.Listener(l)
+			}
+		}
 	}
 	r.newProblems(before, after)
 	return r

@@ -60,16 +60,27 @@ func (r *Report) listeners(before, after map[string]*model.Listener) {
 	for _, name := range union(before, after) {
 		l := cmp.Or(after[name], before[name])
 		subject := fmt.Sprintf("%s port %d", l.Protocol, l.PublicPort)
+		if l.Dedicated {
+			subject = string(l.Protocol) + " " + describe.Listener(l)
+		}
 		r.changed(Change{Subject: subject}, listener(before[name]), listener(after[name]))
+		if was, is := before[name], after[name]; was != nil && is != nil {
+			r.clientValidation(subject, was.ClientValidation, is.ClientValidation)
+		}
 	}
 }
 
 // listener says what a listener does with its connections.
 func listener(l *model.Listener) string {
-	if l == nil {
+	switch {
+	case l == nil:
 		return ""
-	} else if l.Scheme() != "" {
+	case l.Scheme() != "" && l.Dedicated:
+		return "listening for " + strings.ToUpper(string(l.Scheme()))
+	case l.Scheme() != "":
 		return "the listener " + l.Name
+	case len(l.Targets) > 0:
+		return describe.Targets(l.Targets)
 	}
 	text := describe.Backend(l.Backend)
 	if l.AcceptProxyProtocol {

@@ -12,7 +12,7 @@ import (
 
 // host compares one name. Where a side lacks it, its requests go to a wildcard or the catch-all there.
 func (r *Report) host(id model.HostID, before, after *State) {
-	name, hostname := id.String(), strings.Replace(id.Name, "*", simulate.ProbeName, 1)
+	name, hostname := id.Name, strings.Replace(id.Name, "*", simulate.ProbeName, 1)
 	was, is := simulate.Hosts(before, id.Set, hostname)[0], simulate.Hosts(after, id.Set, hostname)[0]
 	count := len(r.Changes)
 	switch {
@@ -56,6 +56,7 @@ func (r *Report) handshake(name string, was, is *model.Host) {
 	r.changed(Change{Host: name, Subject: "certificate"}, certificate(was.Certificate), certificate(is.Certificate))
 	r.changed(Change{Host: name, Subject: "TLS options"}, string(encode(was.TLS)), string(encode(is.TLS)))
 	r.changed(Change{Host: name, Subject: "TLS passthrough"}, passthrough(was), passthrough(is))
+	r.changed(Change{Host: name, Subject: "TLS connections"}, describe.Targets(was.TCP), describe.Targets(is.TCP))
 	if a, b := was.ClientAuth, is.ClientAuth; a != nil && b != nil && len(differingFields(a.Trust, b.Trust)) > 0 {
 		r.changed(Change{Kind: GuardChanged, Host: name, Subject: "trusted client certificates"}, "one set", "another")
 	}

@@ -11,14 +11,16 @@ import (
 
 // Print writes the report for people, host by host.
 func (r *Report) Print(p *terminal.Printer) {
-	counts := map[Kind]int{}
+	counts, taken := map[Kind]int{}, "taken from another Ingress"
 	for i, c := range r.Changes {
-		counts[c.Kind]++
-		if i == 0 || r.Changes[i-1].Host != c.Host {
+		if counts[c.Kind]++; c.Kind == PathTaken && (c.From.Kind.IsRoute() || c.Ingress.Kind.IsRoute()) {
+			taken = "taken from another object"
+		}
+		if i == 0 || r.Changes[i-1].heading() != c.heading() {
 			if i > 0 {
 				p.Printf("\n")
 			}
-			p.Printf("%s\n", terminal.Bold.Of(cmp.Or(map[string]string{"": "Every host", model.CatchAll: "Unclaimed hosts"}[c.Host], c.Host)))
+			p.Printf("%s\n", terminal.Bold.Of(c.heading()))
 		}
 		mark, text := c.line()
 		p.Printf("  %s %s\n", mark, text)
@@ -41,12 +43,20 @@ func (r *Report) Print(p *terminal.Printer) {
 	for _, notable := range []struct {
 		kind       Kind
 		noun, verb string
-	}{{HostAdded, "host", "gained"}, {HostRemoved, "host", "lost"}, {PathTaken, "path", "taken from another Ingress"}, {GuardRemoved, "guard", "removed"}} {
+	}{{HostAdded, "host", "gained"}, {HostRemoved, "host", "lost"}, {PathTaken, "path", taken}, {GuardRemoved, "guard", "removed"}} {
 		if n := counts[notable.kind]; n > 0 {
 			summary = append(summary, terminal.Count(n, notable.noun)+" "+notable.verb)
 		}
 	}
 	p.Printf("%s\n", strings.Replace(strings.Join(summary, ", "), ",", ":", 1))
+}
+
+func (c Change) heading() string {
+	host := cmp.Or(map[string]string{"": "Every host", model.CatchAll: "Unclaimed hosts"}[c.Host], c.Host)
+	if c.Listener != "" {
+		return host + " on " + c.Listener
+	}
+	return host
 }
 
 func (c Change) line() (mark terminal.Span, text string) {

@@ -13,8 +13,10 @@ import (
 
 // probe is what one state does with the requests for one URI.
 type probe struct {
-	// main takes a plain GET over HTTPS. It is a 404 if no route does.
+	// main takes the request as it was made. It is a 404 if no route does.
 	main *model.Route
+	// rule is the name of main's rule.
+	rule string
 	// routes are all that some request for the URI can reach, with another scheme, method, header or cookie.
 	routes        []*model.Route
 	guards, facts []describe.Fact
@@ -63,9 +65,11 @@ func outcome(r *model.Route) string {
 	return describe.Action(r)
 }
 
-func send(s *State, set model.HostSet, hostname, uri string) *probe {
-	request := simulate.Request{Port: model.HTTPS, Hosts: set, SNI: hostname, Trusted: true,
-		Method: http.MethodGet, Authority: hostname, URI: uri}
+func send(s *State, set model.HostSet, hostname string, request simulate.Request) *probe {
+	request.Hosts, request.SNI, request.Authority, request.Trusted = set, hostname, hostname, true
+	if l := simulate.ListenerOf(s, set); l != nil {
+		request.Port = l.Scheme()
+	}
 	secure := simulate.Route(s, &request)
 	if secure.PassedThrough() {
 		// The host's routes still serve a client that sends no SNI.
@@ -87,10 +91,14 @@ func send(s *State, set model.HostSet, hostname, uri string) *probe {
 		detail := need + ", trusting " + host.ClientAuth.Trust.Source.Object.String()
 		p.guards = append(p.guards, describe.Fact{Name: "client certificate", Detail: detail})
 	}
+	if set != "" || request.Port == model.HTTP {
+		return p
+	}
 	request.Port = model.HTTP
 	plain := p.follow(simulate.Route(s, &request))
 	switch action := describe.Action(plain); {
 	case action == describe.Action(p.main):
+	case ofRoute(plain) && !p.served(): // Its own probe is over HTTP.
 	case plain.Redirect != nil && strings.HasPrefix(plain.Redirect.Location.String(), "https://"):
 		detail := describe.Status(plain.Redirect.Status)
 		p.guards = append(p.guards, describe.Fact{Name: "HTTPS redirect", Detail: detail})
@@ -109,7 +117,7 @@ func (p *probe) follow(result *simulate.Result) *model.Route {
 			return r
 		}
 		ofURL, ofClient := splitMatch(r.Match)
-		if !result.Matches(ofURL) {
+		if ofRoute(r) || !result.Matches(ofURL) {
 			continue
 		}
 		p.routes = append(p.routes, r)

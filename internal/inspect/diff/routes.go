@@ -26,6 +26,9 @@ type routeComparison struct {
 	before, after  *State
 	// reported holds the routes that some change in the report accounts for.
 	reported map[*model.Route]bool
+	// lost holds the removed guards that are in the report.
+	lost  map[lostGuard]bool
+	names ruleNames
 }
 
 // group is the routes of one declared rule, or those with the same match that no rule declares.
@@ -54,17 +57,20 @@ func originOf(r *model.Route) origin {
 	}
 }
 
-// groups sorts a host's routes of one origin by the requests that they are for.
-func groups(h *model.Host, wanted origin) map[string][]*model.Route {
-	tables := [][]model.Route{h.Routes}
+func tables(h *model.Host) [][]model.Route {
 	if h.ClientAuth != nil {
-		tables = [][]model.Route{h.ClientAuth.Routes, h.Routes}
+		return [][]model.Route{h.ClientAuth.Routes, h.Routes}
 	}
+	return [][]model.Route{h.Routes}
+}
+
+// groups sorts a host's routes of one origin by the requests that they are for.
+func (c *routeComparison) groups(h *model.Host, wanted origin) map[string][]*model.Route {
 	grouped := map[string][]*model.Route{}
-	for _, table := range tables {
+	for _, table := range tables(h) {
 		for i := range table {
 			if r := &table[i]; originOf(r) == wanted && !borrowed(*r) {
-				key := cmp.Or(describe.Rule(r), r.Match.Regex+" "+when(r.Match))
+				key := cmp.Or(c.names.of(r), r.Match.Regex+" "+when(r.Match))
 				grouped[key] = append(grouped[key], r)
 			}
 		}
@@ -74,9 +80,12 @@ func groups(h *model.Host, wanted origin) map[string][]*model.Route {
 
 // compare takes whether the host has a change already.
 func (c *routeComparison) compare(was, is *model.Host, changed bool) {
-	c.reported = map[*model.Route]bool{}
+	c.reported, c.lost, c.names = map[*model.Route]bool{}, map[lostGuard]bool{}, ruleNames{}
+	for _, table := range slices.Concat(tables(was), tables(is)) {
+		c.names.add(table)
+	}
 	each := func(o origin, visit func(group)) {
-		before, after := groups(was, o), groups(is, o)
+		before, after := c.groups(was, o), c.groups(is, o)
 		keys := union(before, after)
 		for _, key := range keys {
 			if g := (group{before[key], after[key]}); len(keys) <= maxProbes || len(differingFields(g.was, g.is)) > 0 {
@@ -86,7 +95,10 @@ func (c *routeComparison) compare(was, is *model.Host, changed bool) {
 	}
 	found := c.reports(func() {
 		each(fromRule, c.declared)
-		c.probe("/"+simulate.ProbeName, nil, func(was, is *probe) {
+		if takers := takers(is); len(takers) > 0 {
+			each(fromRule, func(g group) { c.handedOver(g, takers) })
+		}
+		c.probe(plainRequest("/"+simulate.ProbeName), nil, func(was, is *probe) {
 			if was.main.Path == "" && is.main.Path == "" {
 				c.rule(Change{Host: c.name, Rule: otherPaths}, was, is)
 			}
@@ -103,13 +115,20 @@ func (c *routeComparison) compare(was, is *model.Host, changed bool) {
 	}
 }
 
-// probe sends a URI through both states. If compare finds a change, that accounts for the routes that
+// probe sends a request through both states. If compare finds a change, that accounts for the routes that
 // the URI reaches, and for those that it was made for.
-func (c *routeComparison) probe(uri string, madeFor []*model.Route, compare func(was, is *probe)) {
-	was, is := send(c.before, c.set, c.hostname, uri), send(c.after, c.set, c.hostname, uri)
+func (c *routeComparison) probe(request simulate.Request, madeFor []*model.Route, compare func(was, is *probe)) {
+	was, is := send(c.before, c.set, c.hostname, request), send(c.after, c.set, c.hostname, request)
+	was.rule, is.rule = c.names.of(was.main), c.names.of(is.main)
+	count := len(c.Changes)
 	if c.reports(func() { compare(was, is) }) {
 		for _, r := range slices.Concat(was.routes, is.routes, madeFor) {
 			c.reported[r] = true
+		}
+	}
+	for _, change := range c.Changes[count:] {
+		if change.Kind == GuardRemoved {
+			c.lost[lostGuard{was.main.Source, is.main.Source.Object, change.Subject}] = true
 		}
 	}
 }
@@ -124,9 +143,14 @@ func (c *routeComparison) declared(g group) {
 	if len(routes) == 0 {
 		routes = g.was
 	}
-	uri, _ := simulate.SampleURI(routes[len(routes)-1])
-	change := Change{Host: c.name, Rule: describe.Rule(routes[0])}
-	c.probe(uri, g.all(), func(was, is *probe) {
+	last := routes[len(routes)-1]
+	uri, _ := simulate.SampleURI(last)
+	request := requestFor(last, uri)
+	if slices.ContainsFunc(g.all(), func(r *model.Route) bool { return r.Match.Port != model.HTTP }) {
+		request.Port = model.HTTPS // That probe tries HTTP too.
+	}
+	change := Change{Host: c.name, Rule: c.names.of(last)}
+	c.probe(request, g.all(), func(was, is *probe) {
 		// The rule has neither come nor gone if something only starts or stops answering in its place.
 		kept, sameOwner := len(g.was) > 0 && len(g.is) > 0, was.main.Source.Object == is.main.Source.Object
 		replaced := was.intercepted() || is.intercepted() || sameOwner && refuses(was.main) != refuses(is.main)
@@ -146,7 +170,7 @@ func hostClosed(p *probe) bool {
 func (c *routeComparison) undeclared(g group) {
 	first := g.all()[0]
 	if uri, ok := simulate.SampleURI(first); ok && !c.accountedFor(g) {
-		c.probe(uri, nil, func(was, is *probe) {
+		c.probe(plainRequest(uri), nil, func(was, is *probe) {
 			if slices.Contains(g.was, was.main) || slices.Contains(g.is, is.main) {
 				c.answer(Change{Host: c.name, Rule: label(first)}, was, is)
 			}
@@ -161,7 +185,10 @@ func (c *routeComparison) unprobed(g group) {
 		return
 	}
 	first := g.all()[0]
-	change := Change{Host: c.name, Rule: label(first), Subject: "answer", Ingress: first.Source.Object}
+	if first.Unmatched && (len(g.was) == 0 || len(g.is) == 0) {
+		return // A host's first Ingress has come or its last has gone. The probe of other paths shows what that does.
+	}
+	change := Change{Host: c.name, Rule: cmp.Or(c.names.of(first), label(first)), Subject: "answer", Ingress: first.Source.Object}
 	if len(describe.Conditions(first.Match)) > 0 && first.Path == "" {
 		change.Subject = when(first.Match)
 	}

@@ -11,14 +11,15 @@ func (r *Report) rule(c Change, was, is *probe) {
 	count := len(r.Changes)
 	before, after := outcome(was.main), outcome(is.main)
 	from, to := was.main.Source.Object, is.main.Source.Object
-	own := func(p *probe) bool { return p.served() && (describe.Rule(p.main) == c.Rule || c.Rule == otherPaths) }
+	own := func(p *probe) bool { return p.served() && (p.rule == c.Rule || c.Rule == otherPaths) }
 	if is.served() {
 		c.Ingress = to
 	}
+	narrower := strings.HasPrefix(was.rule, is.rule+" when ")
 	moved := c
 	moved.Before, moved.After = before, after
 	switch {
-	case own(was) && !own(is) && (from == to || !is.served() || len(is.main.Path) < len(was.main.Path)):
+	case own(was) && !own(is) && (from == to || !is.served() || len(is.main.Path) < len(was.main.Path) || narrower):
 		moved.Kind, moved.From = PathRemoved, from
 	case was.served() && is.served() && from != to && (own(was) || own(is)):
 		moved.Kind, moved.From = PathTaken, from

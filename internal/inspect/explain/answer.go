@@ -19,6 +19,10 @@ type Answer struct {
 	// UnlikeNginx says how nginx would treat the URL, if that differs on any host.
 	UnlikeNginx string `json:"unlikeNginx,omitempty"`
 
+	// Listener is empty for the two that serve Ingresses. OtherListeners also have a host for the URL.
+	Listener       string   `json:"listener,omitempty"`
+	OtherListeners []string `json:"otherListeners,omitempty"`
+
 	TLS *TLS `json:"tls,omitempty"`
 	// Host is the name that takes the request: exact, a wildcard, or "*" for unclaimed hosts.
 	Host string `json:"host,omitempty"`
@@ -130,6 +134,8 @@ type Backend struct {
 	Canary  bool             `json:"canary,omitempty"`
 	Pods    []model.Endpoint `json:"pods"`
 	DNS     *model.DNSTarget `json:"dns,omitempty"`
+	// Invalid marks the share of a reference that leads nowhere, and says what becomes of it.
+	Invalid string `json:"invalid,omitempty"`
 }
 
 // Candidate is a rule that does not get the request.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
 	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
@@ -23,9 +24,17 @@ const maxMismatches = 20
 type ruleID struct {
 	ingress object.Ref
 	rule    string
+	// field tells a route's rules apart, as several may have one path.
+	field string
 }
 
-func ruleOf(r *model.Route) ruleID { return ruleID{r.Source.Object, describe.Rule(r)} }
+func ruleOf(r *model.Route) ruleID {
+	id := ruleID{ingress: r.Source.Object, rule: describe.Rule(r)}
+	if id.ingress.Kind.IsRoute() {
+		id.field = r.Source.Field
+	}
+	return id
+}
 
 // candidates says why the host's other rules lost, and why a wildcard host's rule for the path did.
 func (w *explainer) candidates() {
@@ -50,13 +59,19 @@ func (w *explainer) candidates() {
 			tell(host, r, "it matches too, but "+precedence(winner, r))
 		}
 	})
-	each(routes, func(r *model.Route) {
-		if unmet := w.x.Unmet(r.Match); unmet != nil && simulate.Whole(r.Match.Regex, w.x.Path) {
-			tell(host, r, "it applies only when "+describe.Conditions(*unmet)[0])
-		}
-	})
+	// A rule on both ports has a route for each, and the one for this port has the reason.
+	for _, otherPort := range []bool{false, true} {
+		each(routes, func(r *model.Route) {
+			unmet := w.x.Unmet(r.Match)
+			if unmet != nil && (unmet.Port != "") == otherPort && simulate.Whole(r.Match.Regex, w.x.Path) {
+				tell(host, r, "it applies only when "+describe.Conditions(*unmet)[0])
+			}
+		})
+	}
 	for _, loser := range host.Losers {
+		shown := func(c Candidate) bool { return c.Source == loser.Source && c.Object.Kind.IsRoute() }
 		if simulate.Whole(loser.Regex, w.x.Path) {
+			w.Candidates = slices.DeleteFunc(w.Candidates, shown)
 			w.Candidates = append(w.Candidates, Candidate{Origin: w.origin(loser.Source), Host: host.Name, Rule: loser.Path, Reason: loser.Reason})
 		}
 	}
@@ -105,10 +120,14 @@ func precedence(winner, loser *model.Route) string {
 	switch {
 	case winner.Path == "":
 		return "this comes first: " + cmp.Or(winner.Why, describe.Action(winner))
+	case winner.Source.Object.Kind.IsRoute() && loser.Source.Object.Kind.IsRoute():
+		return routePrecedence(winner, loser)
 	case len(winner.Path) > len(loser.Path):
 		return describe.Rule(winner) + " is longer"
 	case winner.PathType == string(networkingv1.PathTypeExact):
 		return "an exact match comes first"
+	case loser.Source.Object.Kind.IsRoute():
+		return "an Ingress wins a tie"
 	default:
 		return describe.Rule(winner) + " sorts first"
 	}
@@ -124,6 +143,8 @@ func mismatch(r *model.Route, path string) string {
 		reason += ": the final slash matters"
 	case strings.HasPrefix(path, r.Path) && r.PathType == string(networkingv1.PathTypeExact):
 		reason += ": Exact takes nothing below it"
+	case r.PathType == string(gatewayv1.PathMatchRegularExpression):
+		reason += ": a regex must match all of it"
 	case strings.HasPrefix(path, r.Path):
 		reason += ": a prefix matches whole segments"
 	case strings.ContainsAny(r.Path, "*(") && simulate.Whole(r.Match.Regex, r.Path):
@@ -166,8 +187,13 @@ func (w *explainer) mentions(ref object.Ref) bool {
 
 // problems are the errors and warnings of every object that the answer names.
 func (w *explainer) problems() {
+	// A Gateway may have many listeners, so its problems are shown only when they may be the cause.
+	var parents []object.Ref
+	if w.Outcome.Action == Respond {
+		parents = w.parentsNamed(w.model)
+	}
 	for _, p := range w.model.Problems() {
-		named := w.mentions(p.Object) || w.TLS != nil && w.TLS.Secret.Object == p.Object ||
+		named := w.mentions(p.Object) || slices.Contains(parents, p.Object) || w.TLS != nil && w.TLS.Secret.Object == p.Object ||
 			p.Object.Kind == object.ConfigMap && (p.Closed || p.Unenforced)
 		if named && !p.Object.IsZero() && p.Severity != problem.Info {
 			w.Problems = append(w.Problems, w.locate(p))

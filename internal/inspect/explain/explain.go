@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lintel-ingress/lintel/internal/gatewayapi"
 	"github.com/lintel-ingress/lintel/internal/inspect/describe"
 	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/lib/terminal"
@@ -25,7 +26,9 @@ type Model interface {
 	DefaultCertificate() *model.Certificate
 	Backend(model.BackendID) *model.Backend
 	Problems() []problem.Problem
-	// Objects and Ownership account for the Ingresses that have left no trace in the model.
+	// The rest account for the Ingresses and routes that have left no trace in the model.
+	Object(object.Ref) object.Object
+	Status(object.Ref) *gatewayapi.Status
 	Objects(object.Kind) iter.Seq2[object.Ref, object.Object]
 	Ownership(object.Ref) translator.Ownership
 }
@@ -45,8 +48,10 @@ func Explain(m Model, r *Request, locate Locate) *Answer {
 	x := simulate.Route(m, &r.Request)
 	answer := &Answer{Method: r.Method, URL: r.url, Client: x.Client.String()}
 	w := &explainer{Answer: answer, model: m, locate: locate, x: x}
-	if x.Refusal != nil && x.Refusal.Status == simulate.NoAnswer {
+	if w.listeners(r); x.Refusal != nil && x.Refusal.Status == simulate.NoAnswer {
 		w.Outcome = Outcome{Action: Respond, Summary: "No answer: " + x.Refusal.Why}
+		w.otherRoutes()
+		w.problems()
 		return w.Answer
 	}
 	if r.Port == model.HTTPS {
@@ -56,6 +61,8 @@ func Explain(m Model, r *Request, locate Locate) *Answer {
 		w.Path = x.Path
 	}
 	switch {
+	case x.PassedThrough() && x.TLSHost.Passthrough == nil:
+		w.stream()
 	case x.PassedThrough():
 		w.Host, w.Rule = x.TLSHost.Name, &Rule{Origin: w.origin(x.TLSHost.Source)}
 		w.Backends = []Backend{w.backend(*x.TLSHost.Passthrough, 100)}
@@ -67,8 +74,11 @@ func Explain(m Model, r *Request, locate Locate) *Answer {
 	default:
 		w.route()
 	}
-	w.UnlikeNginx = w.unlikeNginx(r)
-	w.otherIngresses()
+	if r.Hosts == "" {
+		w.UnlikeNginx = w.unlikeNginx(r)
+		w.otherIngresses()
+	}
+	w.otherRoutes()
 	w.problems()
 	return w.Answer
 }
@@ -83,13 +93,18 @@ func (w *explainer) handshake() {
 	w.TLS = &TLS{SNI: sni}
 	certificate := w.model.DefaultCertificate()
 	switch {
-	case sni == "":
+	case sni == "" && host == nil:
 		w.TLS.Why = "the client sends no SNI"
 	case host == nil:
 		w.TLS.Why = "no tls entry gives " + sni + " a usable certificate"
 	case host.Passthrough != nil:
 		w.TLS.Certificate, w.TLS.Why = "the backend's own", "the host has ssl-passthrough"
 		return
+	case host.Certificate == nil:
+		w.TLS.Certificate, w.TLS.Why = "the backend's own", "the listener passes TLS through"
+		return
+	case host.Name == model.CatchAll && !host.Certificate.Default:
+		certificate, w.TLS.Why = host.Certificate, "the listener without a host name takes any other SNI"
 	case host.Certificate.Default:
 		certificate, w.TLS.Why = host.Certificate, host.Name+" has no usable certificate of its own"
 	default:
@@ -103,6 +118,8 @@ func (w *explainer) handshake() {
 	if host != nil && host.ClientAuth != nil {
 		trust := host.ClientAuth.Trust.Source.Object
 		w.TLS.ClientCertificate = fmt.Sprintf("checked against %s: %s", trust, w.x.CertificateVerdict)
+	} else {
+		w.TLS.ClientCertificate = w.x.CertificateVerdict
 	}
 }
 
@@ -115,7 +132,7 @@ func (w *explainer) route() {
 		return
 	}
 	w.Rule = &Rule{Origin: w.origin(route.Source), Path: route.Path, PathType: route.PathType, Service: route.Service,
-		Why: route.Why, Conditions: describe.Conditions(model.Match{Headers: route.Match.Headers, Cookie: route.Match.Cookie})}
+		Why: route.Why, Conditions: describe.RequestConditions(route.Match)}
 	w.Rule.Unmatched = route.Unmatched
 	w.canary(x.Routes, route)
 	upgrade := x.Upgrade()
@@ -161,22 +178,30 @@ func (w *explainer) act(route *model.Route) {
 
 func (w *explainer) forward(route *model.Route) {
 	to, x := route.Forward, w.x
-	var summary []string
-	reachable := false
-	for _, t := range to.Targets {
-		b := w.backend(t.Backend, describe.Percent(t, to.Targets))
-		b.Canary = t.Canary
-		w.Backends = append(w.Backends, b)
-		reachable = reachable || b.Percent > 0 && b.reachable()
-		summary = append(summary, b.summary())
-	}
+	summary, reachable := w.targets(to.Targets, fmt.Sprint("it gets ", route.InvalidStatus()))
 	if !reachable {
-		w.respond(http.StatusServiceUnavailable, w.Backends[0].Name+" has no ready pod")
+		usable := slices.IndexFunc(w.Backends, func(b Backend) bool { return b.Invalid == "" })
+		w.respond(http.StatusServiceUnavailable, w.Backends[max(usable, 0)].Name+" has no ready pod")
 		return
 	}
 	path := cmp.Or(x.Expand(to.Rewrite, route), x.Path)
 	w.Outcome.Action, w.Outcome.URI, w.Outcome.Host = Forward, path+x.ForwardedQuery(route), cmp.Or(x.Expand(to.Host, route), x.Authority)
-	w.Outcome.Summary = "Forwarded to " + strings.Join(summary, " or ")
+	w.Outcome.Summary = "Forwarded to " + summary
+}
+
+// targets adds the backends. invalid is the fate of a share whose reference leads nowhere.
+func (w *explainer) targets(targets []model.Target, invalid string) (summary string, reachable bool) {
+	var summaries []string
+	for _, t := range targets {
+		b := w.backend(t.Backend, describe.Percent(t, targets))
+		if b.Canary = t.Canary; t.Invalid {
+			b.Name, b.Invalid = describe.Target(t), invalid
+		}
+		w.Backends = append(w.Backends, b)
+		reachable = reachable || b.Percent > 0 && b.reachable()
+		summaries = append(summaries, b.summary())
+	}
+	return strings.Join(summaries, " or "), reachable
 }
 
 func (w *explainer) backend(id model.BackendID, percent float64) Backend {
@@ -198,6 +223,8 @@ func (b Backend) summary() string {
 		notes = append(notes, fmt.Sprintf("%.4g%%", b.Percent))
 	}
 	switch {
+	case b.Invalid != "":
+		notes = append(notes, b.Invalid)
 	case b.DNS != nil:
 		notes = append(notes, "resolved as "+b.DNS.Name)
 	case b.reachable():

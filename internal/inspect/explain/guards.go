@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -44,7 +45,24 @@ func (w *explainer) guards(route *model.Route) (admitted bool) {
 	} else if g.WAF != nil {
 		w.judge(describe.Detecting, Passes, "a rule that matches is only logged")
 	}
-	return g.Auth == nil || w.authorise(g.Auth, route)
+	return (g.Auth == nil || w.authorise(g.Auth, route)) && (g.Check == nil || w.askFilter(g.Check, length))
+}
+
+// askFilter judges a request with a body of that length as a route's ExternalAuth filter does.
+func (w *explainer) askFilter(check *model.AuthCheck, length uint64) bool {
+	status, why := http.StatusInternalServerError, "the auth server has no ready pod"
+	switch {
+	case check.MaxBody > 0 && length > uint64(check.MaxBody):
+		status = http.StatusRequestEntityTooLarge
+		why = "the body is over the " + describe.Size(uint64(check.MaxBody)) + " that the auth server is sent"
+	case w.backend(check.Backend, 100).reachable():
+		w.Outcome.UnlessApproved = cmp.Or(w.Outcome.UnlessApproved, http.StatusUnauthorized)
+		w.judge(describe.AuthFilter, Depends, "the server's refusal reaches the client, and its failure gives 500")
+		return true
+	}
+	w.judge(describe.AuthFilter, Refuses, why)
+	w.respond(status, why)
+	return false
 }
 
 // judge gives its verdict to the first guard of that name that has none.

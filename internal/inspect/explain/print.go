@@ -20,7 +20,7 @@ func (a *Answer) Print(p *terminal.Printer) {
 	p.Printf("%s %s from %s\n", terminal.Bold.Of(a.Method), terminal.Bold.Of(a.URL), a.Client)
 	a.printSteps(p)
 	if a.OnceComplete != nil {
-		p.Printf("\n%s\n", terminal.Bold.Of("With stand-ins for the Services, pods and Secrets that the files lack:"))
+		p.Printf("\n%s\n", terminal.Bold.Of("With stand-ins for the objects and pods that the files lack:"))
 		a.OnceComplete.printSteps(p)
 	}
 	if len(a.Candidates) > 0 {
@@ -62,10 +62,18 @@ func (a *Answer) printSteps(p *terminal.Printer) {
 		style = terminal.Red
 	}
 	p.Printf("=> %s\n\n", style.Of(a.Outcome.Summary))
+	if a.Listener != "" {
+		row(p, "Listener", "%s", a.Listener)
+	}
+	if len(a.OtherListeners) > 0 {
+		row(p, "Also on", "%s; choose with --gateway", strings.Join(a.OtherListeners, ", "))
+	}
 	if a.TLS != nil {
 		a.TLS.print(p)
 	}
-	if a.Host == model.CatchAll {
+	if a.Host == model.CatchAll && (a.Listener != "" || a.Rule != nil && a.Rule.Object.Kind.IsRoute()) {
+		row(p, "Host", "no listener or route names it")
+	} else if a.Host == model.CatchAll {
 		row(p, "Host", "none of the served Ingresses names it")
 	} else if a.Host != "" {
 		row(p, "Host", "%s", a.Host)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
 	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
 )
 
 // Question is a request as a user types it. Only URL is required.
@@ -30,6 +31,8 @@ type Question struct {
 	SNI string
 	// Chain is the client's certificate, followed by its issuers.
 	Chain []*x509.Certificate
+	// Gateway, unless zero, is the one whose address the client dials.
+	Gateway object.Ref
 }
 
 // NoSNI is a value of Question.SNI.
@@ -41,7 +44,10 @@ const DefaultClient = "203.0.113.1"
 // Request is a Question that makes sense.
 type Request struct {
 	simulate.Request
-	url string
+	url     string
+	gateway object.Ref
+	// rivals are the other sets in which a host takes the URL.
+	rivals []model.HostSet
 }
 
 var (
@@ -51,7 +57,7 @@ var (
 
 // Parse checks a Question. The path is kept byte for byte, but for what cannot be shown.
 func Parse(q Question) (*Request, error) {
-	r := &Request{}
+	r := &Request{gateway: q.Gateway}
 	r.Method, r.Header, r.Chain = cmp.Or(q.Method, http.MethodGet), http.Header{}, q.Chain
 	if err := r.parseURL(strings.TrimSpace(q.URL)); err != nil {
 		return nil, err

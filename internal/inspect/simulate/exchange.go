@@ -25,6 +25,8 @@ type Exchange struct {
 	cert   model.ClientCert
 	// asked is set when the handshake asked for the client's certificate.
 	asked bool
+	// handshakeHost is the name of the host that the SNI has picked.
+	handshakeHost string
 }
 
 // receive fails where Envoy refuses the path.
@@ -77,6 +79,16 @@ func (x *Exchange) cookie(name string) (value string, found bool) {
 			if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
 				value = value[1 : len(value)-1]
 			}
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// parameter is the first query parameter of a name, undecoded.
+func (x *Exchange) parameter(name string) (value string, found bool) {
+	for pair := range strings.SplitSeq(strings.TrimPrefix(x.Query, "?"), "&") {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
 			return value, true
 		}
 	}

@@ -30,10 +30,17 @@ func (x *Exchange) Unmet(m model.Match) *model.Match {
 		return &model.Match{Scheme: m.Scheme}
 	case m.ClientCert != "" && m.ClientCert != x.cert:
 		return &model.Match{ClientCert: m.ClientCert}
+	case m.OtherHandshake != "" && m.OtherHandshake == x.handshakeHost:
+		return &model.Match{OtherHandshake: m.OtherHandshake}
 	}
 	for i, h := range m.Headers {
 		if !headerPasses(h, x.Field(h.Name)) {
 			return &model.Match{Headers: m.Headers[i : i+1]}
+		}
+	}
+	for i, q := range m.Query {
+		if value, found := x.parameter(q.Name); !found || !Whole(q.Regex, value) {
+			return &model.Match{Query: m.Query[i : i+1]}
 		}
 	}
 	if m.Cookie != nil {

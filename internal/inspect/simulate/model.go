@@ -14,6 +14,8 @@ type Model interface {
 	Edge() *model.Edge
 	// Host is nil for one that does not exist.
 	Host(id model.HostID) *model.Host
+	// Listeners are sorted by name, in a slice that is the caller's.
+	Listeners() []*model.Listener
 }
 
 // HostNames lists the names that could take a lower-case host, the one that Envoy prefers first.
@@ -50,7 +52,7 @@ func Hosts(m Model, set model.HostSet, host string) []*model.Host {
 // Handshake finds the host whose certificate, or passthrough, answers an SNI. It is nil for the default.
 func Handshake(m Model, set model.HostSet, sni string) *model.Host {
 	for _, h := range Hosts(m, set, sni) {
-		if h.Certificate != nil || h.Passthrough != nil {
+		if h.Certificate != nil || h.Passthrough != nil || len(h.TCP) > 0 {
 			return h
 		}
 	}

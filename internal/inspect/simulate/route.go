@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"crypto/x509"
 	"net/http"
 	"net/netip"
@@ -56,8 +57,10 @@ type Refusal struct {
 	Why    string
 }
 
-// PassedThrough reports whether the connection goes to TLSHost's backend unopened.
-func (r *Result) PassedThrough() bool { return r.TLSHost != nil && r.TLSHost.Passthrough != nil }
+// PassedThrough reports whether the connection goes to TLSHost's backend whole, and no route is tried.
+func (r *Result) PassedThrough() bool {
+	return r.TLSHost != nil && (r.TLSHost.Passthrough != nil || len(r.TLSHost.TCP) > 0)
+}
 
 // Route follows a request to the route that takes it. It does not apply the route's guards.
 func Route(m Model, request *Request) *Result {
@@ -67,7 +70,7 @@ func Route(m Model, request *Request) *Result {
 		r.handshake(m)
 	}
 	switch {
-	case r.PassedThrough():
+	case r.PassedThrough(), r.Refusal != nil:
 	case request.Port == model.HTTPS && request.Hosts == "" && r.TLSHost == nil && m.Edge().RejectUnknownSNI:
 		r.Refusal = &Refusal{NoAnswer, "ssl-reject-handshake closes a connection whose SNI names no host"}
 	case request.Method == http.MethodTrace:
@@ -84,6 +87,9 @@ func Route(m Model, request *Request) *Result {
 
 func (r *Result) handshake(m Model) {
 	r.TLSHost = Handshake(m, r.Request.Hosts, r.Request.SNI)
+	if l := ListenerOf(m, r.Request.Hosts); l != nil && l.Dedicated && !r.PassedThrough() {
+		r.dedicatedHandshake(l)
+	}
 	if r.TLSHost == nil || r.PassedThrough() || r.TLSHost.ClientAuth == nil {
 		return
 	}
@@ -92,6 +98,26 @@ func (r *Result) handshake(m Model) {
 		r.cert, r.CertificateVerdict = verify(r.Request.Chain, r.TLSHost.ClientAuth.Trust)
 	}
 }
+
+func (r *Result) dedicatedHandshake(l *model.Listener) {
+	if r.TLSHost == nil {
+		r.Refusal = &Refusal{NoAnswer, "no listener on this port has a usable certificate for the SNI"}
+		return
+	}
+	r.handshakeHost = r.TLSHost.Name
+	if l.ClientValidation == nil || r.Request.Trusted {
+		return
+	}
+	trust := l.ClientValidation.Trust
+	trust.Depth = cmp.Or(trust.Depth, envoysDepth)
+	var verdict model.ClientCert
+	if verdict, r.CertificateVerdict = verify(r.Request.Chain, trust); verdict != model.CertTrusted && !l.ClientValidation.Optional {
+		r.Refusal = &Refusal{NoAnswer, "the listener needs a trusted client certificate: " + r.CertificateVerdict}
+	}
+}
+
+// envoysDepth is the longest chain that Envoy takes unless it is told otherwise.
+const envoysDepth = 100
 
 func (r *Result) route(m Model) {
 	r.Hosts = Hosts(m, r.Request.Hosts, r.Hostname())

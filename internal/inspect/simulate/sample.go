@@ -1,6 +1,8 @@
 package simulate
 
 import (
+	"cmp"
+	"net/http"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -35,6 +37,34 @@ func SampleURI(r *model.Route) (string, bool) {
 		}
 	}
 	return candidates[0], false
+}
+
+// Meeting is a request for a URI that meets the other conditions of a match, as far as it can. Its Port is
+// empty if either will do, and it has no host.
+func Meeting(m model.Match, uri string) Request {
+	r := Request{Port: cmp.Or(m.Port, m.Scheme), Method: http.MethodGet, URI: uri, Header: http.Header{}}
+	for _, h := range m.Headers {
+		switch value := h.Exact + Example(h.Regex); {
+		case h.Name == ":method" && !h.Invert:
+			r.Method = value
+		case strings.HasPrefix(h.Name, ":"):
+		case h.Invert && h.Exact+h.Regex == "" && r.Header.Get(h.Name) == "":
+			r.Header.Set(h.Name, ProbeName) // The header must be present.
+		case !h.Invert && value != "":
+			r.Header.Set(h.Name, value)
+		}
+	}
+	if m.Cookie != nil {
+		r.Header.Add("Cookie", m.Cookie.Name+"="+m.Cookie.Value)
+	}
+	for _, q := range m.Query {
+		separator := "?"
+		if strings.Contains(r.URI, "?") {
+			separator = "&"
+		}
+		r.URI += separator + q.Name + "=" + Example(q.Regex)
+	}
+	return r
 }
 
 // Example makes up a short text that a regex is likely to match.

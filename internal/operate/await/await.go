@@ -1,8 +1,9 @@
-// Package await finds out whether every Envoy has accepted an Ingress, and what holds it up.
+// Package await finds out whether every Envoy has accepted an Ingress, a Gateway or a route, and what holds it up.
 package await
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/operate/installation"
 	"github.com/lintel-ingress/lintel/internal/pipeline/progress"
@@ -22,6 +24,7 @@ const pollInterval = 250 * time.Millisecond
 
 // Options say what to wait for and whom to ask.
 type Options struct {
+	// Ingress may also be a Gateway, a ListenerSet or a route.
 	Ingress object.Ref
 	// Strict also waits until the Ingress has no error or warning.
 	Strict bool
@@ -36,9 +39,10 @@ type Options struct {
 
 // Result is how far the Ingress has come.
 type Result struct {
-	Ingress         string `json:"ingress"`
-	ResourceVersion string `json:"resourceVersion,omitempty"`
-	Live            bool   `json:"live"`
+	Ingress         string      `json:"ingress"`
+	Kind            object.Kind `json:"kind"`
+	ResourceVersion string      `json:"resourceVersion,omitempty"`
+	Live            bool        `json:"live"`
 	// Accepted names the Envoys that hold this version.
 	Accepted []string `json:"accepted"`
 	// Blockers say what it is waiting for.
@@ -91,11 +95,33 @@ type waiter struct {
 type answers = []installation.Answer[progress.IngressState]
 
 func (w *waiter) ask(ctx context.Context, replicas []installation.Replica) answers {
-	return installation.Ask[progress.IngressState](ctx, replicas, "/debug/ingress?name="+url.QueryEscape(w.Ingress.Key()))
+	query := url.Values{"name": {w.Ingress.Key()}, "kind": {string(w.Ingress.Kind)}}
+	return installation.Ask[progress.IngressState](ctx, replicas, "/debug/ingress?"+query.Encode())
+}
+
+// readVersion tries each version of the API that Lintel reads, as a cluster may have older CRDs.
+func (w *waiter) readVersion(ctx context.Context, cluster *installation.Cluster) (version string, err error) {
+	kind := kinds.Of(w.Ingress.Kind)
+	var body []byte
+	for _, api := range kind.Versions() {
+		body, err = cluster.Client.CoreV1().RESTClient().Get().AbsPath("apis", kind.API.Group, api).
+			Namespace(w.Ingress.Namespace).Resource(kind.Resource).Name(w.Ingress.Name).
+			SetHeader("Accept", "application/json").Do(ctx).Raw()
+		if !apierrors.IsNotFound(err) {
+			break
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	var found metav1.PartialObjectMetadata
+	err = json.Unmarshal(body, &found)
+	return found.ResourceVersion, err
 }
 
 func (w *waiter) poll(ctx context.Context) (Result, error) {
-	result := Result{Ingress: w.Ingress.Key(), Accepted: []string{}, Blockers: []string{}, Problems: []problem.Problem{}}
+	result := Result{Ingress: w.Ingress.Key(), Kind: w.Ingress.Kind,
+		Accepted: []string{}, Blockers: []string{}, Problems: []problem.Problem{}}
 	direct := w.ask(ctx, w.Direct)
 	if len(direct) > 0 && !slices.ContainsFunc(direct, servesCluster) {
 		w.addAnswers(&result, &installation.Installation{}, direct)
@@ -107,14 +133,13 @@ func (w *waiter) poll(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	if w.version == "" {
-		ingress, err := cluster.Client.NetworkingV1().Ingresses(w.Ingress.Namespace).Get(ctx, w.Ingress.Name, metav1.GetOptions{})
+		w.version, err = w.readVersion(ctx, cluster)
 		if apierrors.IsNotFound(err) {
 			result.block("%s does not exist", w.Ingress)
 			return result, nil
 		} else if err != nil {
 			return result, fmt.Errorf("read %s: %w", w.Ingress, err)
 		}
-		w.version = ingress.ResourceVersion
 	}
 	result.ResourceVersion = w.version
 

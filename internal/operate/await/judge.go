@@ -1,12 +1,14 @@
 package await
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
+	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/operate/installation"
 	"github.com/lintel-ingress/lintel/internal/pipeline/progress"
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -43,6 +45,9 @@ func (w *waiter) addAnswers(result *Result, i *installation.Installation, all an
 		}
 		if stale == "" {
 			w.noteProblems(result, answer.Value.Problems)
+			for _, reason := range answer.Value.Unmet {
+				result.block("%s", reason)
+			}
 		}
 		for _, proxy := range answer.Value.Proxies {
 			reported = append(reported, reportedProxy{proxy, stale})
@@ -72,7 +77,7 @@ func (w *waiter) addAnswers(result *Result, i *installation.Installation, all an
 
 func (w *waiter) staleness(answer installation.Answer[progress.IngressState]) string {
 	state := answer.Value
-	if !state.Known {
+	if !state.Known || cmp.Or(state.Kind, object.Ingress) != w.Ingress.Kind {
 		return fmt.Sprintf("replica %s has not seen %s", answer.Replica, w.Ingress)
 	}
 	if state.FromFiles || state.ResourceVersion == w.version {
@@ -81,7 +86,8 @@ func (w *waiter) staleness(answer installation.Answer[progress.IngressState]) st
 	if order, err := resourceversion.CompareResourceVersion(state.ResourceVersion, w.version); err == nil && order > 0 {
 		return ""
 	}
-	return fmt.Sprintf("replica %s has version %s of the Ingress, not yet %s", answer.Replica, state.ResourceVersion, w.version)
+	return fmt.Sprintf("replica %s has version %s of the %s, not yet %s",
+		answer.Replica, state.ResourceVersion, w.Ingress.Kind, w.version)
 }
 
 // noteProblems records the problems, and makes a blocker of each that has the Ingress answer 503 in place

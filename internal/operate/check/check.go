@@ -22,7 +22,9 @@ type Report struct {
 	Summary   Summary           `json:"summary"`
 	Problems  []problem.Problem `json:"problems"`
 	Ingresses []Ingress         `json:"ingresses"`
-	Sizing    Sizing            `json:"sizing"`
+	// GatewayAPI has the Gateways, ListenerSets and routes.
+	GatewayAPI []GatewayObject `json:"gatewayAPI,omitempty"`
+	Sizing     Sizing          `json:"sizing"`
 	// Unseen says what of a cluster could not be read, and so was not checked.
 	Unseen []string `json:"unseen,omitempty"`
 	// IngressNginx has the controllers found in a cluster.
@@ -39,13 +41,15 @@ type Summary struct {
 	Differs   int `json:"differs"`
 	Refused   int `json:"refused"`
 	Skipped   int `json:"skipped"`
+
+	GatewayAPI GatewaySummary `json:"gatewayAPI,omitzero"`
 }
 
 // Run checks a translation, which it may add to. elsewhere are problems with objects that are not translated.
 func Run(t *oneshot.Translation, elsewhere ...problem.Problem) (*Report, error) {
 	r := &Report{Problems: append([]problem.Problem{}, elsewhere...), Ingresses: []Ingress{}, Unseen: t.Unseen}
 	if t.Files == nil {
-		r.Problems = append(r.Problems, t.Problems()...)
+		r.Problems = slices.Concat(r.Problems, t.Problems(), t.MissingKinds())
 	} else if err := r.addFiles(t); err != nil {
 		return nil, err
 	}
@@ -74,7 +78,7 @@ func Run(t *oneshot.Translation, elsewhere ...problem.Problem) (*Report, error) 
 		return problem.Compare(a, b)
 	})
 	r.judge(t)
-	return r, nil
+	return r, r.judgeGateways(t)
 }
 
 // addFiles looks past two things that would hide problems, or make up some: an object that was
@@ -82,6 +86,9 @@ func Run(t *oneshot.Translation, elsewhere ...problem.Problem) (*Report, error) 
 func (r *Report) addFiles(t *oneshot.Translation) error {
 	t.Apply(t.Files.Refused...)
 	t.Settle(nil)
+	if err := t.CompleteParents(); err != nil {
+		return err
+	}
 	found := t.Problems()
 	var covered []problem.Problem
 	var err error
@@ -98,13 +105,20 @@ func (r *Report) addFiles(t *oneshot.Translation) error {
 		}
 	}
 	r.Problems = append(r.Problems, slices.Concat(t.Files.Problems, covered, found, local)...)
-	for i := range r.Problems {
-		if p := &r.Problems[i]; t.Lacks(*p) {
-			p.Severity, p.Closed = problem.Info, false
-			p.Fix = "none, if the cluster has what these files lack; otherwise " + p.Fix
-		}
+	r.Problems = slices.DeleteFunc(r.Problems, func(p problem.Problem) bool { return t.IsStandIn(p.Object) })
+	for i, p := range r.Problems {
+		r.Problems[i] = excused(t, p)
 	}
 	return err
+}
+
+// excused makes a note of a problem that files cause by holding less than a cluster does.
+func excused(t *oneshot.Translation, p problem.Problem) problem.Problem {
+	if t.Lacks(p) {
+		p.Severity, p.Closed = problem.Info, false
+		p.Fix = "none, if the cluster has what these files lack; otherwise " + p.Fix
+	}
+	return p
 }
 
 // Fails reports whether there is a problem of that severity or worse. A waived one does not count.
@@ -114,7 +128,7 @@ func (r *Report) Fails(from problem.Severity) bool {
 	})
 }
 
-// Skipped has a problem for each Ingress that is not Lintel's to serve.
+// Skipped has a problem for each Ingress, Gateway and route that is not Lintel's to serve, or lacks a parent.
 func Skipped(t *oneshot.Translation) []problem.Problem {
 	var problems []problem.Problem
 	served := 0
@@ -125,7 +139,10 @@ func Skipped(t *oneshot.Translation) []problem.Problem {
 			problems = append(problems, t.Locate(skipped(t, ref, o.(*networkingv1.Ingress))))
 		}
 	}
-	if served == 0 {
+	for _, p := range t.Unattached() {
+		problems = append(problems, t.Locate(excused(t, p)))
+	}
+	if served == 0 && !slices.ContainsFunc(t.GatewayObjects(), func(ref object.Ref) bool { return t.Status(ref) != nil }) {
 		// A gate that has checked nothing must not pass.
 		for i := range problems {
 			problems[i].Severity = problem.Warning

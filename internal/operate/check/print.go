@@ -25,11 +25,12 @@ func (r *Report) Print(p *terminal.Printer, all bool) {
 	}
 	limit := maxNames
 	if all {
-		limit = len(r.Problems) + len(r.Ingresses)
+		limit = len(r.Problems) + len(r.Ingresses) + len(r.GatewayAPI)
 	}
 	if !all {
 		r.printNotes(p)
 	}
+	r.printGateways(p, limit)
 	r.printMigration(p, limit)
 	for _, controller := range r.IngressNginx {
 		controller.Print(p)
@@ -39,7 +40,7 @@ func (r *Report) Print(p *terminal.Printer, all bool) {
 		// An estimate from part of a cluster would mislead.
 		p.Unseen(r.Unseen)
 		p.Printf("\n")
-	} else if s.Checked > 0 {
+	} else if s.Checked+s.GatewayAPI.checked() > 0 {
 		r.Sizing.print(p)
 	}
 	style := terminal.Green
@@ -48,9 +49,9 @@ func (r *Report) Print(p *terminal.Printer, all bool) {
 	} else if s.Warnings > 0 {
 		style = terminal.Yellow
 	}
-	p.Printf("%s checked", terminal.Count(s.Checked, "Ingress"))
-	if s.Skipped > 0 {
-		p.Printf(", %d skipped", s.Skipped)
+	p.Printf("%s checked", s.counted())
+	if skipped := s.Skipped + s.GatewayAPI.Skipped; skipped > 0 {
+		p.Printf(", %d skipped", skipped)
 	}
 	p.Printf(": %s", style.Of(terminal.Count(s.Errors, "error")+", "+terminal.Count(s.Warnings, "warning")))
 	if s.Notes > 0 && !all {
@@ -80,7 +81,9 @@ func (r *Report) printNotes(p *terminal.Printer) {
 		switch {
 		case found.Severity != problem.Info:
 		case found.Code == problem.ClassOther:
-			heading = "Not checked. " + found.Message + "; " + found.Fix
+			if heading = "Not checked. " + found.Message + "; " + found.Fix; found.Object.Kind != object.Ingress {
+				name = found.Object.String()
+			}
 		case found.Code == problem.DocumentSkipped:
 			heading, name = "Passed over, as they are not Kubernetes objects", fmt.Sprintf("%s:%d", found.File, found.Line)
 		case found.Absent.Kind == object.Ingress:

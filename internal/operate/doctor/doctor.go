@@ -39,10 +39,12 @@ type Options struct {
 type Report struct {
 	Namespace string `json:"namespace,omitempty"`
 	Release   string `json:"release,omitempty"`
-	// Replicas counts those that answered, Envoys those that are up to date, and Ingresses those served.
+	// Replicas counts those that answered, Envoys those that are up to date, and the rest what is served.
 	Replicas  int               `json:"replicas"`
 	Envoys    int               `json:"envoys"`
 	Ingresses int               `json:"ingresses"`
+	Gateways  int               `json:"gateways,omitempty"`
+	Routes    int               `json:"routes,omitempty"`
 	Problems  []problem.Problem `json:"problems"`
 }
 
@@ -82,7 +84,7 @@ type checker struct {
 	serve Serve
 	// services are those through which clients reach the Envoys.
 	services []corev1.Service
-	// served are the Ingresses that it serves. unserved has a problem for each whose class is missing or
+	// served are the objects that it serves. unserved has a problem for each whose class is missing or
 	// unknown, which is reported unless another installation serves it.
 	served   map[object.Ref]bool
 	unserved []problem.Problem

@@ -50,6 +50,7 @@ func (e *checker) checkIngresses(ctx context.Context) error {
 			Fix: "none while ingress-nginx runs beside Lintel; to move their DNS, stop it writing status and set --take-over-status",
 		})
 	}
+	e.checkGateways(translated)
 	e.report.Problems = append(e.report.Problems,
 		slices.DeleteFunc(slices.Clone(translated.Problems()), func(p problem.Problem) bool { return p.Severity == problem.Info })...)
 	return nil
@@ -86,7 +87,7 @@ func (e *checker) noteUnserved(ref object.Ref, ingress *networkingv1.Ingress, cl
 	}
 }
 
-// reportUnserved reports, once, each Ingress that no installation serves.
+// reportUnserved reports, once, each object that no installation serves.
 func reportUnserved(checkers []*checker) {
 	settled := map[object.Ref]bool{}
 	for _, e := range checkers {

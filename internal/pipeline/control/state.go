@@ -49,7 +49,7 @@ func (l *Loop) presentable(problems []problem.Problem) []problem.Problem {
 	return problems
 }
 
-// Ingress says how far an Ingress has come.
+// Ingress says how far an Ingress, a Gateway, a ListenerSet or a route has come.
 func (l *Loop) Ingress(ref object.Ref) progress.IngressState {
 	// Proxies are read first: by the time one has accepted a quarantine, the problem is on record.
 	proxies := l.server.Proxies()
@@ -57,7 +57,7 @@ func (l *Loop) Ingress(ref object.Ref) progress.IngressState {
 	published, known := l.ingresses.get(ref)
 	problems := l.problems.of(ref)
 	state := progress.IngressState{
-		Ingress: ref.Key(), Known: known, Served: published.ours, ResourceVersion: published.version,
+		Ingress: ref.Key(), Kind: ref.Kind, Known: known, Served: published.ours, ResourceVersion: published.version,
 		FromFiles: l.input.FromFiles, Accepted: published.ours && len(proxies) > 0,
 		Problems: l.presentable(append([]problem.Problem{}, problems...)), Proxies: []progress.ProxyState{},
 	}
@@ -66,6 +66,7 @@ func (l *Loop) Ingress(ref object.Ref) progress.IngressState {
 	} else if known && !published.ours {
 		l.Read(func(e *engine.Engine) { state.Reason = e.Ownership(ref).Reason })
 	}
+	state.Unmet, published.snapshot = l.ingresses.unmet(ref, published)
 	rejected := slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Code == problem.Rejected })
 	for _, proxy := range proxies {
 		holds := published.ours && !rejected && proxy.Accepted >= published.snapshot

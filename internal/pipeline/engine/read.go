@@ -80,8 +80,11 @@ func (e *Engine) Objects(kind object.Kind) iter.Seq2[object.Ref, object.Object] 
 	}
 }
 
-// Ownership says whose an Ingress is.
+// Ownership says whose an Ingress, a Gateway, a ListenerSet or a route is.
 func (e *Engine) Ownership(ref object.Ref) translator.Ownership {
+	if ref.Kind != object.Ingress {
+		return e.gatewayOwnership(ref)
+	}
 	ing, ok := e.store[ref].(*networkingv1.Ingress)
 	if !ok {
 		return translator.Ownership{Reason: "it does not exist"}

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
@@ -18,8 +18,11 @@ func (t *Translation) OnlyInFiles() ([]problem.Problem, error) {
 		return nil, nil
 	}
 	var changes []object.Change
-	for _, kind := range []object.Kind{object.Ingress, object.IngressClass, object.ConfigMap, object.Secret, object.Service} {
-		for ref, o := range t.Objects(kind) {
+	if class := t.Flags.SharedGatewayClass; class != "" {
+		changes = append(changes, ourClass(class)) // A cluster has it, even if the files do not.
+	}
+	for _, kind := range kinds.All() {
+		for ref, o := range t.Objects(kind.Name) {
 			changes = append(changes, object.Change{Ref: ref, Object: o})
 		}
 	}
@@ -60,9 +63,11 @@ func (t *Translation) mayDialByName() bool {
 			return true
 		}
 	}
-	for _, o := range t.Objects(object.Ingress) {
-		if ingress, ok := o.(*networkingv1.Ingress); ok && holdsURL(ingress.Annotations) {
-			return true
+	for _, kind := range []object.Kind{object.Ingress, object.HTTPRoute, object.GRPCRoute} {
+		for _, o := range t.Objects(kind) {
+			if holdsURL(o.(kinds.Object).GetAnnotations()) {
+				return true
+			}
 		}
 	}
 	configMap, ok := t.Object(t.Flags.ConfigMap).(*corev1.ConfigMap)

@@ -2,15 +2,16 @@
 package oneshot
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/lintel-ingress/lintel/internal/kinds"
 	"github.com/lintel-ingress/lintel/internal/lib/certs"
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
@@ -31,6 +32,7 @@ type Translation struct {
 	// Files is nil for a cluster alone.
 	Files   *k8swatch.Files
 	cluster *k8swatch.Loaded
+	parents parentStandIns
 }
 
 func start(flags settings.Flags, changes []object.Change, fetch engine.Fetch) (*Translation, error) {
@@ -105,20 +107,18 @@ func (t *Translation) ApplyToCluster(files *k8swatch.Files) error {
 // stored gives an object the fields that an API server owns: the age that settles conflicts, and a
 // Service's address.
 func stored(next, current object.Object) object.Object {
-	switch o := next.(type) {
-	case *networkingv1.Ingress:
-		copied := *o
-		copied.CreationTimestamp = metav1.Time{}
-		if current, ok := current.(*networkingv1.Ingress); ok {
-			copied.CreationTimestamp = current.CreationTimestamp
-		}
-		return &copied
-	case *corev1.Service:
-		if current, ok := current.(*corev1.Service); ok && o.Spec.ClusterIP == "" && o.Spec.Type != corev1.ServiceTypeExternalName {
-			copied := *o
-			copied.Spec.ClusterIP = current.Spec.ClusterIP
-			return &copied
-		}
+	original, ok := next.(kinds.Object)
+	if !ok {
+		return next
 	}
-	return next
+	copied := original.DeepCopyObject().(kinds.Object)
+	copied.SetCreationTimestamp(metav1.Time{})
+	if current, ok := current.(metav1.Object); ok {
+		copied.SetCreationTimestamp(current.GetCreationTimestamp())
+	}
+	service, isService := copied.(*corev1.Service)
+	if current, ok := current.(*corev1.Service); ok && isService && service.Spec.Type != corev1.ServiceTypeExternalName {
+		service.Spec.ClusterIP = cmp.Or(service.Spec.ClusterIP, current.Spec.ClusterIP)
+	}
+	return copied
 }

@@ -29,10 +29,13 @@ import (
 // that they lack.
 const StandIn = "(stand-in)"
 
-// Complete invents the Services, pods, Secrets and ConfigMaps that files refer to but do not hold.
+// Complete invents the Gateways, Services, pods, Secrets and ConfigMaps that files refer to but do not hold.
 // Without them most paths would answer 503, which hides their guards and rewrites.
 func (t *Translation) Complete() error {
-	// Guards go first: a closed path does not look for its Service.
+	if err := t.CompleteParents(); err != nil {
+		return err
+	}
+	// Guards go next: a closed path does not look for its Service.
 	_, err := t.CompleteGuards()
 	err = errors.Join(err, t.invent(t.absent()))
 	t.Apply(t.pods()...)
@@ -93,6 +96,8 @@ func portsWanted(uses []problem.Problem) []corev1.ServicePort {
 	for _, use := range uses {
 		if w := use.Wants; w.PortName != "" {
 			ports[w.PortName] = standInPort(w.PortName)
+		} else if w.PortNumber != 0 && use.Object.Kind == object.UDPRoute {
+			ports[fmt.Sprint(udpPort, w.PortNumber)] = w.PortNumber
 		} else if w.PortNumber != 0 {
 			ports[fmt.Sprint("port-", w.PortNumber)] = w.PortNumber
 		}
@@ -102,10 +107,17 @@ func portsWanted(uses []problem.Problem) []corev1.ServicePort {
 	}
 	var list []corev1.ServicePort
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
-		list = append(list, corev1.ServicePort{Name: name, Port: ports[name]})
+		port := corev1.ServicePort{Name: name, Port: ports[name]}
+		if strings.HasPrefix(name, udpPort) {
+			port.Protocol = corev1.ProtocolUDP
+		}
+		list = append(list, port)
 	}
 	return list
 }
+
+// udpPort begins the name of a stand-in's UDP port. No name that a user can write has a bracket.
+const udpPort = "(udp)"
 
 func standInPort(name string) int32 {
 	switch name {

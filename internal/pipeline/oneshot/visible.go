@@ -44,6 +44,9 @@ func FromVisible(ctx context.Context, config *rest.Config, flags settings.Flags,
 		unseen = append(unseen, fmt.Sprintf("Which classes Lintel serves. Assumed: %s. Give --ingress-class to choose",
 			strings.Join(flags.IngressClasses, ", ")))
 	}
+	if viewer.GuessClasses {
+		flags = WithSharedClass(flags, cluster.Changes)
+	}
 	t, err := start(flags, cluster.Changes, cluster.Fetch)
 	if err != nil {
 		return nil, err

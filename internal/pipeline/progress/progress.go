@@ -3,13 +3,16 @@
 package progress
 
 import (
+	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/xds"
 )
 
-// IngressState is the answer of /debug/ingress.
+// IngressState is the answer of /debug/ingress, which also speaks of Gateways, ListenerSets and routes.
 type IngressState struct {
 	Ingress string `json:"ingress"`
+	// Kind is empty from a replica that knows only Ingresses.
+	Kind object.Kind `json:"kind,omitempty"`
 	// Known is false if this replica has not seen the Ingress.
 	Known bool `json:"known"`
 	// ResourceVersion is the version that this replica has translated.
@@ -19,6 +22,8 @@ type IngressState struct {
 	// Served is false for an Ingress of another class, and Reason then says why.
 	Served bool   `json:"served"`
 	Reason string `json:"reason,omitempty"`
+	// Unmet says what keeps an object of Gateway API from taking traffic, whatever the proxies have.
+	Unmet []string `json:"unmet,omitempty"`
 	// Accepted means that this replica has proxies, and all of them have accepted that version.
 	Accepted bool              `json:"accepted"`
 	Proxies  []ProxyState      `json:"proxies"`
