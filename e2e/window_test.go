@@ -42,6 +42,8 @@ func startUpload(t *testing.T, address, host string, size int) *lockstepUpload {
 		testenv.Must(t, encoder.WriteField(hpack.HeaderField{Name: field[0], Value: field[1]}))
 	}
 	testenv.Must(t, u.WriteHeaders(http2.HeadersFrameParam{StreamID: 1, BlockFragment: block.Bytes(), EndHeaders: true}))
+	// The answer to the first ping can overtake the update of the connection's window.
+	u.roundTrip()
 	u.roundTrip()
 	return u
 }
