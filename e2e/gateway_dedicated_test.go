@@ -170,3 +170,26 @@ func TestADedicatedGatewayTakesNoOtherService(t *testing.T) {
 	d.ApplySpec(object.Gateway, long, httpGatewaySpec, d.Stack.Class)
 	awaitGatewayCondition(d.App, long, "Programmed=False/AddressNotAssigned")
 }
+
+func TestADeletedServiceComesBackUnderALeaderWithoutEnvoys(t *testing.T) {
+	t.Parallel()
+	d := startDedicated(t)
+	d.ApplySpec(object.Gateway, "a", httpGatewaySpec, d.Stack.Class)
+	service := d.awaitService("a", "tcp-80")
+	d.giveAddress(service.Name, "192.0.2.1")
+	awaitGatewayCondition(d.App, "a", "Programmed=True/Programmed")
+
+	withEnvoy, without := d.Stack.ControlPlane, d.Stack.AddControlPlane()
+	withEnvoy.Stop()
+	testenv.Eventually(t, func() error {
+		if without.Metric(t, "lintel_leader") == 0 {
+			return errors.New("the second replica does not lead")
+		}
+		return nil
+	})
+	withEnvoy.Resume()
+	d.Remove(object.Service, service.Name)
+	if again := d.awaitService("a", "tcp-80"); again.Spec.Ports[0].TargetPort != service.Spec.Ports[0].TargetPort {
+		t.Errorf("the port has moved to %v", again.Spec.Ports[0])
+	}
+}

@@ -31,7 +31,7 @@ func (c *Cluster) newProvisioner(leader *election) error {
 	}
 	c.provisioner = provision.New(provision.Options{
 		Flags: c.options.Flags, Installation: c.options.installationLabel(), Client: client, Proxies: c.proxies,
-		Leading: leader.mayWrite, Changed: func(refs ...object.Ref) { c.status.Enqueue(refs...) },
+		Leading: leader.mayWrite, Yield: leader.yield, Changed: func(refs ...object.Ref) { c.status.Enqueue(refs...) },
 		Log: c.log, Metrics: c.metrics,
 	})
 	return nil

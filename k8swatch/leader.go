@@ -19,6 +19,8 @@ const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
 	leaseRetry    = 2 * time.Second
+	// yieldAfter is how long a Gateway waits for an Envoy to connect to the leader.
+	yieldAfter = 3 * time.Second
 	// A replica that yields stays away for long enough that every other has tried for the Lease.
 	yieldPause    = 5 * time.Second
 	yieldInterval = 30 * time.Second
@@ -49,8 +51,8 @@ func (e *election) sinceYield() time.Duration {
 }
 
 // yield offers the Lease to another replica. Only one that has an Envoy can tell that a Gateway is Programmed.
-func (e *election) yield() {
-	if e.leading.Load() && e.sinceYield() >= yieldInterval {
+func (e *election) yield(waitingSince time.Time) {
+	if e.leading.Load() && time.Since(waitingSince) > yieldAfter && e.sinceYield() >= yieldInterval {
 		e.log.Info("offering the Lease: a Gateway waits for Envoy, and this replica has none")
 		e.yielded.Store(new(time.Now()))
 		(*e.resign.Load())()

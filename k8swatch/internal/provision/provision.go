@@ -39,6 +39,8 @@ type Options struct {
 	Proxies      source.Proxies
 	// Leading reports whether this replica may write.
 	Leading func() bool
+	// Yield is told since when a port has waited for Envoy, while this replica has none.
+	Yield func(since time.Time)
 	// Changed is told of a Gateway whose Exposure may have changed. It must not block.
 	Changed func(...object.Ref)
 	Log     *zap.Logger

@@ -90,6 +90,9 @@ func (p *Provisioner) acceptedPorts(w *work) []gatewayapi.Port {
 			return false
 		}
 		accepted, ready := p.options.Proxies.Acceptance(w.gateway.snapshot, []string{port.Listener})
+		if ready == 0 {
+			p.options.Yield(w.gateway.since)
+		}
 		waits := ready == 0 || accepted < ready
 		if waits {
 			p.queue.AddAfter(w.ref, workers.PollDelay(w.gateway.since))

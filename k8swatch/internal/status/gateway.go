@@ -32,8 +32,8 @@ type GatewayOptions struct {
 	Proxies   source.Proxies
 	// ExposureOf is nil if no Gateway is dedicated.
 	ExposureOf func(gateway object.Ref) provision.Exposure
-	// Yield is called while a Gateway waits for Envoy, and this replica has none.
-	Yield func()
+	// Yield is told since when a Gateway has waited for Envoy, while this replica has none.
+	Yield func(since time.Time)
 }
 
 // gatewayTracker is the Tracker of all of Gateway API's kinds.

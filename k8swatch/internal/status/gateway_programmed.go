@@ -19,8 +19,6 @@ const (
 	// programmedGrace is how long a status waits for Envoy and for an address before it says that they are
 	// lacking. Most edits thus take one write, and Programmed does not flicker.
 	programmedGrace = time.Second
-	// yieldAfter is how long a leader without Envoys waits for one.
-	yieldAfter = 3 * time.Second
 
 	// A status in which only counts have changed is written once they have been still for countsSettle,
 	// or countsInterval after the last write.
@@ -176,8 +174,8 @@ func (t *gatewayTracker) parentUpdate(o *tracked, has, want parentStatus, why *o
 		if update.Again = min(cmp.Or(update.Again, poll), poll); time.Since(o.since) < programmedGrace {
 			update.Patch = nil
 		}
-		if why == noEnvoy && time.Since(o.since) > yieldAfter {
-			t.options.Yield()
+		if why == noEnvoy {
+			t.options.Yield(o.since)
 		}
 	}
 	return update, err
