@@ -42,6 +42,7 @@ var unstableExtensions = map[string]string{
 	"http/custom_response/redirect_policy":                  "`redirect_policy`",
 	"http/early_header_mutation/header_mutation":            "`early_header_mutation`",
 	"http/stateful_session/cookie":                          "`stateful_session.cookie`",
+	"http/stateful_session/header":                          "`stateful_session.header`",
 	"resource_monitors/fixed_heap":                          "`fixed_heap`",
 	"tracers/opentelemetry/samplers":                        "`opentelemetry` tracer and its samplers",
 	"transport_sockets/tls/cert_mappers/sni":                "`sni` certificate mapper",
