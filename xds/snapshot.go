@@ -94,8 +94,10 @@ func (s *Snapshot) with(u Update, began time.Time) *Snapshot {
 
 // toggle adds a resource to the snapshot's digest, or takes it out. XOR makes the result
 // independent of the order of changes, and its cost of the snapshot's size.
+//
+// The ticket keys are left out. They are random, so the same files would otherwise give each replica another version.
 func (s *Snapshot) toggle(r *Resource) {
-	if r != nil {
+	if r != nil && r.Key != (Key{Type: Secret, Name: TicketKeys}) {
 		d := digestOf(r.envelope)
 		subtle.XORBytes(s.digest[:], s.digest[:], d[:])
 	}
