@@ -211,3 +211,44 @@ func TestAccessLogHasIngressNginxsDefaultLines(t *testing.T) {
 		})
 	}
 }
+
+// The commonest format of all has numbers without quotes, so each needs a value whatever becomes of a request.
+func TestAccessLogInJSONStaysValidForOddRequests(t *testing.T) {
+	t.Parallel()
+	stack := h.New(t, h.Options{Files: true})
+	app := stack.App(t)
+	host := app.Host("www")
+	app.Service("web")
+	app.Ingress("site").Prefix(host, "/", "web").Apply()
+	app.ConfigMap("config", map[string]string{"log-format-escape-json": "true", "log-format-upstream": `{` +
+		`"request": "$request", "host": "$host", "status": $status, "took": $request_time, "in": $request_length, ` +
+		`"out": $bytes_sent, "body": $body_bytes_sent, "pid": $pid}`})
+	stack.Start("--configmap", app.Namespace+"/config")
+	app.Await(h.Get("http://"+host+"/").Over(h.WebSocket), h.Want{Service: "web"})
+	for _, text := range []string{
+		"not HTTP\r\n\r\n", "GET / HTTP/1.1\r\n\r\n", "GET /cut HTTP/1.1\r\nHo",
+		"POST /left HTTP/1.1\r\nHost: " + host + "\r\nContent-Length: 5\r\n\r\n",
+	} {
+		conn, err := net.Dial("tcp", stack.HTTPAddress)
+		testenv.Must(t, err)
+		_, err = io.WriteString(conn, text)
+		testenv.Must(t, errors.Join(err, conn.Close()))
+	}
+	var log string
+	testenv.Eventually(t, func() error {
+		if log = stack.Proxies[0].AccessLog(t); strings.Count(log, "\n") < 5 {
+			return fmt.Errorf("the log has only\n%s", log)
+		}
+		return nil
+	})
+	for line := range strings.Lines(log) {
+		if !json.Valid([]byte(line)) {
+			t.Errorf("this is not JSON: %s", line)
+		}
+	}
+	for _, status := range []string{"101", "400", "499"} {
+		if !strings.Contains(log, `"status": `+status) {
+			t.Errorf("no line has the status %s in\n%s", status, log)
+		}
+	}
+}

@@ -120,7 +120,8 @@ func (f *compareFlags) run(cmd *cobra.Command, args []string) (err error) {
 	case report.Different > 0:
 		return errFound
 	case report.Same == 0:
-		return errors.New("neither address answered any request; if they expect the PROXY protocol, give their load balancers")
+		return errors.New("neither address answered any request; " +
+			"if they expect the PROXY protocol, give their load balancers")
 	}
 	return nil
 }

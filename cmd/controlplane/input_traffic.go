@@ -84,7 +84,9 @@ func (in *trafficInput) noteFlags() {
 }
 
 // readLogs calls visit for each request, and fails if there is none.
-func (in *trafficInput) readLogs(paths []string, edge *model.Edge, visit func(*nginxlog.Entry)) (nginxlog.Tally, error) {
+func (in *trafficInput) readLogs(
+	paths []string, edge *model.Edge, visit func(*nginxlog.Entry),
+) (nginxlog.Tally, error) {
 	format := edge.LogFormat
 	if in.logFormat != nil {
 		format = in.logFormat

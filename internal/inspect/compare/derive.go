@@ -84,7 +84,8 @@ func forRoute(r *model.Route) []explain.Question {
 		requests = append(requests, meeting(r.Match, uri+"?"+simulate.ProbeName+"=1"))
 	}
 	// Controllers differ most often at the edge of a path: at its final slash, and in a longer word.
-	if path := strings.TrimSuffix(r.Path, "/"); strings.HasPrefix(path, "/") && !strings.ContainsAny(path, `\^$*+?()[]{}|`) {
+	path := strings.TrimSuffix(r.Path, "/")
+	if strings.HasPrefix(path, "/") && !strings.ContainsAny(path, `\^$*+?()[]{}|`) {
 		requests = append(requests, get(path), get(path+"/"), get(path+simulate.ProbeName))
 	}
 	return requests

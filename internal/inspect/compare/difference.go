@@ -69,5 +69,6 @@ func apart(a aspect, was, is []string) bool {
 		return false
 	}
 	absent := []string{""}
-	return len(was)+len(is) == 2 || a == status || a == certificate || slices.Equal(was, absent) || slices.Equal(is, absent)
+	return len(was)+len(is) == 2 || a == status || a == certificate ||
+		slices.Equal(was, absent) || slices.Equal(is, absent)
 }

@@ -96,7 +96,9 @@ func (r *Report) fill(m Model, requests []*request, o Options) {
 		}
 	}
 	rank := func(g *Group) uint { return uint(slices.Index(gravest, aspect(g.Aspect))) } // A header's -1 is last.
-	slices.SortStableFunc(r.Groups, func(a, b *Group) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), b.Requests-a.Requests) })
+	slices.SortStableFunc(r.Groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), b.Requests-a.Requests)
+	})
 }
 
 // count reports whether the request differs.

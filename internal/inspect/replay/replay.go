@@ -141,7 +141,9 @@ func (r *Replay) Finish(read nginxlog.Tally) *Report {
 		return cmp.Or(b.Requests-a.Requests, cmp.Compare(a.First.File, b.First.File), a.First.Line-b.First.Line)
 	})
 	report.Doubts = slices.AppendSeq([]*Doubt{}, maps.Values(r.doubts))
-	slices.SortFunc(report.Doubts, func(a, b *Doubt) int { return cmp.Or(b.Requests-a.Requests, cmp.Compare(a.Why, b.Why)) })
+	slices.SortFunc(report.Doubts, func(a, b *Doubt) int {
+		return cmp.Or(b.Requests-a.Requests, cmp.Compare(a.Why, b.Why))
+	})
 	return report
 }
 

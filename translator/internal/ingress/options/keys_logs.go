@@ -96,7 +96,7 @@ func parseUnlogged(g *Global, s string) error {
 	return err
 }
 
-// resolveLogs follows nginx's configuration, in which a path for HTTP or for streams takes the place of the general one.
+// resolveLogs follows nginx's configuration, in which a path for HTTP or for streams replaces the general one.
 func (g *Global) resolveLogs() {
 	l, edge := g.logging, &g.Edge
 	written := func(name string) bool { return g.accepted[name] != "" }
