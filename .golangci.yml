@@ -39,6 +39,17 @@ linters:
             - pkg: github.com/lintel-ingress/lintel/
             - pkg: k8s.io
             - pkg: github.com/envoyproxy
+        # Gateway API's shared types use its Go API, and no client.
+        gateway-types:
+          list-mode: lax
+          files: ["**/internal/gatewayapi/**", "!$test"]
+          allow:
+            - github.com/lintel-ingress/lintel/internal/object
+            - github.com/lintel-ingress/lintel/internal/settings
+          deny:
+            - pkg: github.com/lintel-ingress/lintel/
+            - pkg: k8s.io/client-go
+            - pkg: github.com/envoyproxy
         # Libraries lie below every stage.
         lib:
           list-mode: lax
@@ -73,7 +84,7 @@ linters:
         # What every input uses knows none of them.
         shared-translation:
           list-mode: lax
-          files: ["**/translator/internal/resolve/**", "**/translator/internal/guard/**", "**/translator/internal/annotation/**", "**/translator/internal/limits/**", "**/translator/internal/pattern/**", "**/translator/internal/syntax/**", "!$test"]
+          files: ["**/translator/internal/resolve/**", "**/translator/internal/guard/**", "**/translator/internal/hosting/**", "**/translator/internal/annotation/**", "**/translator/internal/limits/**", "**/translator/internal/pattern/**", "**/translator/internal/syntax/**", "!$test"]
           deny:
             - pkg: github.com/lintel-ingress/lintel/translator/internal/ingress
             - pkg: github.com/lintel-ingress/lintel/translator/internal/gateway
@@ -83,6 +94,11 @@ linters:
           files: ["**/translator/internal/ingress/**", "!$test"]
           deny:
             - pkg: github.com/lintel-ingress/lintel/translator/internal/gateway
+        gateway-input:
+          list-mode: lax
+          files: ["**/translator/internal/gateway/**", "!$test"]
+          deny:
+            - pkg: github.com/lintel-ingress/lintel/translator/internal/ingress
         # What faces Envoy knows nothing of Kubernetes.
         proxy:
           list-mode: lax
@@ -101,10 +117,21 @@ linters:
           deny:
             - pkg: github.com/lintel-ingress/lintel/
             - pkg: k8s.io
+        # The xDS server lies below the renderer, and the agent beside both.
+        xds-and-agent:
+          list-mode: lax
+          files: ["**/xds/**", "**/internal/agent/**", "!$test"]
+          deny:
+            - pkg: github.com/lintel-ingress/lintel/envoy
+        agent:
+          list-mode: lax
+          files: ["**/internal/agent/**", "!$test"]
+          deny:
+            - pkg: github.com/lintel-ingress/lintel/xds
         # What faces Kubernetes knows nothing of Envoy.
         watch:
           list-mode: lax
-          files: ["**/k8swatch/**", "**/internal/kinds/**", "**/internal/xdsauth/**", "!$test"]
+          files: ["**/k8swatch/**", "**/internal/kinds/**", "**/internal/xdsauth/**", "**/internal/ticketkeys/**", "!$test"]
           allow:
             - github.com/lintel-ingress/lintel/internal/model
             - github.com/lintel-ingress/lintel/internal/object
@@ -131,6 +158,7 @@ linters:
           list-mode: lax
           files: ["**/internal/inspect/**", "!$test"]
           deny:
+            - pkg: github.com/lintel-ingress/lintel/k8swatch
             - pkg: github.com/lintel-ingress/lintel/internal/operate
     funlen:
       lines: 80
