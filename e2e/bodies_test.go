@@ -39,7 +39,12 @@ func unsized(url string, size int) h.Request {
 // wantArrival checks that digestBody gets the whole body, with the given Content-Length.
 func wantArrival(t *testing.T, stack *h.Stack, r h.Request, length int) {
 	t.Helper()
-	got, err := stack.Expect(r, h.Want{Status: http.StatusOK})
+	wantArrivalBy(t, stack.Client, r, length)
+}
+
+func wantArrivalBy(t *testing.T, client h.Client, r h.Request, length int) {
+	t.Helper()
+	got, err := client.Expect(r, h.Want{Status: http.StatusOK})
 	if want := fmt.Sprintf("%d %x <nil> ", length, sha256.Sum256(r.Body)); err != nil || string(got.Body) != want {
 		t.Errorf("%s with %d bytes: the pod says %q, want %q (%v)", r, len(r.Body), got.Body, want, err)
 	}
@@ -79,7 +84,7 @@ func TestBodyWithoutALengthArrivesWithOne(t *testing.T) {
 				continue // What follows is costly, and no layout has a part in it.
 			}
 			wantArrival(t, app.Stack, send("/any", 16<<20), 16<<20)
-			wantArrival(t, app.Stack, send("/any", 17<<20), unknownLength)
+			wantArrival(t, app.Stack, send("/any", 17<<20), 17<<20)
 			for _, size := range []int{10, 200_000, 17 << 20} {
 				sized := send("/on", size)
 				sized.Chunked = false
@@ -142,9 +147,6 @@ func TestUploadsBoundEnvoysMemoryAndOutliveTheAgent(t *testing.T) {
 	for range 14 {
 		uploads.Go(func() { wantArrival(t, stack, unsized(url(greedy), 16<<20), 16<<20) })
 	}
-	for range 2 {
-		uploads.Go(func() { wantArrival(t, stack, unsized(url(greedy), 40<<20), unknownLength) })
-	}
 	testenv.Eventually(t, func() error {
 		if n := waiting.Load(); n < 4 {
 			return fmt.Errorf("%d uploads have reached the pod", n)
@@ -159,7 +161,7 @@ func TestUploadsBoundEnvoysMemoryAndOutliveTheAgent(t *testing.T) {
 	close(resume)
 	uploads.Wait()
 	grown := proxy.PeakMB() - before
-	t.Logf("320 MiB of uploads grew Envoy by %.0f MB; the agent has %.0f MB", grown, proxy.Agent.OwnMB())
+	t.Logf("224 MiB of uploads grew Envoy by %.0f MB; the agent has %.0f MB", grown, proxy.Agent.OwnMB())
 	if grown > 160 {
 		t.Error("Envoy's memory follows the size of the uploads")
 	}

@@ -65,6 +65,9 @@ func cluster(b *model.Backend) *clusterv3.Cluster {
 	variant := b.ID.Variant
 	c := baseCluster(b.ID.Name(), cmp.Or(variant.ConnectTimeout, model.DefaultConnectTimeout))
 	routing.LabelCluster(c, b.ID)
+	if variant.LargeBodies {
+		routing.ShowBacklog(c)
+	}
 	if variant.TLS.VerifyName != "" && !variant.TLS.SystemRoots && (b.Trust == nil || len(b.Trust.CA) == 0) {
 		// It must not use EDS: endpoints that came with the CA would reach this version too.
 		return c

@@ -23,9 +23,11 @@ func configured(data string) string {
 
 func TestANoteNeedsAValueThatItAppliesTo(t *testing.T) {
 	for annotations, want := range map[string]check.Verdict{
-		"proxy-body-size=0":                              check.Unchanged,
-		"proxy-body-size=16m":                            check.Unchanged,
-		"proxy-body-size=17m":                            check.Differs,
+		"proxy-body-size=0":     check.Unchanged,
+		"proxy-body-size=16m":   check.Unchanged,
+		"proxy-body-size=1g":    check.Unchanged,
+		"proxy-body-size=1025m": check.Differs,
+
 		"proxy-body-size=1g proxy-request-buffering=off": check.Unchanged,
 		"proxy-body-size=1m backend-protocol=GRPC":       check.Differs,
 		"proxy-request-buffering=on":                     check.Differs,
@@ -48,9 +50,18 @@ func TestANoteNeedsAValueThatItAppliesTo(t *testing.T) {
 	}
 }
 
-func TestACaptureDiffersWhereAPathHasAGroup(t *testing.T) {
-	text := written{name: "web", class: "nginx", annotations: []string{"rewrite-target=/$1"}, rules: []string{"a.test /a/(.*) web"}}
-	piped(t, text.String(), append(checkNginx, "--fail-on", "error"), exitFine, "captures keep their percent-encoding")
+func TestACaptureDiffersWhereItIsNotDecoded(t *testing.T) {
+	for annotations, want := range map[string]check.Verdict{
+		"rewrite-target=/$1":                        check.Unchanged,
+		"rewrite-target=https://b.test/$1":          check.Differs,
+		"rewrite-target=/$1 x-forwarded-prefix=/$1": check.Differs,
+	} {
+		text := written{name: "web", class: "nginx", annotations: strings.Fields(annotations), rules: []string{"a.test /a/(.*) web"}}
+		out := piped(t, text.String(), append(checkNginx, "--fail-on", "error", "-o", "json"), exitFine)
+		if got := decoded[check.Report](t, out).Ingresses[0]; got.Verdict != want {
+			t.Errorf("%s: %s %q, want %s", annotations, got.Verdict, got.Reasons, want)
+		}
+	}
 }
 
 func TestAMistakeFailsTheCheckThoughIngressNginxSharesIt(t *testing.T) {

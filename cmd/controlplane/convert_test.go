@@ -34,6 +34,8 @@ func TestConvert(t *testing.T) {
 			[]string{"exact", "exact"}},
 		{"redirects", site("envoy", "", root, "app-root=/app", "from-to-www-redirect=true").String(), []string{"GET http://a.test/?lintel-probe=1"}},
 		{"rewrite", site("envoy", "", []string{"a.test /api(/|$)(.*) api"}, "rewrite-target=/v1/$2").String(), []string{"GET http://a.test/API"}},
+		{"decoded captures", site("envoy", "", []string{"a.test /api(/|$)(.*) api"}, "rewrite-target=/v1/$2").String(),
+			[]string{"%2Fa"}},
 		{"wildcard", site("envoy", "", []string{"*.a.test / web"}).String(), []string{"GET http://a.lintel-probe.a.test/"}},
 		{"odd rewrite", site("envoy", "", []string{"a.test /(a|b)/(.*) api"}, "rewrite-target=/$2/$1").String(), []string{"only replace a prefix"}},
 		{"snippet's guard", site("envoy", "", root, "configuration-snippet=allow 10.0.0.0/8; deny all;").String(), []string{"would lose its address list"}},

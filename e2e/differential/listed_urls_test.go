@@ -26,7 +26,12 @@ var listedURLs = []listing{
 		func(d difference) bool {
 			return dotsAfterOddSlash.MatchString(d.path())
 		}),
-	list("Captures of a rewrite", in(requestTarget), on(rewritingSite), sameOnceDecoded),
+	list("Captures of a rewrite", in(requestTarget), on(rewritingSite), lintelMakes(func(target string) string {
+		return target + "?"
+	})),
+	list("Dot segments and backslashes", in(requestTarget), on(rewritingSite), sameOnceDecoded, func(d difference) bool {
+		return strings.Contains(d.path(), `\`)
+	}),
 	list("Captures of a rewrite", in(answerHeader+"location"), on(rewritingSite), sameOnceDecoded),
 	list("Captures of a rewrite", in(requestTarget), on(rewritingSite), with("path x%0Ay", "path x%0D%0Ay"),
 		lintelHas("/x%0Ay", "/x%0D%0Ay")),

@@ -88,27 +88,37 @@ func (a *admin) stayReady(ctx context.Context, on bool) {
 
 // connections counts those of clients.
 func (a *admin) connections(ctx context.Context) (int, error) {
-	query := url.Values{"format": {"json"}, "type": {"Gauges"}, "filter": {`^listener\..*\.downstream_cx_active$`}}
+	gauges, err := a.gauges(ctx, `^listener\..*\.downstream_cx_active$`)
+	open := 0
+	for name, value := range gauges {
+		if !notTraffic.MatchString(name) {
+			open += int(value)
+		}
+	}
+	return open, err
+}
+
+// gauges returns the values of those whose names match a regex.
+func (a *admin) gauges(ctx context.Context, filter string) (map[string]int64, error) {
+	query := url.Values{"format": {"json"}, "type": {"Gauges"}, "filter": {filter}}
 	body, err := a.call(ctx, http.MethodGet, "/stats?"+query.Encode())
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	var reply struct {
 		Stats []struct {
 			Name  string `json:"name"`
-			Value int    `json:"value"`
+			Value int64  `json:"value"`
 		} `json:"stats"`
 	}
 	if err := json.Unmarshal(body, &reply); err != nil {
-		return 0, fmt.Errorf("reading Envoy's stats: %w", err)
+		return nil, fmt.Errorf("reading Envoy's stats: %w", err)
 	}
-	open := 0
+	values := map[string]int64{}
 	for _, gauge := range reply.Stats {
-		if !notTraffic.MatchString(gauge.Name) {
-			open += gauge.Value
-		}
+		values[gauge.Name] = gauge.Value
 	}
-	return open, nil
+	return values, nil
 }
 
 func (a *admin) call(ctx context.Context, method, target string) ([]byte, error) {

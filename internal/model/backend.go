@@ -94,6 +94,9 @@ type Variant struct {
 	MaxHeadersKB uint32 `json:"maxHeadersKB,omitempty"`
 	// ClusterIP sends to the Service's address instead of its pods.
 	ClusterIP bool `json:"clusterIP,omitempty"`
+	// LargeBodies has the proxy show how much it holds for the backend, so that a buffered body of any size can
+	// be sent at the backend's pace.
+	LargeBodies bool `json:"largeBodies,omitempty"`
 	// Canary marks the traffic in metrics.
 	Canary bool `json:"canary,omitempty"`
 	// SendProxyProtocol starts each connection with a version 1 PROXY header.

@@ -177,6 +177,9 @@ type Forward struct {
 	// Rewrite, unless empty, replaces the path. The query is kept, unless Query changes it.
 	Rewrite Text  `json:"rewrite,omitempty"`
 	Query   Query `json:"query,omitzero"`
+	// DecodeCaptures gives Rewrite the path's captures as nginx does: with single slashes, and only the escapes
+	// that a path needs. They stay as they are if that would make a dot segment.
+	DecodeCaptures bool `json:"decodeCaptures,omitempty"`
 	// Host, unless empty, replaces the Host header.
 	Host    Text        `json:"host,omitempty"`
 	Request HeaderEdits `json:"request,omitzero"`

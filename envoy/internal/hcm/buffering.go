@@ -54,6 +54,7 @@ func spoolService() *corev3.GrpcService {
 	service := grpcService(rundir.SpoolCluster)
 	service.InitialMetadata = []*corev3.HeaderValue{
 		{Key: rundir.NamespaceKey, Value: "%UPSTREAM_CLUSTER%"}, {Key: rundir.IngressKey, Value: routing.IngressLabel},
+		{Key: rundir.PacedKey, Value: routing.PacedLabel},
 	}
 	return service
 }

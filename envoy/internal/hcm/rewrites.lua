@@ -1,4 +1,4 @@
--- Edits the query and response headers as the route's filter context says. That context is data: it is
+-- Edits the path, the query and response headers as the route's filter context says. That context is data: it is
 -- compared and joined, never used as a pattern.
 local function reprefix(text, rule)
   if text:sub(1, #rule[1]) ~= rule[1] then return text end
@@ -54,10 +54,28 @@ local textual = {
 
 local function escape(c) return ("%%%02X"):format(c:byte()) end
 
--- The query is a list of strings, and of lists that name a variable in the request's metadata.
-function envoy_on_request(handle)
-  local rule = handle:filterContext():get("query")
-  if not rule then return end
+-- nginx decodes a path, and after a rewrite escapes it again, except for these characters.
+local function unescape(hex)
+  local c = string.char(tonumber(hex, 16))
+  return c:find("[!$&'()*+,/:;=@%[%]]") and c or "%" .. hex:upper()
+end
+
+-- The router takes the new path from the metadata. No guard has seen a dot segment that decoding brings out,
+-- so such a path keeps its escapes.
+local function rewrite_path(handle, target)
+  local metadata, as_sent, decoded = handle:streamInfo():dynamicMetadata(), {}, {}
+  local variables = metadata:get("lintel") or {}
+  for i, part in ipairs(target) do
+    local literal = type(part) == "string"
+    as_sent[i] = literal and part or variables[part[1]] or ""
+    decoded[i] = not literal and part[2] and as_sent[i]:gsub("%%(%x%x)", unescape):gsub("//+", "/") or as_sent[i]
+  end
+  local path = table.concat(decoded)
+  if ("/" .. path .. "/"):gsub("%%2E", "."):find("/%.%.?[/;]") then path = table.concat(as_sent) end
+  metadata:set("lintel", "path", path == "" and "/" or path)
+end
+
+local function rewrite_query(handle, rule)
   local headers, parts = handle:headers(), {}
   local path, own = headers:get(":path"):match("^([^?]*)%??(.*)")
   local variables = handle:streamInfo():dynamicMetadata():get("lintel") or {}
@@ -73,6 +91,18 @@ function envoy_on_request(handle)
   local query = table.concat(parts)
   if own ~= "" and not rule[2] then query = query == "" and own or query .. "&" .. own end
   headers:replace(":path", query == "" and path or path .. "?" .. query)
+end
+
+-- A target and a query are lists of strings, and of lists that name a variable in the request's metadata.
+function envoy_on_request(handle)
+  local context = handle:filterContext()
+  local target, query = context:get("target"), context:get("query")
+  -- Envoy takes no captures from a path of this length, which nginx refuses too.
+  if target and #handle:headers():get(":path"):match("^[^?]*") >= 8192 then
+    return handle:respond({[":status"] = "414", ["content-type"] = "text/plain"}, "URI Too Long\n")
+  end
+  if target then rewrite_path(handle, target) end
+  if query then rewrite_query(handle, query) end
 end
 
 function envoy_on_response(handle)

@@ -38,9 +38,9 @@ func (b *builder) scriptText(text model.Text) *structpb.Value {
 	return list(parts...)
 }
 
-// editHeaders turns on the script that changes the query, and headers that depend on the backend's answer.
+// editHeaders turns on the script that changes the path, the query, and headers that depend on the backend's answer.
 func (b *builder) editHeaders(f *model.Forward) {
-	if f.Rewrites == nil && f.Query.IsZero() {
+	if f.Rewrites == nil && f.Query.IsZero() && !b.decoding {
 		return
 	}
 	input := &structpb.Struct{Fields: map[string]*structpb.Value{}}
@@ -49,6 +49,9 @@ func (b *builder) editHeaders(f *model.Forward) {
 	}
 	if !f.Query.IsZero() {
 		input.Fields["query"] = list(b.scriptText(f.Query.Text), structpb.NewBoolValue(f.Query.Replaces))
+	}
+	if b.decoding {
+		input.Fields["target"] = b.scriptText(f.Rewrite)
 	}
 	b.enable(RewritesFilter, &luav3.LuaPerRoute{FilterContext: input})
 }

@@ -50,6 +50,11 @@ func (b *builder) rewrite(action *routev3.RouteAction, f *model.Forward) {
 	if len(f.Rewrite) == 0 {
 		return
 	}
+	if b.decoding {
+		b.out.Match.Headers = append(b.out.Match.Headers, headerMatch(decodablePath))
+		action.PathRewrite = rewrittenPath
+		return
+	}
 	needsFormat := func(p model.Part) bool { return p.Variable != "" && p.Variable != model.VarCapture || p.Regex != "" }
 	if b.in.Captures == "" || slices.ContainsFunc(f.Rewrite, needsFormat) {
 		action.PathRewrite = b.format(f.Rewrite)

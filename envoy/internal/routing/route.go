@@ -23,10 +23,22 @@ type builder struct {
 	variables  []variable
 	// early holds the format strings of headers that later filters need.
 	early []*corev3.HeaderValueOption
+	// decoding is set for the copy of a route that takes the requests with a decodablePath.
+	decoding bool
 }
 
 func render(r *model.Route, match model.Match, s Site, admissions *admissions) []*routev3.Route {
-	b := &builder{in: r, listener: s.Listener.Name, port: s.Listener.Scheme(), admissions: admissions}
+	plain := builder{in: r, listener: s.Listener.Name, port: s.Listener.Scheme(), admissions: admissions}
+	if r.Forward == nil || !r.Forward.DecodeCaptures {
+		return plain.build(match)
+	}
+	decoding := plain
+	decoding.decoding = true
+	return append(decoding.build(match), plain.build(match)...)
+}
+
+func (b *builder) build(match model.Match) []*routev3.Route {
+	r := b.in
 	b.out = &routev3.Route{Match: routeMatch(match)}
 	b.label()
 	b.out.ResponseHeadersToRemove, b.out.ResponseHeadersToAdd = b.edits(r.Response)

@@ -25,11 +25,14 @@ import (
 )
 
 const (
-	maxBody = rundir.MaxSpooledBytes
+	maxUnpaced = rundir.MaxUnpacedBytes
 	// diskBytes is the most that all bodies take on disk. It is handed out in steps of diskStep, which
 	// also bounds their number, and so the agent's memory.
 	diskBytes = 4 << 30
 	diskStep  = 2 << 20
+	// largeBytes is how much of the disk may go to what bodies have beyond maxUnpaced. The rest is kept for
+	// smaller bodies, which are refused when there is no room, whereas a large one streams.
+	largeBytes = 3 << 30
 	// replayBytes is the most that Envoy is given to hold for backends. Envoy takes a body back at
 	// once, however slowly the backend reads, so only this bounds its memory.
 	replayBytes = 128 << 20
@@ -41,13 +44,14 @@ type service struct {
 	authv3.UnimplementedAuthorizationServer
 	procv3.UnimplementedExternalProcessorServer
 
-	dir          string
-	disk, replay *quota
-	log          *zap.Logger
+	dir                 string
+	disk, large, replay *quota
+	pacer               *pacer
+	log                 *zap.Logger
 }
 
 // NewServer returns a spool whose files are in dir, or an error if none can be made there.
-func NewServer(dir string, log *zap.Logger) (*grpc.Server, error) {
+func NewServer(dir string, backlog BacklogReader, log *zap.Logger) (*grpc.Server, error) {
 	file, err := createUnnamed(dir)
 	if err != nil {
 		return nil, err
@@ -55,10 +59,13 @@ func NewServer(dir string, log *zap.Logger) (*grpc.Server, error) {
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
-	s := &service{dir: dir, disk: newQuota(diskBytes), replay: newQuota(replayBytes), log: log}
+	s := &service{
+		dir: dir, disk: newQuota(diskBytes), large: newQuota(largeBytes), replay: newQuota(replayBytes),
+		pacer: newPacer(backlog), log: log,
+	}
 	// Left to itself, gRPC widens a stream's window to megabytes.
 	server := grpc.NewServer(grpc.StaticStreamWindowSize(64<<10), grpc.StaticConnWindowSize(4<<20),
-		grpc.MaxRecvMsgSize(maxBody)) // A body that Envoy has held for ModSecurity comes in one piece.
+		grpc.MaxRecvMsgSize(maxUnpaced)) // A body that Envoy has held for ModSecurity comes in one piece.
 	authv3.RegisterAuthorizationServer(server, s)
 	procv3.RegisterExternalProcessorServer(server, s)
 	return server, nil
@@ -76,9 +83,12 @@ func createUnnamed(dir string) (*os.File, error) {
 	return file, nil
 }
 
+func callValue(ctx context.Context, key string) string {
+	return strings.Join(metadata.ValueFromIncomingContext(ctx, key), "")
+}
+
 func tenantOf(ctx context.Context) tenant {
-	value := func(key string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, key), "") }
-	return tenant{namespace: value(rundir.NamespaceKey), ingress: value(rundir.IngressKey)}
+	return tenant{namespace: callValue(ctx, rundir.NamespaceKey), ingress: callValue(ctx, rundir.IngressKey)}
 }
 
 // Check admits every request, and asks for a body that Envoy cannot hold and a backend will get.
@@ -99,6 +109,7 @@ func (*service) Check(ctx context.Context, call *authv3.CheckRequest) (*authv3.C
 // Process serves one request, until its response has ended.
 func (s *service) Process(stream procv3.ExternalProcessor_ProcessServer) error {
 	u := &upload{service: s, stream: stream, tenant: tenantOf(stream.Context())}
+	u.gauged = callValue(stream.Context(), rundir.PacedKey) == "true"
 	defer u.close()
 	err, panicked := contain.Call(u.run)
 	if panicked != nil {

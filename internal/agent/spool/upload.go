@@ -9,6 +9,8 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	procv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
+
+	"github.com/lintel-ingress/lintel/internal/lib/rundir"
 )
 
 const (
@@ -24,11 +26,13 @@ type upload struct {
 	*service
 	stream procv3.ExternalProcessor_ProcessServer
 	tenant tenant
+	// gauged is set if the body will show in its namespace's Backlog, and paced if it goes back in steps.
+	gauged, paced bool
 
 	file *os.File
 	size int64
-	// onDisk and inEnvoy are what it holds of the two quotas.
-	onDisk, inEnvoy int64
+	// onDisk, ofLarge and inEnvoy are what it holds of the quotas, and room is what it has added to the pacer's.
+	onDisk, ofLarge, inEnvoy, room int64
 }
 
 func (u *upload) run() error {
@@ -56,12 +60,12 @@ func endsRequest(message *procv3.ProcessingRequest) bool {
 	return message.GetRequestBody().GetEndOfStream() || message.GetRequestTrailers() != nil
 }
 
-// store writes the body until it ends or passes maxBody, and returns the message with which it did.
+// store writes the body until it ends or may not grow further, and returns the message with which it did.
 func (u *upload) store() (last *procv3.ProcessingRequest, err error) {
 	if u.file, err = createUnnamed(u.dir); err != nil {
 		return nil, &noRoomError{err.Error()}
 	}
-	for !endsRequest(last) && u.size <= maxBody {
+	for !endsRequest(last) && u.mayGrow() {
 		if last, err = u.stream.Recv(); err != nil {
 			return nil, err
 		}
@@ -79,12 +83,46 @@ func (u *upload) store() (last *procv3.ProcessingRequest, err error) {
 	return last, nil
 }
 
+// mayGrow reports whether another chunk may be stored. Beyond maxUnpaced it takes the room for that first.
+func (u *upload) mayGrow() bool {
+	if u.size <= maxUnpaced {
+		return true
+	}
+	if !u.paced && u.gauged {
+		u.paced = u.pacer.usable(u.stream.Context(), u.tenant.namespace)
+	}
+	if !u.paced || u.size > rundir.MaxSpooledBytes {
+		return false
+	}
+	// A whole step ahead is more than any chunk that streams from a client.
+	for u.onDisk < u.size+diskStep {
+		if taken, _ := u.large.try(u.tenant, diskStep); !taken {
+			return false
+		}
+		u.ofLarge += diskStep
+		if taken, _ := u.disk.try(u.tenant, diskStep); !taken {
+			return false
+		}
+		u.onDisk += diskStep
+	}
+	return true
+}
+
 func (u *upload) awaitTurn() error {
 	ctx, cancel := context.WithTimeout(u.stream.Context(), replayWait)
 	defer cancel()
-	// What is over maxBody is one chunk at most, and counting it would cost the Ingress a whole turn.
-	if size := min(u.size, maxBody); u.replay.wait(ctx, u.tenant, size) {
+	// What is over maxUnpaced is one chunk at most, and counting it would cost the Ingress a whole turn.
+	size := min(u.size, maxUnpaced)
+	room := size
+	if u.paced {
+		size, room = pacedShare, pacedShare-paceStep
+	}
+	if u.replay.wait(ctx, u.tenant, size) {
 		u.inEnvoy = size
+		if u.gauged {
+			u.room = room
+			u.pacer.addRoom(u.tenant.namespace, room)
+		}
 		return nil
 	}
 	if err := u.stream.Context().Err(); err != nil {
@@ -94,7 +132,13 @@ func (u *upload) awaitTurn() error {
 }
 
 func (u *upload) replayFile() error {
+	const chunksPerStep = paceStep / chunkBytes
 	for offset := int64(0); offset < u.size; offset += chunkBytes {
+		if sent := offset / chunkBytes; u.paced && sent > 0 && sent%chunksPerStep == 0 {
+			if err := u.pacer.awaitRoom(u.stream.Context(), u.tenant.namespace, sent > chunksPerStep); err != nil {
+				return err
+			}
+		}
 		// gRPC may keep a message after Send, so each has a buffer of its own.
 		chunk := make([]byte, min(chunkBytes, u.size-offset))
 		if _, err := u.file.ReadAt(chunk, offset); err != nil {
@@ -129,12 +173,14 @@ func (u *upload) freeDisk() {
 		_ = u.file.Close() // Nothing in it is needed again.
 	}
 	u.disk.release(u.tenant, u.onDisk)
-	u.file, u.onDisk = nil, 0
+	u.large.release(u.tenant, u.ofLarge)
+	u.file, u.onDisk, u.ofLarge = nil, 0, 0
 }
 
 func (u *upload) freeEnvoy() {
 	u.replay.release(u.tenant, u.inEnvoy)
-	u.inEnvoy = 0
+	u.pacer.addRoom(u.tenant.namespace, -u.room)
+	u.inEnvoy, u.room = 0, 0
 }
 
 func (u *upload) close() {

@@ -184,7 +184,7 @@ func (w *explainer) forward(route *model.Route) {
 		w.respond(http.StatusServiceUnavailable, w.Backends[max(usable, 0)].Name+" has no ready pod")
 		return
 	}
-	path := cmp.Or(x.Expand(to.Rewrite, route), x.Path)
+	path := x.ForwardedPath(route)
 	w.Outcome.Action, w.Outcome.URI, w.Outcome.Host = Forward, path+x.ForwardedQuery(route), cmp.Or(x.Expand(to.Host, route), x.Authority)
 	w.Outcome.Summary = "Forwarded to " + summary
 }

@@ -2,11 +2,9 @@ package explain
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/inspect/simulate"
-	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 const differencesPage = "docs/nginx-differences.md"
@@ -31,8 +29,8 @@ func (w *explainer) unlikeNginx(r *Request) string {
 		text = "nginx asks for no Content-Type"
 	case w.Path != "":
 		text = "nginx passes a path on as it was sent, unless it rewrites it. Envoy makes " + x.Path + " of this one"
-	case w.Outcome.Action == Forward && usesCaptures(x.Route.Forward.Rewrite) && undecoded(x.Path):
-		text = "nginx decodes the captures of a rewrite and merges their slashes. Envoy leaves them as they are"
+	case w.Outcome.Action == Forward && x.Route.Forward.DecodeCaptures && strings.Contains(x.ForwardedPath(x.Route), "%0A"):
+		text = "nginx ends a capture such as (.*) at %0A. Envoy goes on"
 	case w.Outcome.Action == Forward && x.Route.Forward.Rewrite != nil && x.Query == "?":
 		text = "nginx drops an empty query when it rewrites a path"
 	default:
@@ -40,9 +38,3 @@ func (w *explainer) unlikeNginx(r *Request) string {
 	}
 	return text + "; see " + differencesPage
 }
-
-func usesCaptures(text model.Text) bool {
-	return slices.ContainsFunc(text, func(p model.Part) bool { return p.Variable == model.VarCapture })
-}
-
-func undecoded(path string) bool { return strings.Contains(path, "%") || strings.Contains(path, "//") }

@@ -16,12 +16,26 @@ const (
 	// HeldBytes is how much of a body Envoy holds before it asks the agent. It must not be above a
 	// connection's buffer limit, or Envoy answers 413.
 	HeldBytes = 32 << 10
-	// MaxSpooledBytes is the largest body that is given a length. A larger one streams from there on.
-	MaxSpooledBytes = 16 << 20
+	// MaxUnpacedBytes is the largest body that Envoy gets back from the spool all at once.
+	MaxUnpacedBytes = 16 << 20
+	// MaxSpooledBytes is the largest body that is given a length, if its cluster has the gauges by which the
+	// spool paces it. A larger one streams from there on.
+	MaxSpooledBytes = 1 << 30
 )
+
+// The gauges of a cluster that takes bodies over MaxUnpacedBytes.
+const (
+	BufferedGauge   = "upstream_cx_tx_bytes_buffered"
+	ConnectingGauge = "upstream_rq_pending_active"
+)
+
+// GaugePrefix starts the names of those gauges, which the clusters of a namespace share.
+func GaugePrefix(namespace string) string { return "cluster." + namespace + "." }
 
 // The gRPC metadata of a call to the spool. A route that has no backend has no namespace.
 const (
 	NamespaceKey = "x-lintel-namespace"
 	IngressKey   = "x-lintel-ingress"
+	// PacedKey is "true" if the request's cluster has the gauges.
+	PacedKey = "x-lintel-paced"
 )

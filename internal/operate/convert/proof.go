@@ -88,13 +88,28 @@ func (p *proof) questions() (all []explain.Question) {
 		capitals, deeper := q, q
 		capitals.URL = scheme + "://" + host + "/" + strings.ToUpper(path)
 		deeper.URL = strings.Replace(q.URL, "://"+simulate.ProbeName+".", "://a."+simulate.ProbeName+".", 1)
-		for _, q := range []explain.Question{q, capitals, deeper} {
+		variants := []explain.Question{q, capitals, deeper}
+		if p.decodesCaptures(q) {
+			escaped := q
+			escaped.URL += "%2Fa" // A route's rewrite leaves this as it is.
+			variants = append(variants, escaped)
+		}
+		for _, q := range variants {
 			if key := fmt.Sprint(q.Method, q.URL, q.Headers); !seen[key] {
 				seen[key], all = true, append(all, q)
 			}
 		}
 	}
 	return all
+}
+
+func (p *proof) decodesCaptures(q explain.Question) bool {
+	request, err := explain.Parse(q)
+	if err != nil {
+		return false
+	}
+	route := simulate.Route(p.before, &request.Request).Route
+	return route != nil && route.Forward != nil && route.Forward.DecodeCaptures
 }
 
 func (p *proof) askBoth() {
@@ -183,7 +198,7 @@ func answerOf(x *simulate.Result) []describe.Fact {
 		}
 		action = fmt.Sprint(r.Redirect.Status, " to ", location)
 	case f != nil:
-		action += " as " + cmp.Or(x.Expand(f.Host, r), x.Authority) + cmp.Or(x.Expand(f.Rewrite, r), x.Path)
+		action += " as " + cmp.Or(x.Expand(f.Host, r), x.Authority) + x.ForwardedPath(r)
 		request = strings.Join(headersOf(x, r, f.Request), ", ")
 	case r.Respond.Status == http.StatusNotFound:
 		response = nil

@@ -84,6 +84,7 @@ func forward(l *location, route model.Route, primary model.BackendID) model.Rout
 	}
 	if l.rewrites() {
 		route.Captures, f.Rewrite = l.captures.Regex, rooted(l.variables.Bind(o.Rewriting.Target))
+		f.DecodeCaptures = slices.ContainsFunc(f.Rewrite, model.Part.CapturesPath)
 		if prefix := o.Rewriting.ForwardedPrefix; prefix != nil {
 			f.Request.Set = append(f.Request.Set, model.Header{Name: "X-Forwarded-Prefix", Value: l.variables.Bind(prefix)})
 		}
@@ -109,5 +110,6 @@ func withNewPath(l *location, route model.Route) model.Route {
 	route.Captures, route.Why = r.Captures.Regex, "a snippet rewrites the path"
 	return route.Forwarding(func(f *model.Forward) {
 		f.Rewrite, f.Query = rooted(r.Path), r.Query
+		f.DecodeCaptures = slices.ContainsFunc(f.Rewrite, model.Part.CapturesPath)
 	})
 }

@@ -54,6 +54,8 @@ func backendOf(l *location, port resolve.Port, owner *Ingress) model.BackendID {
 	protocol := protocolOf(l, port)
 	if speaksHTTP2(protocol) {
 		v.Protocol = model.HTTP2
+	} else {
+		v.LargeBodies = l.options.BuffersLargeBodies()
 	}
 	if protocol == options.HTTPS || protocol == options.GRPCS {
 		v.TLS = backendTLS(l, port)
@@ -111,7 +113,9 @@ func withProtocols(l *location, route model.Route, port resolve.Port) []model.Ro
 		other.Why, change = "an upgrade needs HTTP/1.1", func(v *model.Variant) { v.Protocol = "" }
 	default:
 		other = other.When(model.HeaderMatch{Name: "content-type", Regex: `application/grpc(?:[+;].*)?`})
-		other.Why, other.MaxBody, change = "gRPC needs HTTP/2", 0, func(v *model.Variant) { v.Protocol = model.HTTP2 }
+		other.Why, other.MaxBody, change = "gRPC needs HTTP/2", 0, func(v *model.Variant) {
+			v.Protocol, v.LargeBodies = model.HTTP2, false
+		}
 	}
 	other = other.Forwarding(func(f *model.Forward) {
 		f.Targets = slices.Clone(f.Targets)

@@ -64,12 +64,18 @@ func copiesPath(text model.Text) bool {
 	})
 }
 
+// copiesUndecodedPath leaves out the captures in a backend's path, which Lintel decodes too.
+func copiesUndecodedPath(o *Options) bool {
+	r := o.Rewriting
+	wholePath := func(p model.Part) bool { return p.Variable == model.VarPath }
+	return slices.ContainsFunc(r.Target, wholePath) || copiesPath(r.ForwardedPrefix) ||
+		copiesPath(r.Target) && strings.Contains(r.Target.String(), "://")
+}
+
 var rewriting = []Annotation{
 	{Name: "rewrite-target", Does: "Replaces the whole path, and makes paths regexes, as use-regex does. A URL gives a 302.",
-		Difference: "captures keep their percent-encoding and doubled slashes",
-		DiffersIf: func(o *Options) bool {
-			return copiesPath(o.Rewriting.Target) || copiesPath(o.Rewriting.ForwardedPrefix)
-		},
+		Difference: "$uri, and captures in a URL or in x-forwarded-prefix, keep their percent-encoding and doubled slashes",
+		DiffersIf:  copiesUndecodedPath,
 		Value: annotation.Parsed(target.Accepts, func(o *Options, s string) (err error) {
 			if strings.ContainsAny(s, "?#") && !strings.Contains(s, "://") {
 				return syntax.ErrMalformed

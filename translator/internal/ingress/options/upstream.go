@@ -99,12 +99,19 @@ func parseRequestBuffering(o *Options, s string) error {
 	return err
 }
 
+// BuffersLargeBodies reports whether bodies over rundir.MaxUnpacedBytes are admitted and read first. With a mirror
+// they are not read first, as nothing shows how much of its copy Envoy holds.
+func (o *Options) BuffersLargeBodies() bool {
+	return o.Upstream.AddLength && o.Mirror.Origin == "" && (o.MaxBody == 0 || o.MaxBody > rundir.MaxUnpacedBytes)
+}
+
 // bodySize differs where nginx would refuse a body that the backend gets, in whole or in part.
 func bodySize() Annotation {
 	row := annotation.Lift(guardsOf, guard.BodySize)[0]
 	row.DiffersIf = func(o *Options) bool {
 		u := o.Upstream
-		heldBack := u.AddLength && o.MaxBody <= rundir.MaxSpooledBytes
+		heldBack := u.AddLength && o.MaxBody <= rundir.MaxUnpacedBytes ||
+			o.BuffersLargeBodies() && o.MaxBody <= rundir.MaxSpooledBytes
 		mayBeHTTP2 := slices.Contains([]string{GRPC, GRPCS, AutoHTTP}, u.Protocol)
 		return o.MaxBody > 0 && (mayBeHTTP2 || !heldBack && !u.Unbuffered)
 	}
@@ -143,7 +150,7 @@ var upstream = []Annotation{
 		"bound the attempts with proxy-next-upstream-tries", annotation.Nothing, "0").WithGlobalDefault(),
 	{Name: "proxy-request-buffering", Global: true,
 		Does: "With on, a body is read before the backend is contacted, and arrives with its length. gRPC always streams.",
-		Difference: "a body over 16 MiB streams, as does one over 32 KiB while the agent is down, " +
+		Difference: "a body over 1 GiB streams, as does one over 16 MiB with a mirror, one over 32 KiB while the agent is down, " +
 			"and one that has a length unless on is written out",
 		DiffersIf: func(o *Options) bool { return !o.Upstream.Unbuffered },
 		Value:     annotation.Parsed(syntax.OnOff.Accepts, parseRequestBuffering)},
