@@ -26,7 +26,8 @@ func newGatewayCluster(t *testing.T, edits ...func(*settings.Flags)) *cluster {
 	c := newCluster(t, append(edits, func(f *settings.Flags) { f.SharedGatewayClass = "shared" })...)
 	for _, name := range []string{"shared", "own"} {
 		c.put(object.GatewayClass, &gatewayv1.GatewayClass{
-			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: gatewayv1.GatewayClassSpec{ControllerName: gatewayapi.Controller},
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       gatewayv1.GatewayClassSpec{ControllerName: gatewayapi.Controller},
 		})
 	}
 	c.spec(object.Gateway, "infra/edge", `{gatewayClassName: shared, listeners: [`+anyRoute+`]}`)
@@ -42,6 +43,7 @@ func (c *cluster) spec(kind object.Kind, name, spec string, annotations ...strin
 		object.Gateway: &gatewayv1.Gateway{}, object.ListenerSet: &gatewayv1.ListenerSet{},
 		object.HTTPRoute: &gatewayv1.HTTPRoute{}, object.GRPCRoute: &gatewayv1.GRPCRoute{},
 		object.TLSRoute: &gatewayv1.TLSRoute{}, object.ReferenceGrant: &gatewayv1.ReferenceGrant{},
+		object.BackendTLSPolicy: &gatewayv1.BackendTLSPolicy{},
 	}[kind]
 	testenv.Must(c.t, yaml.UnmarshalStrict([]byte("spec: "+spec), o))
 	c.created++
@@ -95,7 +97,8 @@ func (c *cluster) wantConditions(kind object.Kind, name, want string) {
 func TestARouteJoinsAnIngressOnlyWithItsOwnersConsent(t *testing.T) {
 	c := newGatewayCluster(t, func(f *settings.Flags) {
 		f.HostOwners = []settings.HostOwner{
-			{Pattern: "both.test", Namespaces: []string{"shop", "other"}}, {Pattern: "reserved.test", Namespaces: []string{"shop"}},
+			{Pattern: "both.test", Namespaces: []string{"shop", "other"}},
+			{Pattern: "reserved.test", Namespaces: []string{"shop"}},
 		}
 	})
 	c.ingress("old", rule("shop.test", "/", "web"), rule("both.test", "/", "web"))
@@ -137,7 +140,8 @@ func TestTheLongerPathWinsAcrossInputsAndTheIngressWinsATie(t *testing.T) {
 	c.httpRoute("tie", "shop.test", "/tie", "api")
 	c.httpRoute("below", "regex.test", "/api/v2", "api")
 	for path, service := range map[string]string{
-		"/": "web", "/a/x": "api", "/a/b/x": "web", "/a/b/c/x": "next", "/tie": "web", "/a/exact": "web", "/a/exact/x": "api",
+		"/": "web", "/a/x": "api", "/a/b/x": "web", "/a/b/c/x": "next", "/tie": "web", "/a/exact": "web",
+		"/a/exact/x": "api",
 	} {
 		c.want("http://shop.test"+path, service+" "+path)
 	}
@@ -202,7 +206,8 @@ func TestTheSharedClassRefusesWhatWouldReachIngresses(t *testing.T) {
 func TestOnlyTheOlderOfAnHTTPRouteAndAGRPCRouteHasTheirHost(t *testing.T) {
 	c := newGatewayCluster(t)
 	c.httpRoute("older", "shop.test", "/", "web")
-	c.spec(object.GRPCRoute, "newer", `{`+onEdge+`, hostnames: [shop.test], rules: [{backendRefs: [{name: api, port: 80}]}]}`)
+	c.spec(object.GRPCRoute, "newer",
+		`{`+onEdge+`, hostnames: [shop.test], rules: [{backendRefs: [{name: api, port: 80}]}]}`)
 	c.wantConditions(object.GRPCRoute, "newer", "Accepted/NotAllowedByListeners")
 	c.Apply(object.Change{Ref: ref(object.HTTPRoute, "older")})
 	c.wantConditions(object.GRPCRoute, "newer", "")
@@ -213,12 +218,14 @@ func TestAMissingGrantRevealsNothing(t *testing.T) {
 	c := newGatewayCluster(t)
 	for _, service := range []string{"web", "absent"} {
 		c.spec(object.HTTPRoute, service,
-			`{`+onEdge+`, hostnames: [`+service+`.test], rules: [{backendRefs: [{namespace: other, name: `+service+`, port: 80}]}]}`)
+			`{`+onEdge+`, hostnames: [`+service+`.test],
+			rules: [{backendRefs: [{namespace: other, name: `+service+`, port: 80}]}]}`)
 		c.wantConditions(object.HTTPRoute, service, "ResolvedRefs/RefNotPermitted")
 		c.wantProblems(service, problem.GrantMissing)
 	}
 	c.spec(object.ReferenceGrant, "other/grant",
-		`{from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: shop}], to: [{group: "", kind: Service}]}`)
+		`{from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: shop}],
+		to: [{group: "", kind: Service}]}`)
 	c.want("http://web.test/", "other/web /")
 	c.wantConditions(object.HTTPRoute, "absent", "ResolvedRefs/BackendNotFound")
 	c.Apply(object.Change{Ref: ref(object.ReferenceGrant, "other/grant")})
@@ -228,7 +235,8 @@ func TestAMissingGrantRevealsNothing(t *testing.T) {
 func TestABrokenRouteCostsOnlyItself(t *testing.T) {
 	c := newGatewayCluster(t)
 	c.httpRoute("open", "shop.test", "/", "web")
-	const rules = `rules: [{matches: [{path: {type: RegularExpression, value: "/%s/(?!x)"}}], backendRefs: [{name: api, port: 80}]},
+	const rules = `rules: [{matches: [{path: {type: RegularExpression, value: "/%s/(?!x)"}}],
+		backendRefs: [{name: api, port: 80}]},
 		{matches: [{path: {value: /%[1]s-good}}], backendRefs: [{name: api, port: 80}]}]}`
 	c.spec(object.HTTPRoute, "plain", `{`+onEdge+`, hostnames: [shop.test], `+fmt.Sprintf(rules, "plain"))
 	c.spec(object.HTTPRoute, "guarded", `{`+onEdge+`, hostnames: [shop.test], `+fmt.Sprintf(rules, "guarded"),
@@ -236,7 +244,8 @@ func TestABrokenRouteCostsOnlyItself(t *testing.T) {
 	c.httpRoute("rejected", "shop.test", "/rejected", "api")
 	c.Quarantine(ref(object.HTTPRoute, "rejected"), "no")
 	for path, want := range map[string]string{
-		"/plain/a": "web /plain/a", "/plain-good": "api /plain-good", "/guarded/a": "500", "/rejected": "503", "/": "web /",
+		"/plain/a": "web /plain/a", "/plain-good": "api /plain-good", "/guarded/a": "500", "/rejected": "503",
+		"/": "web /",
 	} {
 		c.want("http://shop.test"+path, want)
 	}
@@ -248,7 +257,8 @@ func TestABrokenRouteCostsOnlyItself(t *testing.T) {
 func TestRoutesHaveLimits(t *testing.T) {
 	c := newGatewayCluster(t)
 	heavy := func(hosts string, rules int) string {
-		rule := `{matches: [{path: {type: RegularExpression, value: "/big/.*[a-f].{16}/v1"}}], backendRefs: [{name: api, port: 80}]},`
+		rule := `{matches: [{path: {type: RegularExpression, value: "/big/.*[a-f].{16}/v1"}}],
+			backendRefs: [{name: api, port: 80}]},`
 		return `{` + onEdge + `, hostnames: [` + hosts + `], rules: [` + strings.Repeat(rule, rules) + `]}`
 	}
 	c.httpRoute("site", "shop.test", "/shop", "web")
@@ -265,7 +275,8 @@ func TestRoutesHaveLimits(t *testing.T) {
 func TestAChangeToARouteRebuildsOnlyItsHost(t *testing.T) {
 	c := newGatewayCluster(t)
 	c.tlsSecret("infra/tls", testenv.SelfSigned("a", "secure.test"))
-	const secure = `{name: https, protocol: HTTPS, port: 443, hostname: secure.test, tls: {certificateRefs: [{name: tls}]}}`
+	const secure = `{name: https, protocol: HTTPS, port: 443, hostname: secure.test,
+		tls: {certificateRefs: [{name: tls}]}}`
 	c.spec(object.Gateway, "infra/edge", `{gatewayClassName: shared, listeners: [`+anyRoute+`, `+secure+`]}`)
 	for i := range 20 {
 		c.httpRoute(fmt.Sprint("site", i), fmt.Sprintf("site%d.test", i), "/", "web")
@@ -278,7 +289,8 @@ func TestAChangeToARouteRebuildsOnlyItsHost(t *testing.T) {
 	} {
 		change()
 		result := c.Settle(nil)
-		if got := fmt.Sprintf("hosts %v, statuses %d", slices.Collect(maps.Keys(result.Delta.Hosts)), len(result.Statuses)); got != want {
+		if got := fmt.Sprintf("hosts %v, statuses %d", slices.Collect(maps.Keys(result.Delta.Hosts)),
+			len(result.Statuses)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

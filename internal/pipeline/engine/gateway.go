@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -48,7 +47,9 @@ func sameValue[T comparable](a, b derived[T]) bool { return a.value == b.value }
 
 func (t *gatewayTables) add(e *Engine) {
 	g := &e.graph
-	t.grants = graph.NewIndex[string](g, func(a, b *gatewayv1.ReferenceGrant) int { return strings.Compare(a.Name, b.Name) })
+	t.grants = graph.NewIndex[string](g, func(a, b *gatewayv1.ReferenceGrant) int {
+		return strings.Compare(a.Name, b.Name)
+	})
 	t.policies = graph.NewIndex[object.Ref](g, translator.ComparePolicies)
 	t.assignments = graph.NewTable(g, func(n *graph.Node, _ one) gatewayapi.Assignments {
 		return gatewayapi.ReadAssignments(cmp.Or(e.view(n).ConfigMap(e.flags.GatewayPorts), &corev1.ConfigMap{}).Data)
@@ -112,7 +113,9 @@ func (e *Engine) noteGatewayObject(ref object.Ref, old, current object.Object) {
 func (e *Engine) indexPolicy(old, current object.Object) {
 	if policy, ok := old.(*gatewayv1.BackendTLSPolicy); ok {
 		for _, service := range translator.PolicyTargets(policy) {
-			e.policies.RemoveFunc(service, func(held *gatewayv1.BackendTLSPolicy) bool { return held.Name == policy.Name })
+			e.policies.RemoveFunc(service, func(held *gatewayv1.BackendTLSPolicy) bool {
+				return held.Name == policy.Name
+			})
 		}
 	}
 	if policy, ok := current.(*gatewayv1.BackendTLSPolicy); ok {
@@ -138,131 +141,6 @@ func unlessEqual[T comparable](old, current T) T {
 	return current
 }
 
-func parents(e *Engine) derivation[object.Ref, *translator.Parent] {
-	return derivation[object.Ref, *translator.Parent]{
-		subject: object.Ref.String,
-		build: func(n *graph.Node, ref object.Ref) (*translator.Parent, []problem.Problem) {
-			parent, problems := translator.ParseParent(e.view(n), ref)
-			return unlessEqual(e.parentsOf(ref.Kind).Peek(ref).value, parent), problems
-		},
-		closed: func(_ *graph.Node, ref object.Ref, fault problem.Problem) (*translator.Parent, []problem.Problem) {
-			return nil, blame(ref, fault)
-		},
-		changed: func(ref object.Ref, old, current *translator.Parent) {
-			if old == current {
-				return
-			}
-			var before, after []*translator.Listener
-			if old != nil {
-				if before = old.Listeners; old.Gateway != ref {
-					e.setsByGateway.Remove(old.Gateway, ref)
-				}
-			}
-			if current != nil {
-				if after = current.Listeners; current.Gateway != ref {
-					e.setsByGateway.Insert(current.Gateway, ref)
-				}
-			}
-			indexListeners(e, before, after)
-		},
-	}
-}
-
-// indexListeners leaves alone those that have not changed, and so the hosts under them.
-func indexListeners(e *Engine, old, current []*translator.Listener) {
-	differing := func(these, others []*translator.Listener) []*translator.Listener {
-		return slices.DeleteFunc(slices.Clone(these), func(l *translator.Listener) bool {
-			return len(l.Sockets) == 0 ||
-				slices.ContainsFunc(others, func(other *translator.Listener) bool { return l.ID == other.ID && reflect.DeepEqual(l, other) })
-		})
-	}
-	gone, added := differing(old, current), differing(current, old)
-	for _, l := range gone {
-		same := func(held *translator.Listener) bool { return held.ID == l.ID }
-		e.listenersByHost.RemoveFunc(l.Host, same)
-		for _, socket := range l.Sockets {
-			e.listenersBySocket.RemoveFunc(socket, same)
-		}
-	}
-	for _, l := range added {
-		e.listenersByHost.Insert(l.Host, l)
-		for _, socket := range l.Sockets {
-			e.listenersBySocket.Insert(socket, l)
-		}
-	}
-	for _, l := range slices.Concat(gone, added) {
-		e.keepHost(l.Host)
-		e.sockets.Keep(l.Sockets[0], e.listenersBySocket.Has(l.Sockets[0]))
-	}
-}
-
-func routes(e *Engine) derivation[object.Ref, *translator.Route] {
-	return derivation[object.Ref, *translator.Route]{
-		subject: object.Ref.String,
-		build: func(n *graph.Node, ref object.Ref) (*translator.Route, []problem.Problem) {
-			route, problems := translator.ParseRoute(e.view(n), ref)
-			return unlessEqual(e.routes.Peek(ref).value, route), problems
-		},
-		closed: func(n *graph.Node, ref object.Ref, fault problem.Problem) (*translator.Route, []problem.Problem) {
-			fault.Closed = true
-			closed, _ := attempt(e, object.Ref.String, ref, func() (*translator.Route, []problem.Problem) {
-				return translator.ClosedRoute(e.view(n), ref, fault.On(ref)), nil
-			})
-			return closed.value, blame(ref, fault)
-		},
-		changed: func(_ object.Ref, old, current *translator.Route) {
-			if old != current {
-				indexRoute(e, old, -1)
-				indexRoute(e, current, 1)
-			}
-		},
-	}
-}
-
-// indexRoute adds a route to the indexes, or takes it out of them if by is negative.
-func indexRoute(e *Engine, route *translator.Route, by int) {
-	if route == nil {
-		return
-	}
-	attach, use := e.attachments.Insert, e.routesByService.Insert
-	if by < 0 {
-		attach, use = e.attachments.Remove, e.routesByService.Remove
-	}
-	for _, a := range route.Attachments {
-		attach(a.Host, a)
-		e.keepHost(a.Host)
-	}
-	for _, service := range route.Services {
-		use(service, route.Ref)
-	}
-	for _, id := range route.Listeners {
-		if e.routeCounts[id] += by; e.routeCounts[id] == 0 {
-			delete(e.routeCounts, id)
-		}
-		e.attachedRoutes.Invalidate(id)
-	}
-}
-
-func sockets(e *Engine) derivation[string, *model.Listener] {
-	return derivation[string, *model.Listener]{
-		subject: func(name string) string { return "the listener " + name },
-		build: func(n *graph.Node, name string) (*model.Listener, []problem.Problem) {
-			return translator.BuildListener(e.view(n), name)
-		},
-		closed: func(n *graph.Node, name string, fault problem.Problem) (*model.Listener, []problem.Problem) {
-			return nil, blame(cmp.Or(e.firstListener.Get(n, name), &translator.Listener{}).ID.Parent, fault)
-		},
-		changed: func(_ string, old, current *model.Listener) { e.replaceListeners(unlessNil(old), unlessNil(current)) },
-	}
-}
-
-func unlessNil(l *model.Listener) []*model.Listener {
-	if l == nil {
-		return nil
-	}
-	return []*model.Listener{l}
-}
-
 func statuses(e *Engine) derivation[object.Ref, *gatewayapi.Status] {
 	return derivation[object.Ref, *gatewayapi.Status]{
 		subject: object.Ref.String,
@@ -278,18 +156,4 @@ func statuses(e *Engine) derivation[object.Ref, *gatewayapi.Status] {
 			}
 		},
 	}
-}
-
-// closedGatewayHost answers 503 for a host whose build has panicked, and tells its routes.
-func closedGatewayHost(e *Engine, n *graph.Node, id model.HostID, fault problem.Problem) (*model.Host, []problem.Problem) {
-	fault.Closed = true
-	var problems []problem.Problem
-	for _, a := range e.attachments.Get(n, id) {
-		problems = append(problems, fault.On(a.Route()))
-	}
-	for _, l := range e.listenersByHost.Get(n, id) {
-		problems = append(problems, fault.On(l.ID.Parent))
-	}
-	closed := model.Route{Problem: fault.Code}.Answering(http.StatusServiceUnavailable, fault.Message)
-	return &model.Host{Set: id.Set, Name: id.Name, Routes: []model.Route{closed}}, problems
 }

@@ -42,8 +42,9 @@ type parentVerdict struct {
 	ref     gatewayv1.ParentReference
 	field   string
 	gateway object.Ref
-	places  []Place
-	refused *fault
+	// attachments may repeat those of the route's other references.
+	attachments []*Attachment
+	refused     *fault
 }
 
 func attach(view View, route *Route, spec *routeSpec, r *resolve.Report) {
@@ -80,7 +81,8 @@ func routeNames(ref object.Ref, declared []gatewayv1.Hostname, r *resolve.Report
 			names = append(names, name)
 		} else {
 			r.Add(ref, problem.Problem{Code: problem.HostInvalid, Field: fmt.Sprintf("spec.hostnames[%d]", i),
-				Value: string(text), Message: "it is not a DNS name", Instead: "the name is left out", Fix: hostnameFix})
+				Value: string(text), Message: "it is not a DNS name", Instead: "the name is left out",
+				Fix: hostnameFix})
 		}
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return specificity(b) - specificity(a) })
@@ -97,11 +99,13 @@ func listenersFor(view View, route object.Ref, parent *Parent, v *parentVerdict)
 		return nil, v.fault(gatewayv1.RouteReasonNoMatchingParent, parent.Ref.String()+" is not accepted", "correct it")
 	}
 	listeners := slices.DeleteFunc(slices.Clone(parent.Listeners), func(l *Listener) bool {
-		return resolve.Or(v.ref.SectionName, l.ID.Name) != l.ID.Name || v.ref.Port != nil && *v.ref.Port != int32(l.socket.port)
+		return resolve.Or(v.ref.SectionName, l.ID.Name) != l.ID.Name ||
+			v.ref.Port != nil && *v.ref.Port != int32(l.socket.port)
 	})
 	if len(listeners) == 0 {
 		return nil, v.fault(gatewayv1.RouteReasonNoMatchingParent,
-			parent.Ref.String()+" has no listener with this sectionName and port", "name one of its listeners, or leave both out")
+			parent.Ref.String()+" has no listener with this sectionName and port",
+			"name one of its listeners, or leave both out")
 	}
 	listeners = slices.DeleteFunc(listeners, func(l *Listener) bool {
 		return !slices.Contains(l.kinds, route.Kind) || !l.routes.admits(view, parent.Ref.Namespace, route.Namespace)
@@ -111,7 +115,9 @@ func listenersFor(view View, route object.Ref, parent *Parent, v *parentVerdict)
 			fmt.Sprintf("no such listener of %s takes a %s from this namespace", parent.Ref, route.Kind),
 			"have its owner change allowedRoutes, or name another listener")
 	}
-	listeners = slices.DeleteFunc(listeners, func(l *Listener) bool { return l.refused != nil || conflictOf(view, l) != nil })
+	listeners = slices.DeleteFunc(listeners, func(l *Listener) bool {
+		return l.refused != nil || conflictOf(view, l) != nil
+	})
 	if len(listeners) == 0 {
 		return nil, v.fault(gatewayv1.RouteReasonNoMatchingParent,
 			"no such listener of "+parent.Ref.String()+" is accepted", "correct the listener")
@@ -119,7 +125,9 @@ func listenersFor(view View, route object.Ref, parent *Parent, v *parentVerdict)
 	return listeners, nil
 }
 
-func attachToListeners(view View, route *Route, listeners []*Listener, names []string, v *parentVerdict, r *resolve.Report) {
+func attachToListeners(
+	view View, route *Route, listeners []*Listener, names []string, v *parentVerdict, r *resolve.Report,
+) {
 	var barred *fault
 	for _, l := range listeners {
 		for _, declared := range names {
@@ -133,19 +141,19 @@ func attachToListeners(view View, route *Route, listeners []*Listener, names []s
 				report(r, route.Ref, barred)
 				continue
 			}
-			place := Place{model.HostID{Set: l.Host.Set, Name: name}, l.ID}
-			v.places = append(v.places, place)
-			if !slices.ContainsFunc(route.Attachments, func(a *Attachment) bool { return a.Place == place }) {
-				route.Attachments = append(route.Attachments, &Attachment{place, route, l, declared})
+			a := &Attachment{Place{model.HostID{Set: l.Host.Set, Name: name}, l.ID}, route, l, declared}
+			if v.attachments = append(v.attachments, a); !route.places[a.Place] {
+				route.places[a.Place], route.Attachments = true, append(route.Attachments, a)
 			}
 			if !slices.Contains(route.Listeners, l.ID) {
 				route.Listeners = append(route.Listeners, l.ID)
 			}
 		}
 	}
-	if len(v.places) == 0 {
+	if len(v.attachments) == 0 {
 		v.refused = cmp.Or(barred, v.fault(gatewayv1.RouteReasonNoMatchingListenerHostname,
-			"no host name of the route meets one of those listeners'", "give the route a host name that a listener covers"))
+			"no host name of the route meets one of those listeners'",
+			"give the route a host name that a listener covers"))
 	}
 }
 
@@ -156,7 +164,8 @@ func barredFrom(view View, route object.Ref, l *Listener, declared, name string)
 	}
 	pattern, reserved := hosting.ReservedBy(view.Flags().HostOwners, route.Namespace, name)
 	if reserved {
-		return pattern + " is reserved for other namespaces", "use another host, or ask the operator to add this namespace to --host-owner"
+		return pattern + " is reserved for other namespaces",
+			"use another host, or ask the operator to add this namespace to --host-owner"
 	}
 	if !l.socket.ofIngress() {
 		return "", ""
@@ -170,28 +179,12 @@ func barredFrom(view View, route object.Ref, l *Listener, declared, name string)
 	case route.Kind == object.TLSRoute:
 		return "an Ingress serves " + name, "delete the Ingress, and the route takes over"
 	case declared != name:
-		return "an Ingress serves " + name + ", and only a route that names it can join", "add " + name + " to hostnames"
+		return "an Ingress serves " + name + ", and only a route that names it can join",
+			"add " + name + " to hostnames"
 	case pattern == "" && !slices.Contains(owners, route.Namespace):
 		return "an Ingress of another namespace serves " + name,
 			"move the route to that namespace, or ask the operator to give the host to both with --host-owner"
 	default:
 		return "", ""
 	}
-}
-
-// OldestKind is the kind of the oldest route at a place. An HTTPRoute and a GRPCRoute cannot share a
-// host name, so only routes of that kind are served there.
-func OldestKind(view View, at Place) object.Kind {
-	for _, a := range view.Attachments(at.Host) {
-		if a.Place == at {
-			return a.route.Ref.Kind
-		}
-	}
-	return ""
-}
-
-// displaced reports whether an older route of the other kind has the place. Routes that name no host
-// at all are left to their matches, or one of them would shut the other kind out of a whole listener.
-func displaced(view View, kind object.Kind, at Place) bool {
-	return at.Host.Name != model.CatchAll && speaksHTTP(kind) && view.OldestKind(at) != kind
 }

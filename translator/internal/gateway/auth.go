@@ -39,7 +39,8 @@ func (p *ruleParser) readAuth(r *rule, in *gatewayv1.HTTPExternalAuthFilter, fie
 		check.PathPrefix = strings.TrimRight(config.Path, "/")
 		check.RequestHeaders, check.ResponseHeaders = config.AllowedRequestHeaders, config.AllowedResponseHeaders
 	default:
-		return unsupportedValue(field+".protocol", string(in.ExternalAuthProtocol), "there is no such protocol", "write HTTP or GRPC")
+		return unsupportedValue(field+".protocol", string(in.ExternalAuthProtocol), "there is no such protocol",
+			"write HTTP or GRPC")
 	}
 	for _, name := range slices.Concat(check.RequestHeaders, check.ResponseHeaders) {
 		if !httpguts.ValidHeaderFieldName(name) {
@@ -55,6 +56,8 @@ func (a *externalAuth) forgeable() []string {
 	asked := append([]string{"authorization"}, a.check.RequestHeaders...)
 	return slices.DeleteFunc(slices.Clone(a.check.ResponseHeaders), func(name string) bool {
 		_, reserved := syntax.Header.Parse(name)
-		return reserved != nil || slices.ContainsFunc(asked, func(other string) bool { return strings.EqualFold(name, other) })
+		return reserved != nil || slices.ContainsFunc(asked, func(other string) bool {
+			return strings.EqualFold(name, other)
+		})
 	})
 }

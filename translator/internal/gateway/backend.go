@@ -47,7 +47,8 @@ func (p *ruleParser) backendID(to gatewayv1.BackendObjectReference, field string
 	from := p.route.Ref
 	ref := coreRef(from, object.Service, to.Group, to.Kind, to.Namespace, to.Name)
 	if ref.Kind != object.Service {
-		return model.BackendID{}, newFault(gatewayv1.RouteReasonInvalidKind, problem.BackendUnsupported, field, string(to.Name),
+		return model.BackendID{}, newFault(gatewayv1.RouteReasonInvalidKind, problem.BackendUnsupported, field,
+			string(to.Name),
 			"it is not a Service", `give it the group "" and the kind Service`)
 	}
 	if f := granted(p.view, from, ref, field); f != nil {

@@ -18,7 +18,8 @@ func listenerCertificate(
 ) (first object.Ref, f *fault) {
 	const invalid = gatewayv1.ListenerReasonInvalidCertificateRef
 	if len(refs) == 0 {
-		return first, newFault(invalid, problem.ListenerInvalid, field, "", "there is no certificate", "name a TLS Secret")
+		return first, newFault(invalid, problem.ListenerInvalid, field, "", "there is no certificate",
+			"name a TLS Secret")
 	}
 	for i, to := range refs {
 		at := fmt.Sprintf("%s[%d]", field, i)
@@ -83,7 +84,8 @@ func checkAuthority(view View, from, ref object.Ref, field, wrongKind string) *f
 		return f
 	}
 	if _, p := resolve.Authorities(view, []object.Ref{ref}); p != nil {
-		return because(gatewayv1.ListenerReasonInvalidCACertificateRef, p.At(field, ref.Name).Applying("this CA is not trusted"))
+		return because(gatewayv1.ListenerReasonInvalidCACertificateRef,
+			p.At(field, ref.Name).Applying("this CA is not trusted"))
 	}
 	return nil
 }

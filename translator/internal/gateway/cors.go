@@ -53,7 +53,8 @@ func readCORS(in *gatewayv1.HTTPCORSFilter, field string) (*cors, *fault) {
 	credentials := resolve.Or(in.AllowCredentials, false)
 	c.simple = []model.Header{{Name: "Access-Control-Allow-Origin", Value: echo("origin")}}
 	if credentials {
-		c.simple = append(c.simple, model.Header{Name: "Access-Control-Allow-Credentials", Value: model.Literal("true")})
+		c.simple = append(c.simple, model.Header{Name: "Access-Control-Allow-Credentials",
+			Value: model.Literal("true")})
 	}
 	c.simple = append(c.simple, corsList("Access-Control-Expose-Headers", in.ExposeHeaders, "")...)
 	c.preflight = slices.Concat(
@@ -118,6 +119,7 @@ func (c *cors) around(routes []model.Route) []model.Route {
 func (c *cors) admit(route model.Route) model.Route {
 	route = route.When(c.allowed...)
 	route.Response.Set = slices.Concat(c.simple, route.Response.Set)
-	route.Response.Add = slices.Concat(route.Response.Add, []model.Header{{Name: "Vary", Value: model.Literal("Origin")}})
+	route.Response.Add = slices.Concat(route.Response.Add,
+		[]model.Header{{Name: "Vary", Value: model.Literal("Origin")}})
 	return route
 }

@@ -24,9 +24,10 @@ func measure(route *Route, r *resolve.Report) {
 		copies += limits.Copies(a.Host.Name)
 	}
 	if total := route.cost.Times(copies); total.Excessive() {
-		fault := limits.Exceeded(fmt.Sprintf("on all its host names and listeners it comes to %d routes, %d KiB and regexes of size %d; "+
-			"the limits are %d, %d and %d", total.Routes, total.Bytes>>10, total.Instructions,
-			limits.MaxRoutes, limits.MaxRepeated>>10, limits.MaxInstructions), "split it into several routes").At("spec.rules", "")
+		message := fmt.Sprintf("on all its host names and listeners it comes to %d routes, %d KiB "+
+			"and regexes of size %d; the limits are %d, %d and %d", total.Routes, total.Bytes>>10, total.Instructions,
+			limits.MaxRoutes, limits.MaxRepeated>>10, limits.MaxInstructions)
+		fault := limits.Exceeded(message, "split it into several routes").At("spec.rules", "")
 		fault.Closed = true
 		r.Add(route.Ref, fault)
 		route.close(because(gatewayv1.RouteReasonUnsupportedValue, fault))
@@ -34,7 +35,8 @@ func measure(route *Route, r *resolve.Report) {
 }
 
 func (r *rule) cost(g *routeGuards) (total limits.Cost) {
-	each := limits.Cost{Routes: 1, Bytes: g.loaded.Bytes + r.filters.bytes() + len(g.settings.Limits.Exempt)*limits.RangeBytes}
+	exempt := len(g.settings.Limits.Exempt) * limits.RangeBytes
+	each := limits.Cost{Routes: 1, Bytes: g.loaded.Bytes + r.filters.bytes() + exempt}
 	for i := range r.backends {
 		each.Bytes += limits.EntryBytes + r.backends[i].filters.bytes()
 	}
@@ -49,7 +51,7 @@ func (r *rule) cost(g *routeGuards) (total limits.Cost) {
 		}
 	}
 	for i := range r.matches {
-		total = total.Plus(each).Plus(r.matches[i].cost(g.any() || r.filters.auth != nil))
+		total = total.Plus(each).Plus(r.matches[i].cost(g.any() || g.settings.Counts() || r.filters.auth != nil))
 	}
 	return total.Times(copies)
 }
@@ -60,7 +62,8 @@ func (m *match) cost(guarded bool) limits.Cost {
 		c.Instructions = pattern.PlainSize(m.path)
 	}
 	for _, h := range m.headers {
-		c = c.Plus(limits.Cost{Bytes: limits.EntryBytes + len(h.Name) + len(h.Exact), Instructions: pattern.Size(h.Regex)})
+		c = c.Plus(limits.Cost{Bytes: limits.EntryBytes + len(h.Name) + len(h.Exact),
+			Instructions: pattern.Size(h.Regex)})
 	}
 	for _, q := range m.query {
 		c = c.Plus(limits.Cost{Bytes: limits.EntryBytes + len(q.Name), Instructions: pattern.Size(q.Regex)})

@@ -33,13 +33,16 @@ func compareEntries(a, b entry) int {
 
 func (e *entry) guarded() bool { return e.route.guards.any() || e.rule.filters.auth != nil }
 
+// anySpelling reports whether the entry's path must match however it is written.
+func (e *entry) anySpelling() bool { return e.guarded() || e.route.guards.settings.Counts() }
+
 func (e *entry) source() model.Source { return model.Source{Object: e.route.Ref, Field: e.rule.field} }
 
 // routes are the model's routes for one entry.
 func (b *hostBuilder) routes(e *entry) []model.Route {
 	base := model.Route{
 		Source: e.source(), Path: e.match.declared, PathType: string(pathTypes[e.match.kind]),
-		Match: e.match.model(e.guarded()),
+		Match: e.match.model(e.anySpelling()),
 	}
 	if e.listener.socket.ofIngress() {
 		base.Match.Port = model.Scheme(e.listener.socket.name)
@@ -89,7 +92,7 @@ func (b *hostBuilder) answers(e *entry, route model.Route) []model.Route {
 	}
 	var path model.Text
 	if f.path != nil {
-		path, route.Captures = newPath(f.path, e.match, e.guarded())
+		path, route.Captures = newPath(f.path, e.match, e.anySpelling())
 	}
 	if f.redirect != nil {
 		status := uint32(resolve.Or(f.redirect.StatusCode, http.StatusFound))
@@ -147,7 +150,8 @@ func (b *hostBuilder) guardsOf(e *entry) (model.Guards, problem.Code) {
 	ref, g := e.route.Ref, &e.route.guards
 	route := guard.Route{
 		// The agent keeps its counts by owner, and an Ingress may have the same name.
-		Owner:     object.Ref{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name + ":" + strings.ToLower(string(ref.Kind))},
+		Owner: object.Ref{Kind: ref.Kind, Namespace: ref.Namespace,
+			Name: ref.Name + ":" + strings.ToLower(string(ref.Kind))},
 		Variables: syntax.Route{Namespace: ref.Namespace, Ingress: ref.Name},
 		Blocked:   b.view.Policy().BlockedRanges, MoreAddresses: b.addresses,
 		Basic: g.loaded.Basic,
@@ -159,7 +163,8 @@ func (b *hostBuilder) guardsOf(e *entry) (model.Guards, problem.Code) {
 		var fault *problem.Problem
 		route.External, fault = g.settings.External.Call(guard.Call{
 			View: b.view, Host: b.name, Path: e.match.declared, Variables: route.Variables,
-			Headers: g.loaded.CallHeaders, Locate: b.locate,
+			Headers: g.loaded.CallHeaders,
+			Locate:  func(path string) (model.BackendID, string, *problem.Problem) { return b.locate(e, path) },
 		})
 		if fault != nil {
 			fault.Closed = true
@@ -172,10 +177,14 @@ func (b *hostBuilder) guardsOf(e *entry) (model.Guards, problem.Code) {
 
 // locate finds the backend that serves a path of the same host, for an auth URL on that host. The rule
 // must pass every request on as it is, or a call straight to its pods could be approved where it would not.
-func (b *hostBuilder) locate(path string) (model.BackendID, string, *problem.Problem) {
+// Another namespace's rule counts only on the guarded rule's listener, as anyone may have the host's other port.
+func (b *hostBuilder) locate(guarded *entry, path string) (model.BackendID, string, *problem.Problem) {
 	path = cmp.Or(path, "/")
 	for i := range b.entries {
 		e := &b.entries[i]
+		if e.Listener != guarded.Listener && e.route.Ref.Namespace != guarded.route.Ref.Namespace {
+			continue
+		}
 		m, f := e.match, &e.rule.filters
 		if m.kind != regexPath && path != m.path && (m.kind == exactPath || !strings.HasPrefix(path, m.path+"/")) {
 			continue

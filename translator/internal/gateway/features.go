@@ -18,7 +18,8 @@ var needOwnService = []features.FeatureName{
 
 // supportedFeatures are those of a class, sorted: all that Gateway API defines, but for the mesh's.
 func supportedFeatures(shared bool) (supported []gatewayv1.SupportedFeature) {
-	for feature := range features.AllFeatures.Difference(features.MeshCoreFeatures).Difference(features.MeshExtendedFeatures) {
+	ofMeshes := features.MeshCoreFeatures.Union(features.MeshExtendedFeatures)
+	for feature := range features.AllFeatures.Difference(ofMeshes) {
 		if !shared || !slices.Contains(needOwnService, feature.Name) {
 			supported = append(supported, gatewayv1.SupportedFeature{Name: gatewayv1.FeatureName(feature.Name)})
 		}

@@ -3,9 +3,6 @@ package gateway
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +10,6 @@ import (
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/problem"
-	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )
@@ -40,12 +36,43 @@ func (f *filters) replacesPrefix() bool {
 	return f.path != nil && f.path.Type == gatewayv1.PrefixMatchHTTPPathModifier
 }
 
+type filterType = gatewayv1.HTTPRouteFilterType
+
+// singleFilters has, for some types of filter, the types of which one list can have only one.
+var singleFilters = map[filterType][]filterType{
+	"RequestRedirect": {"RequestRedirect", "URLRewrite"},
+	"URLRewrite":      {"RequestRedirect", "URLRewrite"},
+	"CORS":            {"CORS"},
+}
+
+// settingsIn counts the types of filter whose fields are set. An API server allows only one, but a file may have more.
+func settingsIn(in *gatewayv1.HTTPRouteFilter) (count int) {
+	for _, set := range []bool{
+		in.RequestHeaderModifier != nil, in.ResponseHeaderModifier != nil, in.RequestRedirect != nil,
+		in.URLRewrite != nil, in.RequestMirror != nil, in.ExternalAuth != nil, in.CORS != nil, in.ExtensionRef != nil,
+	} {
+		if set {
+			count++
+		}
+	}
+	return count
+}
+
 // readFilters never skips a filter that it cannot use, as that may have been a guard: the rule fails.
-func (p *ruleParser) readFilters(r *rule, into *filters, declared []gatewayv1.HTTPRouteFilter, field string, ofBackend bool) {
+func (p *ruleParser) readFilters(
+	r *rule, into *filters, declared []gatewayv1.HTTPRouteFilter, field string, ofBackend bool,
+) {
+	seen := map[filterType]bool{}
 	for i := range declared {
 		in, at := &declared[i], fmt.Sprintf("%s.filters[%d]", field, i)
 		var f *fault
 		switch kind := in.Type; {
+		case settingsIn(in) > 1:
+			f = unsupportedValue(at, string(kind), "it has the settings of another type of filter too",
+				"give each filter an entry of its own in the list")
+		case slices.ContainsFunc(singleFilters[kind], func(other filterType) bool { return seen[other] }):
+			f = newFault(gatewayv1.RouteReasonIncompatibleFilters, problem.RuleInvalid, at+".type", string(kind),
+				"it would undo an earlier filter", fmt.Sprint("keep only one of ", singleFilters[kind]))
 		case kind == gatewayv1.HTTPRouteFilterRequestHeaderModifier && in.RequestHeaderModifier != nil:
 			f = readEdits(&into.request, in.RequestHeaderModifier, &into.host, at)
 		case kind == gatewayv1.HTTPRouteFilterResponseHeaderModifier && in.ResponseHeaderModifier != nil:
@@ -53,17 +80,21 @@ func (p *ruleParser) readFilters(r *rule, into *filters, declared []gatewayv1.HT
 		case kind == gatewayv1.HTTPRouteFilterExtensionRef:
 			r.failing = true
 			p.unresolved(newFault(gatewayv1.RouteReasonInvalidKind, problem.RuleInvalid, at+".extensionRef",
-				string(cmp.Or(in.ExtensionRef, &gatewayv1.LocalObjectReference{}).Kind), "Lintel has no filters of its own",
+				string(cmp.Or(in.ExtensionRef, &gatewayv1.LocalObjectReference{}).Kind),
+				"Lintel has no filters of its own",
 				"use a standard filter, or a guard's annotation on the route"))
 		case ofBackend:
-			f = unsupportedValue(at+".type", string(kind), "a backend can have only filters that modify headers", "move it to the rule")
+			f = unsupportedValue(at+".type", string(kind), "a backend can have only filters that modify headers",
+				"move it to the rule")
 		default:
 			f = p.readRuleFilter(r, in, at)
 		}
 		p.invalid(r, f)
+		seen[in.Type] = true
 	}
 	if ofBackend && into.host != "" {
-		p.invalid(r, unsupportedValue(field+".filters", "Host", "a backend cannot have a Host of its own", "set it for the rule"))
+		p.invalid(r, unsupportedValue(field+".filters", "Host", "a backend cannot have a Host of its own",
+			"set it for the rule"))
 	}
 }
 
@@ -72,7 +103,8 @@ func (p *ruleParser) readRuleFilter(r *rule, in *gatewayv1.HTTPRouteFilter, fiel
 	switch kind := in.Type; {
 	case kind == gatewayv1.HTTPRouteFilterRequestRedirect && in.RequestRedirect != nil:
 		into.redirect, into.path = in.RequestRedirect, in.RequestRedirect.Path
-		return cmp.Or(checkRedirect(in.RequestRedirect, field+".requestRedirect"), checkPath(into.path, field+".requestRedirect.path"))
+		return cmp.Or(checkRedirect(in.RequestRedirect, field+".requestRedirect"),
+			checkPath(into.path, field+".requestRedirect.path"))
 	case kind == gatewayv1.HTTPRouteFilterURLRewrite && in.URLRewrite != nil:
 		into.path = in.URLRewrite.Path
 		if name := in.URLRewrite.Hostname; name != nil {
@@ -134,83 +166,4 @@ func readEdits(edits *model.HeaderEdits, in *gatewayv1.HTTPHeaderFilter, host *s
 		}
 	}
 	return f
-}
-
-var authority = regexp.MustCompile(`^[-\w.]{1,253}(?::[0-9]{1,5})?$`)
-
-func checkHostname(name gatewayv1.PreciseHostname, field string) *fault {
-	if authority.MatchString(string(name)) {
-		return nil
-	}
-	return unsupportedValue(field, string(name), "it is not a host name", "write a name such as shop.example.com")
-}
-
-func checkPath(in *gatewayv1.HTTPPathModifier, field string) *fault {
-	if in == nil {
-		return nil
-	}
-	path := in.ReplaceFullPath
-	if in.Type == gatewayv1.PrefixMatchHTTPPathModifier {
-		path = in.ReplacePrefixMatch
-	} else if in.Type != gatewayv1.FullPathHTTPPathModifier {
-		path = nil
-	}
-	if path != nil && (*path == "" || plainPath.MatchString(*path)) {
-		return nil
-	}
-	return unsupportedValue(field, resolve.Or(path, string(in.Type)), "it does not give a path for its type",
-		"write a path that starts with /, in the field that the type names")
-}
-
-func checkRedirect(in *gatewayv1.HTTPRequestRedirectFilter, field string) *fault {
-	status, scheme, port := resolve.Or(in.StatusCode, http.StatusFound), resolve.Or(in.Scheme, "http"), resolve.Or(in.Port, 1)
-	switch {
-	case !slices.Contains([]int{301, 302, 303, 307, 308}, status):
-		return unsupportedValue(field+".statusCode", fmt.Sprint(status), "it is no status of a redirect", "write 301, 302, 303, 307 or 308")
-	case scheme != "http" && scheme != "https":
-		return unsupportedValue(field+".scheme", scheme, "there is no such scheme", "write http or https")
-	case port < 1 || port > math.MaxUint16:
-		return unsupportedValue(field+".port", fmt.Sprint(port), "it is not a port", "write a number from 1 to 65535")
-	case in.Hostname != nil:
-		return checkHostname(*in.Hostname, field+".hostname")
-	default:
-		return nil
-	}
-}
-
-// newPath is what a filter makes of the path, and the regex whose groups that uses.
-func newPath(in *gatewayv1.HTTPPathModifier, m *match, anySpelling bool) (path model.Text, captures string) {
-	if in.Type == gatewayv1.FullPathHTTPPathModifier {
-		return model.Literal(cmp.Or(*in.ReplaceFullPath, "/")), ""
-	}
-	prefix := regexp.QuoteMeta(m.path)
-	if anySpelling && m.path != "" {
-		prefix = pattern.Exact(m.path)
-	}
-	rest := model.Part{Variable: model.VarCapture, Group: 1}
-	if replacement := strings.TrimRight(*in.ReplacePrefixMatch, "/"); replacement != "" {
-		return model.Text{{Literal: replacement}, rest}, prefix + `(.*)`
-	}
-	// The result must be neither empty nor start with two slashes.
-	return model.Text{{Literal: "/"}, rest}, prefix + `/*(.*)`
-}
-
-// location is where a redirect sends a request that came to a listener.
-func location(in *gatewayv1.HTTPRequestRedirectFilter, l *Listener, path model.Text) model.Text {
-	scheme, port := strings.ToLower(string(l.protocol)), int32(l.socket.port)
-	usual := map[string]int32{"http": 80, "https": 443}
-	if in.Scheme != nil {
-		scheme, port = *in.Scheme, usual[*in.Scheme]
-	}
-	text := model.Text{{Literal: scheme + "://"}, {Variable: model.VarHostname}}
-	if in.Hostname != nil {
-		text[1] = model.Part{Literal: string(*in.Hostname)}
-	}
-	if port = resolve.Or(in.Port, port); port != usual[scheme] {
-		text = append(text, model.Part{Literal: fmt.Sprint(":", port)})
-	}
-	if path == nil {
-		return append(text, model.Part{Variable: model.VarURI})
-	}
-	return append(append(text, path...), model.Part{Variable: model.VarQuerySuffix})
 }

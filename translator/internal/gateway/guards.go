@@ -37,7 +37,8 @@ func readGuards(view View, ref object.Ref, annotations map[string]string, r *res
 			findings = append(findings, *f)
 		}
 		var more []annotation.Finding
-		g.loaded, more = guard.Load(view, resolve.Scope{Namespace: ref.Namespace, AnyNamespace: policy.AnyNamespace}, &g.settings)
+		g.loaded, more = guard.Load(view, resolve.Scope{Namespace: ref.Namespace, AnyNamespace: policy.AnyNamespace},
+			&g.settings)
 		findings = append(findings, more...)
 	} else {
 		findings = unguardable(annotations)

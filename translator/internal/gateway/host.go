@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -11,13 +12,14 @@ import (
 	"github.com/lintel-ingress/lintel/internal/problem"
 	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/limits"
+	"github.com/lintel-ingress/lintel/translator/internal/pattern"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
 
 // hostBuilder gathers what the routes of one host name are made from.
 //
-// On each socket the host has an owner: the most specific listener that covers its name. It gets the
-// owner's routes that cover the name, wider ones included, because Envoy never falls through to another host.
+// On each socket one listener owns the host. The host gets the owner's routes that cover its name, wider ones
+// included, because Envoy never falls through to another host.
 type hostBuilder struct {
 	view   View
 	report *resolve.Report
@@ -28,32 +30,11 @@ type hostBuilder struct {
 	addresses []model.AddressRule
 }
 
-func ownerOf(view View, socket string, id model.HostID) *Listener {
-	for _, name := range covering(id.Name) {
-		if l := winnerOf(view, socket, model.HostID{Set: id.Set, Name: name}); l != nil {
-			return l
-		}
-	}
-	return nil
-}
-
-// attachedUnder lists the owner's attachments for the names, the most specific name first.
-func attachedUnder(view View, owner *Listener, names []string) (list []*Attachment) {
-	for _, name := range names {
-		for _, a := range view.Attachments(model.HostID{Set: owner.Host.Set, Name: name}) {
-			if a.Listener == owner.ID && !displaced(view, a.route.Ref.Kind, a.Place) {
-				list = append(list, a)
-			}
-		}
-	}
-	return list
-}
-
 // add takes routes in their order. What a host repeats from wider names is bounded, or one route that
 // names no host could multiply the size of every table.
 func (b *hostBuilder) add(attachments []*Attachment) {
 	inherited, seen := limits.Cost{}, map[*Route]bool{}
-	for _, a := range attachments {
+	for next, a := range attachments {
 		if seen[a.route] {
 			continue // It has a more specific name for this host too.
 		}
@@ -68,21 +49,41 @@ func (b *hostBuilder) add(attachments []*Attachment) {
 			inherited = inherited.Plus(a.route.cost)
 		}
 		if inherited.Times(limits.UnderWildcardsShare).Excessive() {
-			message := "the listener's routes for " + a.Host.Name + " are too large to repeat under each more specific host"
+			message := "the listener's routes for " + a.Host.Name +
+				" are too large to repeat under each more specific host"
 			b.report.Add(a.route.Ref, limits.Exceeded(message, "give the routes host names").
-				At("spec.hostnames", "").Applying("on those hosts, what their own and the older routes do not take gets 503"))
-			b.entries = append(b.entries, overflow(a))
+				At("spec.hostnames", "").
+				Applying("on those hosts, what their own and the older routes do not take gets 503"))
+			b.entries = append(b.entries, overflow(attachments[next:])...)
 			return
 		}
 		b.entries = append(b.entries, own...)
 	}
 }
 
-// overflow closes what the routes that a host has no room for might have taken.
-func overflow(a *Attachment) entry {
+// overflow closes what the routes that a host has no room for might have taken. That is whatever is left over and,
+// ahead of the wider routes that the host does have, the start that their guarded paths have in common.
+func overflow(omitted []*Attachment) []entry {
+	a := omitted[0]
 	stub := &Attachment{Place: a.Place, listener: a.listener, declared: a.declared,
 		route: &Route{Ref: a.route.Ref, age: a.route.age, guards: routeGuards{closed: problem.LimitExceeded}}}
-	return entry{stub, &rule{field: "spec"}, &match{declared: "/", rank: [5]int{-1}}}
+	entries := []entry{{stub, &rule{field: "spec"}, &match{declared: "/", rank: [5]int{-1}}}}
+	var guarded []string
+	for _, other := range omitted {
+		for _, r := range other.route.rules {
+			for i := 0; i < len(r.matches) && (other.route.guards.any() || r.filters.auth != nil); i++ {
+				guarded = append(guarded, regexp.QuoteMeta(cmp.Or(r.matches[i].path, "/")))
+			}
+		}
+	}
+	if guarded == nil {
+		return entries
+	}
+	start := pattern.CommonPrefix(guarded)
+	ahead := *stub
+	ahead.declared = a.Host.Name
+	first := match{kind: regexPath, path: start, declared: start, rank: [5]int{int(exactPath) + 1}}.widened()
+	return append(entries, entry{&ahead, &rule{field: "spec"}, &first})
 }
 
 func (b *hostBuilder) guarded() bool {
@@ -96,7 +97,8 @@ func (b *hostBuilder) rules(addresses []model.AddressRule) []hosting.Rule {
 	for i := range b.entries {
 		e := &b.entries[i]
 		rules[i] = hosting.Rule{
-			Source: e.source(), Path: e.match.path, Exact: e.match.kind == exactPath,
+			Source: e.source(), Path: pattern.Tidy(e.match.path),
+			Exact: e.match.kind == exactPath, Regex: e.match.kind == regexPath,
 			Routes: b.routes(e), Guards: &e.route.guards.settings,
 		}
 	}
@@ -128,7 +130,7 @@ func streamOf(view View, owner *Listener, attachments []*Attachment, r *resolve.
 
 // BuildHost builds a host of a socket that is not the Ingress input's. It is nil for a name that nothing serves.
 func BuildHost(view View, id model.HostID) (*model.Host, []problem.Problem) {
-	owner := ownerOf(view, string(id.Set), id)
+	owner := ownerAmong(view, rivalsFor(view, string(id.Set), id), covering(id.Name))
 	if owner == nil || owner.socket.protocol == model.ListenTCP || owner.socket.udp() {
 		return nil, nil
 	}
@@ -139,10 +141,18 @@ func BuildHost(view View, id model.HostID) (*model.Host, []problem.Problem) {
 		host.Certificate, host.TCP = certificateOf(view, owner), streamOf(view, owner, attachments, b.report)
 		return host, b.report.Problems
 	}
-	if owner.terminates {
+	switch {
+	case owner.borrows:
+		host.Certificate = view.DefaultCertificate()
+	case owner.socket.shared:
+		// A wider name may be another tenant's, so no host leaves its handshakes to one.
+		host.Certificate = certificateOf(view, owner)
+	case owner.terminates:
 		// Only the listener's own name has the certificate, so a handshake tells which listener it was for.
 		misdirected := model.Route{Match: model.Match{OtherHandshake: owner.Host.Name}}
-		host.Routes = []model.Route{misdirected.Answering(http.StatusMisdirectedRequest, "the connection was opened for another listener")}
+		host.Routes = []model.Route{
+			misdirected.Answering(http.StatusMisdirectedRequest, "the connection was opened for another listener"),
+		}
 		if owner.Host == id {
 			host.Certificate = certificateOf(view, owner)
 		}
@@ -158,51 +168,4 @@ func BuildHost(view View, id model.HostID) (*model.Host, []problem.Problem) {
 	host.Routes = slices.Clip(host.Routes)
 	hosting.UseBackends(view, host)
 	return host, b.report.Problems
-}
-
-// Guests is what the Gateways of the shared class bring to one of the Ingress input's hosts.
-func Guests(view View, name string, r *resolve.Report) (guests hosting.Guests) {
-	if view.Flags().SharedGatewayClass == "" {
-		return guests
-	}
-	id, names := model.HostID{Name: name}, covering(name)
-	ofIngress := len(view.IngressNamespaces(name)) > 0
-	if ofIngress {
-		names = names[:1] // Routes with wider names never reach into an Ingress's host.
-	}
-	b := &hostBuilder{view: view, report: r, name: name}
-	for _, socket := range []string{ingressHTTP, ingressHTTPS} {
-		owner := ownerOf(view, socket, id)
-		if owner == nil {
-			continue
-		}
-		attachments := attachedUnder(view, owner, names)
-		switch {
-		case owner.protocol == gatewayv1.TLSProtocolType && len(attachments) == 0:
-			guests.UnderTCP = owner.Host != id
-		case owner.protocol == gatewayv1.TLSProtocolType:
-			guests.Certificate, guests.TCP = certificateOf(view, owner), streamOf(view, owner, attachments, r)
-		case len(attachments) > 0 || !ofIngress && isolates(view, owner, id):
-			b.add(attachments)
-			guests.Certificate, guests.Rules = certificateOf(view, owner), b.rules
-		}
-		if len(attachments) > 0 && guests.Source == (model.Source{}) {
-			guests.Source = model.Source{Object: attachments[0].route.Ref, Field: "spec.hostnames"}
-		}
-	}
-	guests.Guarded = b.guarded()
-	return guests
-}
-
-// isolates reports whether a listener without routes must still have its host, to keep out those of a wider
-// listener. Otherwise it takes nothing, so that adding it before its routes loses no request.
-func isolates(view View, l *Listener, id model.HostID) bool {
-	if _, reserved := hosting.ReservedBy(view.Flags().HostOwners, l.ID.Parent.Namespace, id.Name); reserved || l.Host != id {
-		return false
-	}
-	return slices.ContainsFunc(covering(id.Name)[1:], func(wider string) bool {
-		return slices.ContainsFunc(view.Attachments(model.HostID{Name: wider}), func(a *Attachment) bool {
-			return a.listener.socket.name == l.socket.name
-		})
-	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/problem"
+	"github.com/lintel-ingress/lintel/translator/internal/hosting"
 	"github.com/lintel-ingress/lintel/translator/internal/resolve"
 )
 
@@ -20,6 +20,8 @@ type ListenerID struct {
 	Parent object.Ref
 	Name   gatewayv1.SectionName
 }
+
+func (id ListenerID) String() string { return fmt.Sprintf("the listener %s of %s", id.Name, id.Parent) }
 
 // Listener is one of a Parent's.
 type Listener struct {
@@ -37,8 +39,11 @@ type Listener struct {
 	// ownGateway is set for a Gateway's own listener, which wins over any of its ListenerSets'.
 	ownGateway bool
 	gateway    object.Ref
-	kinds      []object.Kind
-	routes     namespaces
+	gatewayAge age
+	// outsider is set if --host-owner gives the listener's name to other namespaces. Their routes may still use it.
+	outsider bool
+	kinds    []object.Kind
+	routes   namespaces
 
 	// terminates is set if TLS ends at the proxy. The certificate is then zero only with a fault, or if
 	// the listener borrows one as an Ingress without TLS does.
@@ -51,17 +56,6 @@ type Listener struct {
 	refused, unresolved *fault
 	// conflicted is set if refused is a conflict.
 	conflicted bool
-}
-
-// Compare puts the listener that wins a conflict first.
-func (l *Listener) Compare(other *Listener) int {
-	rank := func(l *Listener) int {
-		if l.ownGateway {
-			return 0
-		}
-		return 1
-	}
-	return cmp.Or(cmp.Compare(rank(l), rank(other)), l.age.compare(other.age), cmp.Compare(l.ID.Name, other.ID.Name))
 }
 
 // usable is false for a listener that lacks the certificate that it needs.
@@ -79,21 +73,24 @@ var protocols = map[gatewayv1.ProtocolType]struct {
 	gatewayv1.UDPProtocolType:   {model.ListenUDP, []object.Kind{object.UDPRoute}},
 }
 
+// mostListeners is what an API server allows one object. Each is compared with every other.
+const mostListeners = 64
+
 func parseListeners(view View, p *Parent, declared []gatewayv1.Listener, r *resolve.Report) []*Listener {
+	if len(declared) > mostListeners {
+		message := fmt.Sprintf("there are %d listeners, and the limit is %d", len(declared), mostListeners)
+		p.refused = cmp.Or(p.refused, newFault(gatewayv1.GatewayReasonListenersNotValid, problem.GatewayInvalid,
+			"spec.listeners", "", message, "spread them over several ListenerSets"))
+		return nil
+	}
 	listeners := make([]*Listener, len(declared))
 	for i := range declared {
 		listeners[i] = parseListener(view, p, &declared[i], fmt.Sprintf("spec.listeners[%d]", i), r)
-	}
-	// Within one object no listener has a better right than another, so all that conflict lose.
-	conflicts := make([]*fault, len(listeners))
-	for i, l := range listeners {
-		for _, other := range listeners {
-			if l != other && l.refused == nil && other.refused == nil &&
-				(l.socket.protocol == other.socket.protocol || !gatewayHasPort(view, l)) {
-				conflicts[i] = cmp.Or(conflicts[i], conflictBetween(l, other))
-			}
+		if slices.ContainsFunc(listeners[:i], func(earlier *Listener) bool { return earlier.ID == listeners[i].ID }) {
+			listeners[i].unsupported("name", string(declared[i].Name), "an earlier listener has this name", "rename it")
 		}
 	}
+	conflicts := conflictsWithin(view, listeners)
 	for i, l := range listeners {
 		if conflicts[i] != nil {
 			l.refused, l.conflicted = conflicts[i], true
@@ -106,59 +103,9 @@ func parseListeners(view View, p *Parent, declared []gatewayv1.Listener, r *reso
 	return listeners
 }
 
-// gatewayHasPort reports whether the Gateway of a ListenerSet has settled the protocol of a listener's port.
-// The set's listeners of that protocol then keep their place, and only those of another lose.
-func gatewayHasPort(view View, l *Listener) bool {
-	return !l.ownGateway && slices.ContainsFunc(view.Parent(l.gateway).Listeners, func(own *Listener) bool {
-		return len(own.Sockets) > 0 && own.socket.name == l.socket.name
-	})
-}
-
-// conflictBetween is the fault of a listener that cannot be served beside another.
-func conflictBetween(l, other *Listener) *fault {
-	theirs := fmt.Sprintf("the listener %s of %s", other.ID.Name, other.ID.Parent)
-	switch {
-	case l.socket.name != other.socket.name:
-		return nil
-	case l.socket.protocol != other.socket.protocol:
-		return newFault(gatewayv1.ListenerReasonProtocolConflict, problem.ListenerConflict, l.field+".protocol",
-			string(l.protocol), theirs+" has this port for "+string(other.protocol), "use another port")
-	case l.Host == other.Host:
-		return newFault(gatewayv1.ListenerReasonHostnameConflict, problem.ListenerConflict, l.field+".hostname",
-			strings.TrimSuffix(l.Host.Name, model.CatchAll), theirs+" has this port and host name",
-			"use another host name or port, or attach the routes to that listener")
-	default:
-		return nil
-	}
-}
-
-// conflictOf is nil for a listener that is served and has won its place over those of other objects.
-func conflictOf(view View, l *Listener) *fault {
-	if len(l.Sockets) == 0 {
-		return nil
-	}
-	if first := view.FirstListener(l.socket.name); first.socket.protocol != l.socket.protocol {
-		return conflictBetween(l, first)
-	}
-	if winner := winnerOf(view, l.socket.name, l.Host); winner.ID != l.ID {
-		return conflictBetween(l, winner)
-	}
-	return nil
-}
-
-// winnerOf is the listener that serves a host name on a socket, or nil.
-func winnerOf(view View, socket string, host model.HostID) *Listener {
-	for _, l := range view.ListenersOf(host) {
-		if l.socket.name == socket && l.socket.protocol == view.FirstListener(socket).socket.protocol {
-			return l
-		}
-	}
-	return nil
-}
-
 func parseListener(view View, p *Parent, in *gatewayv1.Listener, field string, r *resolve.Report) *Listener {
 	l := &Listener{
-		ID: ListenerID{p.Ref, in.Name}, age: p.age, field: field, protocol: in.Protocol,
+		ID: ListenerID{p.Ref, in.Name}, age: p.age, gatewayAge: p.gateway.age, field: field, protocol: in.Protocol,
 		ownGateway: p.Ref == p.Gateway, gateway: p.Gateway, clientCertificate: p.gateway.clientCertificate,
 	}
 	protocol, known := protocols[in.Protocol]
@@ -176,6 +123,9 @@ func parseListener(view View, p *Parent, in *gatewayv1.Listener, field string, r
 			l.unsupported("hostname", string(*in.Hostname), "it is not a DNS name", hostnameFix)
 		}
 	}
+	if l.socket.shared {
+		_, l.outsider = hosting.ReservedBy(view.Flags().HostOwners, p.Ref.Namespace, l.Host.Name)
+	}
 	if protocol.socket == model.ListenTLS {
 		l.readTLS(view, p, cmp.Or(in.TLS, &gatewayv1.ListenerTLSConfig{}), r)
 	}
@@ -184,7 +134,8 @@ func parseListener(view View, p *Parent, in *gatewayv1.Listener, field string, r
 
 func (l *Listener) unsupported(field, value, message, fix string) {
 	l.refused = cmp.Or(l.refused,
-		newFault(gatewayv1.ListenerReasonUnsupportedValue, problem.ListenerInvalid, l.field+"."+field, value, message, fix))
+		newFault(gatewayv1.ListenerReasonUnsupportedValue, problem.ListenerInvalid, l.field+"."+field, value, message,
+			fix))
 }
 
 func (l *Listener) readAllowedRoutes(allowed *gatewayv1.AllowedRoutes, possible []object.Kind) {
@@ -223,7 +174,8 @@ func (l *Listener) readTLS(view View, p *Parent, tls *gatewayv1.ListenerTLSConfi
 		l.borrows = true
 	case len(tls.Options) > 0:
 		l.unsupported("tls.options", "", "they may be meant to keep clients out, and Lintel reads only "+
-			gatewayapi.DefaultCertificate+", on an HTTPS listener of the shared class with no certificate", "remove them")
+			gatewayapi.DefaultCertificate+", on an HTTPS listener of the shared class with no certificate",
+			"remove them")
 	}
 	if !l.terminates {
 		return
@@ -239,14 +191,16 @@ func (l *Listener) readTLS(view View, p *Parent, tls *gatewayv1.ListenerTLSConfi
 	switch validation, field := validationFor(p.gateway.frontend, l.socket.port); {
 	case validation == nil:
 	case p.gateway.shared:
-		l.unsupported("protocol", string(l.protocol), "the Gateway's "+field+" would hold for every Ingress on the port too",
+		l.unsupported("protocol", string(l.protocol),
+			"the Gateway's "+field+" would hold for every Ingress on the port too",
 			"use a dedicated GatewayClass for client certificates")
 	default:
 		if l.validation, f = clientValidation(view, p.Gateway, validation, field); f == nil {
 			return
 		}
 		if l.unresolved = f; l.validation == nil {
-			l.refused = cmp.Or(l.refused, newFault(gatewayv1.ListenerReasonNoValidCACertificate, problem.ListenerInvalid,
+			l.refused = cmp.Or(l.refused, newFault(gatewayv1.ListenerReasonNoValidCACertificate,
+				problem.ListenerInvalid,
 				l.field, "", "there is no usable CA to check clients with", "correct the Gateway's "+field).indirect())
 		}
 	}

@@ -28,13 +28,15 @@ const (
 )
 
 var pathTypes = map[pathKind]gatewayv1.PathMatchType{
-	prefixPath: gatewayv1.PathMatchPathPrefix, regexPath: gatewayv1.PathMatchRegularExpression, exactPath: gatewayv1.PathMatchExact,
+	prefixPath: gatewayv1.PathMatchPathPrefix, regexPath: gatewayv1.PathMatchRegularExpression,
+	exactPath: gatewayv1.PathMatchExact,
 }
 
 // match is one match of a rule.
 type match struct {
 	kind pathKind
-	// path is as Envoy sees it, and a prefix has no final slash. Of a regex it is the text that every match starts with.
+	// path is as Envoy sees it, and a prefix has no final slash.
+	// Of a regex it is the text that every match starts with, in lower case.
 	path string
 	// declared is the path as it was written, and regex the compiled form of a regexPath.
 	declared, regex string
@@ -50,7 +52,8 @@ func (m match) widened() match {
 	if m.kind == regexPath {
 		m.regex = pattern.StartsWith(m.path)
 	}
-	m.headers, m.query = slices.DeleteFunc(slices.Clone(m.headers), func(h model.HeaderMatch) bool { return h.Regex != "" }), nil
+	m.headers = slices.DeleteFunc(slices.Clone(m.headers), func(h model.HeaderMatch) bool { return h.Regex != "" })
+	m.query = nil
 	return m
 }
 
@@ -105,6 +108,8 @@ func badRegex(field, value string, err error) *fault {
 		"write it in RE2 syntax, with no lookaround or backreference")
 }
 
+var methods = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"}
+
 // httpMatch reads a match. With a fault, the result lacks the part that is at fault.
 func httpMatch(in gatewayv1.HTTPRouteMatch, field string) (match, *fault) {
 	m := match{method: string(resolve.Or(in.Method, ""))}
@@ -112,6 +117,11 @@ func httpMatch(in gatewayv1.HTTPRouteMatch, field string) (match, *fault) {
 	headers, headerFault := m.readHeaders(in.Headers, field+".headers")
 	f = cmp.Or(f, headerFault, m.readQuery(in.QueryParams, field+".queryParams"))
 	m.rank = [...]int{int(m.kind), len(m.path), min(len(m.method), 1), headers, len(m.query)}
+	if m.method != "" && !slices.Contains(methods, m.method) {
+		f = cmp.Or(f, unsupportedValue(field+".method", m.method, "there is no such method",
+			"write one of "+strings.Join(methods, ", ")))
+		m.method = ""
+	}
 	return m, f
 }
 
@@ -125,7 +135,8 @@ func (m *match) readPath(in *gatewayv1.HTTPPathMatch, field string) *fault {
 			return badRegex(field+".value", m.declared, err)
 		}
 	case kind != gatewayv1.PathMatchExact && kind != gatewayv1.PathMatchPathPrefix:
-		return unsupportedValue(field+".type", string(kind), "there is no such type", "write Exact, PathPrefix or RegularExpression")
+		return unsupportedValue(field+".type", string(kind), "there is no such type",
+			"write Exact, PathPrefix or RegularExpression")
 	case len(m.declared) > pattern.MaxLength || !plainPath.MatchString(m.declared):
 		return unsupportedValue(field+".value", m.declared, "it is not a path",
 			"start it with /, and escape every character that a URL cannot hold")
@@ -149,7 +160,8 @@ func (m *match) readHeaders(tests []gatewayv1.HTTPHeaderMatch, field string) (co
 			name = ":authority"
 		}
 		switch kind := resolve.Or(in.Type, gatewayv1.HeaderMatchExact); {
-		case !httpguts.ValidHeaderFieldName(string(in.Name)) || in.Value == "" || syntax.CheckHeaderValue(in.Value) != nil:
+		case !httpguts.ValidHeaderFieldName(string(in.Name)) || in.Value == "" ||
+			syntax.CheckHeaderValue(in.Value) != nil:
 			f = cmp.Or(f, unsupportedValue(at, string(in.Name), "it is not a header's name and value", "correct it"))
 		case kind == gatewayv1.HeaderMatchExact:
 			m.headers = append(m.headers, model.HeaderMatch{Name: name, Exact: in.Value})
@@ -160,9 +172,11 @@ func (m *match) readHeaders(tests []gatewayv1.HTTPHeaderMatch, field string) (co
 				continue
 			}
 			// A missing header reads as empty, which the regex may match.
-			m.headers = append(m.headers, model.HeaderMatch{Name: name, Invert: true}, model.HeaderMatch{Name: name, Regex: regex})
+			m.headers = append(m.headers, model.HeaderMatch{Name: name, Invert: true},
+				model.HeaderMatch{Name: name, Regex: regex})
 		default:
-			f = cmp.Or(f, unsupportedValue(at+".type", string(kind), "there is no such type", "write Exact or RegularExpression"))
+			f = cmp.Or(f, unsupportedValue(at+".type", string(kind), "there is no such type",
+				"write Exact or RegularExpression"))
 		}
 	}
 	return len(seen), f
@@ -180,7 +194,8 @@ func (m *match) readQuery(tests []gatewayv1.HTTPQueryParamMatch, field string) (
 			test.Regex = querySpellings(in.Value)
 			m.query = append(m.query, test)
 		case kind != gatewayv1.QueryParamMatchRegularExpression:
-			f = cmp.Or(f, unsupportedValue(at+".type", string(kind), "there is no such type", "write Exact or RegularExpression"))
+			f = cmp.Or(f, unsupportedValue(at+".type", string(kind), "there is no such type",
+				"write Exact or RegularExpression"))
 		default:
 			if test.Regex, err = wholeRegex(in.Value, pattern.Text); err != nil {
 				f = cmp.Or(f, badRegex(at+".value", in.Value, err))
@@ -213,7 +228,8 @@ func querySpellings(value string) string {
 func grpcMatch(in gatewayv1.GRPCRouteMatch, field string) (match, *fault) {
 	tests := make([]gatewayv1.HTTPHeaderMatch, len(in.Headers))
 	for i, h := range in.Headers {
-		tests[i] = gatewayv1.HTTPHeaderMatch{Type: (*gatewayv1.HeaderMatchType)(h.Type), Name: gatewayv1.HTTPHeaderName(h.Name), Value: h.Value}
+		tests[i] = gatewayv1.HTTPHeaderMatch{Type: (*gatewayv1.HeaderMatchType)(h.Type),
+			Name: gatewayv1.HTTPHeaderName(h.Name), Value: h.Value}
 	}
 	call := cmp.Or(in.Method, &gatewayv1.GRPCMethodMatch{})
 	service, method := resolve.Or(call.Service, ""), resolve.Or(call.Method, "")
@@ -226,7 +242,8 @@ func grpcMatch(in gatewayv1.GRPCRouteMatch, field string) (match, *fault) {
 	case service == "":
 		path.Value = new("/[^/]+/" + regexp.QuoteMeta(method))
 	default:
-		path = gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchExact), Value: new("/" + strings.TrimPrefix(service, ".") + "/" + method)}
+		path = gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchExact),
+			Value: new("/" + strings.TrimPrefix(service, ".") + "/" + method)}
 	}
 	var m match
 	f := m.readPath(&path, field+".method")

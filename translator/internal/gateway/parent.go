@@ -27,6 +27,7 @@ type Parent struct {
 
 // gatewaySettings hold for the listeners of a Gateway and of its ListenerSets.
 type gatewaySettings struct {
+	age      age
 	shared   bool
 	sets     namespaces
 	frontend *gatewayv1.FrontendTLSConfig
@@ -43,8 +44,8 @@ func classOf(view View, name string) (ours bool, refused *fault) {
 		return view.Flags().Loopback && name != "" && name == view.Flags().SharedGatewayClass, nil
 	}
 	if p := class.Spec.ParametersRef; p != nil {
-		refused = newFault(gatewayv1.GatewayClassReasonInvalidParameters, problem.GatewayInvalid, "spec.parametersRef", p.Name,
-			"Lintel reads no parameters", "remove the reference")
+		refused = newFault(gatewayv1.GatewayClassReasonInvalidParameters, problem.GatewayInvalid, "spec.parametersRef",
+			p.Name, "Lintel reads no parameters", "remove the reference")
 	}
 	return gatewayapi.Serves(*view.Flags(), class), refused
 }
@@ -62,6 +63,7 @@ func ParseGateway(view View, ref object.Ref) (*Parent, []problem.Problem) {
 	}
 	p := &Parent{Ref: ref, Gateway: ref, age: age{in.CreationTimestamp.Time, ref}, generation: in.Generation}
 	p.gateway = readSettings(view, ref, &in.Spec)
+	p.gateway.age = p.age
 	if p.refused = checkGateway(view, ref, &in.Spec); classFault != nil {
 		p.refused = newFault(classFault.reason, problem.GatewayInvalid, "spec.gatewayClassName", class,
 			"the class has parameters, which Lintel does not read", "remove the class's parametersRef").indirect()
@@ -75,7 +77,8 @@ func ParseGateway(view View, ref object.Ref) (*Parent, []problem.Problem) {
 func readSettings(view View, ref object.Ref, spec *gatewayv1.GatewaySpec) gatewaySettings {
 	s := gatewaySettings{shared: string(spec.GatewayClassName) == view.Flags().SharedGatewayClass}
 	if allowed := spec.AllowedListeners; allowed != nil && allowed.Namespaces != nil {
-		s.sets = namespaces{resolve.Or(allowed.Namespaces.From, gatewayv1.NamespacesFromNone), allowed.Namespaces.Selector}
+		s.sets = namespaces{resolve.Or(allowed.Namespaces.From, gatewayv1.NamespacesFromNone),
+			allowed.Namespaces.Selector}
 	}
 	if spec.TLS == nil {
 		return s
@@ -116,7 +119,8 @@ func ParseListenerSet(view View, ref object.Ref) (*Parent, []problem.Problem) {
 		return nil, nil
 	}
 	to := in.Spec.ParentRef
-	parentRef, ok := parentOf(ref, gatewayv1.ParentReference{Group: to.Group, Kind: to.Kind, Namespace: to.Namespace, Name: to.Name})
+	parentRef, ok := parentOf(ref, gatewayv1.ParentReference{Group: to.Group, Kind: to.Kind, Namespace: to.Namespace,
+		Name: to.Name})
 	if !ok || parentRef.Kind != object.Gateway {
 		return nil, nil
 	}
@@ -128,8 +132,9 @@ func ParseListenerSet(view View, ref object.Ref) (*Parent, []problem.Problem) {
 	p.gateway = gateway.gateway
 	switch rejection := resolve.Rejection(view, ref); {
 	case !p.gateway.sets.admits(view, parentRef.Namespace, ref.Namespace):
-		p.refused = newFault(gatewayv1.ListenerSetReasonNotAllowed, problem.GatewayInvalid, "spec.parentRef", parentRef.Key(),
-			"the Gateway takes no ListenerSets from this namespace", "have its owner add the namespace to allowedListeners").indirect()
+		p.refused = newFault(gatewayv1.ListenerSetReasonNotAllowed, problem.GatewayInvalid, "spec.parentRef",
+			parentRef.Key(), "the Gateway takes no ListenerSets from this namespace",
+			"have its owner add the namespace to allowedListeners").indirect()
 	case gateway.refused != nil:
 		p.refused = newFault(gatewayv1.ListenerSetReasonParentNotAccepted, problem.GatewayInvalid, "spec.parentRef",
 			parentRef.Key(), "the Gateway is not accepted", "correct the Gateway").indirect()

@@ -37,7 +37,8 @@ func granted(view View, from, to object.Ref, field string) *fault {
 		return nil
 	}
 	isSource := func(f gatewayv1.ReferenceGrantFrom) bool {
-		return f.Group == gatewayv1.GroupName && string(f.Kind) == string(from.Kind) && string(f.Namespace) == from.Namespace
+		return f.Group == gatewayv1.GroupName && string(f.Kind) == string(from.Kind) &&
+			string(f.Namespace) == from.Namespace
 	}
 	isTarget := func(t gatewayv1.ReferenceGrantTo) bool {
 		return t.Group == "" && string(t.Kind) == string(to.Kind) && (t.Name == nil || string(*t.Name) == to.Name)
@@ -53,7 +54,9 @@ func granted(view View, from, to object.Ref, field string) *fault {
 }
 
 // keyPair checks a reference to a certificate. invalid is the reason for any fault but a missing grant.
-func keyPair(view View, from object.Ref, to gatewayv1.SecretObjectReference, field, invalid string) (object.Ref, *fault) {
+func keyPair(
+	view View, from object.Ref, to gatewayv1.SecretObjectReference, field, invalid string,
+) (object.Ref, *fault) {
 	ref := coreRef(from, object.Secret, to.Group, to.Kind, to.Namespace, to.Name)
 	if ref.Kind != object.Secret {
 		return object.Ref{}, newFault(invalid, problem.ListenerInvalid, field, string(to.Name),
@@ -83,7 +86,8 @@ func (n namespaces) admits(view View, own, other string) bool {
 	case gatewayv1.NamespacesFromSelector:
 		// The API server gives every namespace this label, and files may lack the Namespace.
 		has := labels.Set{corev1.LabelMetadataName: other}
-		if namespace := lookup[*corev1.Namespace](view, object.Ref{Kind: object.Namespace, Name: other}); namespace != nil {
+		if namespace := lookup[*corev1.Namespace](view,
+			object.Ref{Kind: object.Namespace, Name: other}); namespace != nil {
 			has = labels.Merge(namespace.Labels, has)
 		}
 		selector, err := metav1.LabelSelectorAsSelector(n.selector)

@@ -23,8 +23,10 @@ type Route struct {
 	age        age
 	generation int64
 	parents    []parentVerdict
-	rules      []rule
-	guards     routeGuards
+	// places are those of the Attachments.
+	places map[Place]bool
+	rules  []rule
+	guards routeGuards
 	// cost is what the route adds to each of its hosts.
 	cost limits.Cost
 	// unresolved is the route's first unusable reference, and invalid the fault of its first unusable rule.
@@ -92,9 +94,11 @@ func asHTTPRule(in gatewayv1.GRPCRouteRule) gatewayv1.HTTPRouteRule {
 		}
 		return list
 	}
-	rule := gatewayv1.HTTPRouteRule{Name: in.Name, Filters: filters(in.Filters), SessionPersistence: in.SessionPersistence}
+	rule := gatewayv1.HTTPRouteRule{Name: in.Name, Filters: filters(in.Filters),
+		SessionPersistence: in.SessionPersistence}
 	for _, b := range in.BackendRefs {
-		rule.BackendRefs = append(rule.BackendRefs, gatewayv1.HTTPBackendRef{BackendRef: b.BackendRef, Filters: filters(b.Filters)})
+		rule.BackendRefs = append(rule.BackendRefs,
+			gatewayv1.HTTPBackendRef{BackendRef: b.BackendRef, Filters: filters(b.Filters)})
 	}
 	return rule
 }
@@ -146,6 +150,7 @@ func attached(view View, ref object.Ref) (*Route, routeSpec, *resolve.Report) {
 		return nil, spec, nil
 	}
 	route := &Route{Ref: ref, age: age{spec.GetCreationTimestamp().Time, ref}, generation: spec.GetGeneration()}
+	route.places = map[Place]bool{}
 	if attach(view, route, &spec, r); len(route.parents) == 0 {
 		return nil, spec, nil
 	}

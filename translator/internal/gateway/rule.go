@@ -59,7 +59,8 @@ func (p *ruleParser) rule(spec *routeSpec, index int) rule {
 	in, r := &spec.rules[index], rule{field: fmt.Sprintf("spec.rules[%d]", index)}
 	p.readFilters(&r, &r.filters, in.Filters, r.field, false)
 	for i := range in.BackendRefs {
-		r.backends = append(r.backends, p.backend(&r, &in.BackendRefs[i], fmt.Sprintf("%s.backendRefs[%d]", r.field, i)))
+		r.backends = append(r.backends, p.backend(&r, &in.BackendRefs[i],
+			fmt.Sprintf("%s.backendRefs[%d]", r.field, i)))
 	}
 	if !speaksHTTP(p.route.Ref.Kind) {
 		return r
@@ -71,8 +72,10 @@ func (p *ruleParser) rule(spec *routeSpec, index int) rule {
 	} else {
 		readMatches(p, &r, in.Matches, httpMatch)
 	}
-	if r.filters.replacesPrefix() && slices.ContainsFunc(r.matches, func(m match) bool { return m.kind != prefixPath }) {
-		p.invalid(&r, unsupportedValue(r.field+".filters", "", "ReplacePrefixMatch needs a match of the type PathPrefix",
+	if r.filters.replacesPrefix() && slices.ContainsFunc(r.matches,
+		func(m match) bool { return m.kind != prefixPath }) {
+		p.invalid(&r, unsupportedValue(r.field+".filters", "",
+			"ReplacePrefixMatch needs a match of the type PathPrefix",
 			"use that type, or ReplaceFullPath"))
 	}
 	return r
@@ -138,7 +141,8 @@ func (p *ruleParser) duration(r *rule, text *gatewayv1.Duration, field string) t
 	}
 	d, err := time.ParseDuration(string(*text))
 	if err != nil || d < 0 || d%time.Millisecond != 0 {
-		p.invalid(r, unsupportedValue(r.field+"."+field, string(*text), "it is not a duration", "write one such as 30s or 1h30m"))
+		p.invalid(r, unsupportedValue(r.field+"."+field, string(*text), "it is not a duration",
+			"write one such as 30s or 1h30m"))
 	}
 	return d
 }
@@ -149,7 +153,8 @@ func (p *ruleParser) readSession(r *rule, in *gatewayv1.SessionPersistence, inde
 	}
 	// Each rule has sessions of its own, so the name that is made up differs from rule to rule.
 	sum := sha256.Sum256(fmt.Append(nil, p.route.Ref, index))
-	r.session = &model.Affinity{Persistent: true, Path: "/", Name: resolve.Or(in.SessionName, fmt.Sprintf("session-%x", sum[:6]))}
+	r.session = &model.Affinity{Persistent: true, Path: "/",
+		Name: resolve.Or(in.SessionName, fmt.Sprintf("session-%x", sum[:6]))}
 	if _, err := syntax.Token.Parse(r.session.Name); err != nil {
 		p.invalid(r, unsupportedValue(r.field+".sessionPersistence.sessionName", r.session.Name,
 			"it is no name of a cookie or a header", "write "+syntax.Token.Accepts))

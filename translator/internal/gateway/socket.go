@@ -61,7 +61,8 @@ func (s socket) keys() []string {
 func socketOf(view View, p *Parent, port int32, protocol model.ListenerProtocol, field string) (socket, *fault) {
 	s := socket{protocol: protocol, port: uint16(port), shared: p.gateway.shared}
 	unavailable := func(message, fix string) *fault {
-		return newFault(gatewayv1.ListenerReasonPortUnavailable, problem.ListenerInvalid, field, fmt.Sprint(port), message, fix)
+		return newFault(gatewayv1.ListenerReasonPortUnavailable, problem.ListenerInvalid, field, fmt.Sprint(port),
+			message, fix)
 	}
 	if s.name = "gw/" + p.Gateway.Key() + s.suffix(); port < 1 || port > math.MaxUint16 {
 		return s, unavailable("it is not a port", "write a number from 1 to 65535")
@@ -95,7 +96,8 @@ func socketOf(view View, p *Parent, port int32, protocol model.ListenerProtocol,
 func installedTarget(view View, s socket) uint16 {
 	flags := view.Flags()
 	ports := []corev1.ServicePort{
-		{Port: 80, TargetPort: intstr.FromString(ingressHTTP)}, {Port: 443, TargetPort: intstr.FromString(ingressHTTPS)},
+		{Port: 80, TargetPort: intstr.FromString(ingressHTTP)},
+		{Port: 443, TargetPort: intstr.FromString(ingressHTTPS)},
 		{Port: int32(s.port)}, {Port: int32(s.port), Protocol: corev1.ProtocolUDP},
 	}
 	if !flags.EnvoyService.IsZero() {
@@ -162,10 +164,12 @@ func boundPort(view View, l *Listener, r *resolve.Report) uint16 {
 		return s.target
 	case !flags.GatewayPorts.IsZero():
 		return view.Assignments()[gatewayapi.Socket{Gateway: l.gateway, Port: s.port, UDP: s.udp()}.String()]
-	case view.FirstListener(s.portKey()).socket.name == s.name && (s.udp() || s.port != flags.HTTPPort && s.port != flags.HTTPSPort):
+	case view.FirstListener(s.portKey()).socket.name == s.name &&
+		(s.udp() || s.port != flags.HTTPPort && s.port != flags.HTTPSPort):
 		return s.port
 	case flags.Loopback && flags.SharedTicketKeys: // Only serve has keys, and only it binds ports.
-		r.Add(l.ID.Parent, problem.Problem{Code: problem.GatewayUnreachable, Field: l.field + ".port", Value: fmt.Sprint(s.port),
+		r.Add(l.ID.Parent, problem.Problem{Code: problem.GatewayUnreachable, Field: l.field + ".port",
+			Value:   fmt.Sprint(s.port),
 			Message: "without a cluster Envoy binds a Gateway's own port, and another listener has this one",
 			Instead: "the listener is not served", Fix: "use another port, or the shared GatewayClass"})
 	}

@@ -44,7 +44,8 @@ func classStatus(view View, ref object.Ref, r *resolve.Report) *gatewayapi.Statu
 	c := conditions{generation: class.Generation}
 	c.good(accepted, refused)
 	shared := ref.Name == view.Flags().SharedGatewayClass
-	return &gatewayapi.Status{Class: &gatewayv1.GatewayClassStatus{Conditions: c.list, SupportedFeatures: supportedFeatures(shared)}}
+	return &gatewayapi.Status{Class: &gatewayv1.GatewayClassStatus{Conditions: c.list,
+		SupportedFeatures: supportedFeatures(shared)}}
 }
 
 // serves reports whether a listener takes traffic.
@@ -102,7 +103,8 @@ func gatewayStatus(view View, p *Parent, r *resolve.Report) *gatewayapi.Gateway 
 	}
 	c := conditions{generation: p.generation}
 	if refused == nil && refusedListeners > 0 {
-		c.add(accepted, metav1.ConditionTrue, string(gatewayv1.GatewayReasonListenersNotValid), "some listeners are not accepted")
+		c.add(accepted, metav1.ConditionTrue, string(gatewayv1.GatewayReasonListenersNotValid),
+			"some listeners are not accepted")
 	} else {
 		c.good(accepted, refused)
 	}
@@ -111,7 +113,10 @@ func gatewayStatus(view View, p *Parent, r *resolve.Report) *gatewayapi.Gateway 
 	}
 	c.good(programmed, refused)
 	c.good(resolvedRefs, cmp.Or(p.gateway.clientFault, unresolvedListeners(p)))
-	if slices.ContainsFunc(p.Listeners, func(l *Listener) bool { return l.validation != nil && l.validation.Optional }) {
+	if slices.ContainsFunc(p.Listeners, func(l *Listener) bool {
+		return l.validation != nil &&
+			l.validation.Optional
+	}) {
 		c.add(string(gatewayv1.GatewayConditionInsecureFrontendValidationMode), metav1.ConditionTrue,
 			string(gatewayv1.GatewayReasonConfigurationChanged), "clients without a trusted certificate are admitted")
 	}
@@ -132,10 +137,12 @@ func unresolvedListeners(p *Parent) *fault {
 func portsOf(view View, p *Parent) (ports []gatewayapi.Port, sets int32) {
 	note := func(l *Listener) {
 		s := l.socket
-		if len(l.Sockets) == 0 || slices.ContainsFunc(ports, func(p gatewayapi.Port) bool { return p.Listener == s.name }) {
+		if len(l.Sockets) == 0 || slices.ContainsFunc(ports,
+			func(p gatewayapi.Port) bool { return p.Listener == s.name }) {
 			return
 		}
-		port := gatewayapi.Port{Socket: gatewayapi.Socket{Gateway: p.Ref, Port: s.port, UDP: s.udp()}, Listener: s.name, Target: s.target}
+		port := gatewayapi.Port{Socket: gatewayapi.Socket{Gateway: p.Ref, Port: s.port, UDP: s.udp()}, Listener: s.name,
+			Target: s.target}
 		if !s.ofIngress() {
 			port.Target = cmp.Or(view.Socket(s.name), &model.Listener{}).Port
 		}
@@ -178,11 +185,14 @@ func listenerSetStatus(view View, p *Parent, r *resolve.Report) *gatewayv1.Liste
 func routeStatus(view View, route *Route, r *resolve.Report) (parents []gatewayv1.RouteParentStatus) {
 	for i := range route.parents {
 		v := &route.parents[i]
+		var lost []*fault
+		for _, a := range v.attachments {
+			lost = append(lost, lostTo(view, a, v))
+		}
+		report(r, route.Ref, lost...)
 		refused := v.refused
-		if refused == nil && !slices.ContainsFunc(v.places, func(at Place) bool { return !displaced(view, route.Ref.Kind, at) }) {
-			refused = v.fault(gatewayv1.RouteReasonNotAllowedByListeners,
-				"an HTTPRoute and a GRPCRoute cannot share a host name, and the other is older", "give each its own host name")
-			report(r, route.Ref, refused)
+		if refused == nil && !slices.Contains(lost, nil) {
+			refused = lost[0]
 		}
 		if refused == nil && route.allInvalid {
 			refused = route.invalid
@@ -194,49 +204,8 @@ func routeStatus(view View, route *Route, r *resolve.Report) (parents []gatewayv
 			c.add(string(gatewayv1.RouteConditionPartiallyInvalid), metav1.ConditionTrue, route.invalid.reason,
 				"Dropped Rule: "+route.invalid.Text())
 		}
-		parents = append(parents, gatewayv1.RouteParentStatus{ParentRef: v.ref, ControllerName: gatewayapi.Controller, Conditions: c.list})
+		parents = append(parents, gatewayv1.RouteParentStatus{ParentRef: v.ref, ControllerName: gatewayapi.Controller,
+			Conditions: c.list})
 	}
 	return parents
-}
-
-// mostAncestors is what a policy's status has room for.
-const mostAncestors = 16
-
-func policyStatus(view View, ref object.Ref, r *resolve.Report) *gatewayapi.Status {
-	policy := lookup[*gatewayv1.BackendTLSPolicy](view, ref)
-	if policy == nil {
-		return nil
-	}
-	var gateways []object.Ref
-	for _, service := range PolicyTargets(policy) {
-		for _, user := range view.RoutesUsing(service) {
-			for _, v := range view.Route(user).parents {
-				if v.refused == nil {
-					gateways = append(gateways, v.gateway)
-				}
-			}
-		}
-	}
-	if len(gateways) == 0 {
-		return nil // It may be meant for another controller's routes.
-	}
-	_, refused, unresolved := readPolicy(view, policy)
-	refused = cmp.Or(policyConflict(view, policy), refused)
-	report(r, ref, refused, unresolved)
-	slices.SortFunc(gateways, object.Ref.Compare)
-	gateways = slices.Compact(gateways)
-	status := &gatewayapi.Status{}
-	for _, gateway := range gateways[:min(len(gateways), mostAncestors)] {
-		c := conditions{generation: policy.Generation}
-		c.good(accepted, refused)
-		c.good(resolvedRefs, unresolved)
-		status.Ancestors = append(status.Ancestors, gatewayv1.PolicyAncestorStatus{
-			AncestorRef: gatewayv1.ParentReference{
-				Group: new(gatewayv1.Group(gatewayv1.GroupName)), Kind: new(gatewayv1.Kind(object.Gateway)),
-				Namespace: new(gatewayv1.Namespace(gateway.Namespace)), Name: gatewayv1.ObjectName(gateway.Name),
-			},
-			ControllerName: gatewayapi.Controller, Conditions: c.list,
-		})
-	}
-	return status
 }

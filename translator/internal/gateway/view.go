@@ -2,10 +2,10 @@
 //
 // It works in stages, each of which reads the results of those before it through a View:
 //
-//	ParseGateway, ParseListenerSet   a parent and its listeners        parent.go, listener.go
+//	ParseGateway, ParseListenerSet   a parent and its listeners        parent.go, listener.go, conflict.go
 //	ParseRoute                       a route and where it attaches     route.go, attach.go
 //	BuildListener                    a socket of the proxies           socket.go
-//	BuildHost, Guests                the routes of one host name       host.go
+//	BuildHost, Guests                the routes of one host name       owner.go, host.go, guests.go
 //	Status                           an object's conditions            status.go
 //
 // A listener's socket is found by its name. The Gateways of the shared class use the Ingress input's two
@@ -85,10 +85,12 @@ func (a age) compare(b age) int {
 	if a.created.IsZero() != b.created.IsZero() {
 		return b.created.Compare(a.created) // One with no time is the newest.
 	}
-	return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.ref.Key(), b.ref.Key()), cmp.Compare(a.ref.Kind, b.ref.Kind))
+	return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.ref.Key(), b.ref.Key()),
+		cmp.Compare(a.ref.Kind, b.ref.Kind))
 }
 
 // ComparePolicies puts the policy that wins a conflict first.
 func ComparePolicies(a, b *gatewayv1.BackendTLSPolicy) int {
-	return age{a.CreationTimestamp.Time, object.Ref{Name: a.Name}}.compare(age{b.CreationTimestamp.Time, object.Ref{Name: b.Name}})
+	return age{a.CreationTimestamp.Time, object.Ref{Name: a.Name}}.compare(age{b.CreationTimestamp.Time,
+		object.Ref{Name: b.Name}})
 }

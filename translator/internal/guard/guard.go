@@ -40,6 +40,11 @@ func (s *Settings) Asks() bool { return s.Basic.Enabled || s.External.Enabled() 
 // Filters reports whether ModSecurity rules may refuse a request.
 func (s *Settings) Filters() bool { return s.WAF != nil && s.WAF.Blocks }
 
+// Counts reports whether a client's requests are limited in number.
+func (s *Settings) Counts() bool {
+	return s.Limits.PerSecond > 0 || s.Limits.PerMinute > 0 || s.Limits.Connections > 0
+}
+
 // TestsAddress reports whether there is an address list.
 func (s *Settings) TestsAddress() bool { return len(s.Access.Allow)+len(s.Access.Deny) > 0 }
 

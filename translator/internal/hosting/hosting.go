@@ -40,6 +40,9 @@ type SnippetGuards struct {
 
 // Guests is what another input brings to one host.
 type Guests struct {
+	// Present is set if the guests ask for the host. Otherwise they only have routes with wider names for it,
+	// in case an Ingress asks for it.
+	Present bool
 	// Source is the oldest object that asks for the host.
 	Source model.Source
 	// Certificate is served unless an Ingress has one for the host.
@@ -48,24 +51,22 @@ type Guests struct {
 	TCP []model.Target
 	// Guarded is set if a rule keeps some requests out.
 	Guarded bool
-	// UnderTCP is set if a wildcard over the host takes TLS connections whole. The host then needs a
-	// certificate of its own to keep its handshakes.
-	UnderTCP bool
+	// UnderWildcard, unless nil, reports whether the host needs a certificate of its own to keep its handshakes
+	// from a guest's wildcard.
+	UnderWildcard func() bool
 	// Rules, unless nil, builds the rules in the order in which they are to be tried. addresses are the
 	// allow and deny rules that hold for the whole host.
 	Rules func(addresses []model.AddressRule) []Rule
 }
 
-// Present reports whether the guests ask for the host.
-func (g *Guests) Present() bool { return g.Rules != nil || g.TCP != nil }
-
 // Rule is one match of a guest.
 type Rule struct {
 	Source model.Source
 	// Path is the text that every matching path starts with, without a final slash unless it is Exact.
-	Path   string
-	Exact  bool
-	Routes []model.Route
+	// It is as pattern.Tidy leaves it, and of a Regex in lower case.
+	Path         string
+	Exact, Regex bool
+	Routes       []model.Route
 	// Guards are the rule's own.
 	Guards *guard.Settings
 }

@@ -15,8 +15,8 @@ import (
 func BuildHost(view View, name string, guests hosting.Guests) (*model.Host, []problem.Problem) {
 	r := &resolve.Report{}
 	h := findHost(view, name, r)
-	if h == nil && !guests.Present() {
-		return buildTwin(view, name, r), r.Problems
+	if h == nil && !guests.Present {
+		return buildTwin(view, name, guests, r), r.Problems
 	} else if h == nil {
 		h = &host{view: view, config: view.Config(), report: r, name: name, primary: name}
 	}
@@ -39,7 +39,8 @@ func BuildHost(view View, name string, guests hosting.Guests) (*model.Host, []pr
 	}
 	built.TLS, built.Routes = tlsOptions(h), router.hostRoutes()
 	requireClientCertificates(router, built)
-	if built.Certificate == nil && (apart || guests.UnderTCP && h.hasSNI() || built.TLS != nil || built.ClientAuth != nil || h.mustBeKnown()) {
+	apart = apart || built.TLS != nil || built.ClientAuth != nil
+	if built.Certificate == nil && (apart || h.mustBeKnown() || h.underGuestWildcard()) {
 		built.Certificate = cmp.Or(borrowed, view.DefaultCertificate())
 	}
 	passThrough(router.server, built)
@@ -60,24 +61,28 @@ func BuildHost(view View, name string, guests hosting.Guests) (*model.Host, []pr
 }
 
 // buildTwin is the name with or without www that redirects to a rule's host.
-func buildTwin(view View, name string, r *resolve.Report) *model.Host {
+func buildTwin(view View, name string, guests hosting.Guests, r *resolve.Report) *model.Host {
 	for _, ing := range view.Claims(name) {
 		primaries := []string{"www." + name, wwwTwin(name)}
-		at := slices.IndexFunc(primaries, func(h string) bool { return exactHost(h) && wwwTwin(h) == name && ing.rulesFor(h) != nil })
+		at := slices.IndexFunc(primaries, func(h string) bool {
+			return exactHost(h) && wwwTwin(h) == name && ing.rulesFor(h) != nil
+		})
 		if at < 0 || !ing.options.Redirects.WWW || ing.Canary() || ing.rulesFor(name) != nil {
 			continue
 		}
 		primary := primaries[at]
-		h := &host{view: view, config: view.Config(), report: r, name: name, primary: primary, ingresses: withRules(view, primary)}
+		h := &host{view: view, config: view.Config(), report: r, name: name, primary: primary, guests: guests}
+		h.ingresses = withRules(view, primary)
 		source := ing.source(annotation.Field("from-to-www-redirect"))
 		twin := &model.Host{Name: name, Source: source, Certificate: ownCertificate(h)}
 		if twin.Certificate == nil {
-			if borrowed, apart := underWildcards(h); apart || h.mustBeKnown() {
+			if borrowed, apart := underWildcards(h); apart || h.mustBeKnown() || h.underGuestWildcard() {
 				twin.Certificate = cmp.Or(borrowed, view.DefaultCertificate())
 			}
 		}
 		location := model.Text{{Variable: model.VarScheme}, {Literal: "://" + primary}, requestURI(ing.options)}
-		twin.Routes = []model.Route{model.Route{Source: source}.Redirecting(ing.options.Redirects.Status, location, "from-to-www-redirect")}
+		twin.Routes = []model.Route{model.Route{Source: source}.Redirecting(ing.options.Redirects.Status, location,
+			"from-to-www-redirect")}
 		return twin
 	}
 	return nil

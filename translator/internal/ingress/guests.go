@@ -37,7 +37,8 @@ func PolicyOf(config *Config) hosting.Policy {
 	global, defaults := config.global, config.global.Defaults(false)
 	guards := func(annotations map[string]string) (guard.Settings, []annotation.Finding) {
 		settings, findings := global.ParseGuards(annotations)
-		everywhere := len(global.BlockedRanges) > 0 || defaults.ServerSnippet.TestsAddress() || defaults.Snippet.TestsAddress()
+		everywhere := len(global.BlockedRanges) > 0 || defaults.ServerSnippet.TestsAddress() ||
+			defaults.Snippet.TestsAddress()
 		if key := config.brokenClientKey; key != "" && (settings.TestsAddress() || everywhere) {
 			findings = append(findings, annotation.Finding{Closes: annotation.AllPaths, Problem: clientUnknown(key)})
 		}
@@ -46,6 +47,11 @@ func PolicyOf(config *Config) hosting.Policy {
 	return hosting.Policy{Guards: guards, AnyNamespace: global.CrossNamespace,
 		BlockedRanges: global.BlockedRanges, BlockedHeaders: global.BlockedHeaders,
 		Snippets: guardsIn(defaults.ServerSnippet, defaults.Snippet)}
+}
+
+// underGuestWildcard reports whether a guest's wildcard would get the host's handshakes, and must not.
+func (h *host) underGuestWildcard() bool {
+	return h.hasSNI() && h.guests.UnderWildcard != nil && h.guests.UnderWildcard()
 }
 
 // guestRoutes has, for each of the server's places, the routes of the guests that go ahead of it.
@@ -59,6 +65,7 @@ func guestRoutes(s *server) [][]model.Route {
 	operators := guardsIn(&snippet.Snippet{Addresses: s.snippet.Addresses}, s.config.global.Defaults(false).Snippet)
 	first := slices.IndexFunc(s.places, func(p place) bool { return !p.challenge() })
 	ahead[first] = operators.Refusals
+	above := wildcardAbove(s)
 	for _, guest := range s.guests.Rules(operators.Addresses) {
 		operators.Admit(guest.Routes)
 		at := 0
@@ -69,7 +76,10 @@ func guestRoutes(s *server) [][]model.Route {
 		}
 		ahead[at] = append(ahead[at], guest.Routes...)
 		reportShadowed(s, &guest, s.places[:at])
-		reportBypassed(s, &guest, s.places[at:])
+		reportBypassed(s, &guest, s.places[at:], "")
+		if above != nil {
+			reportBypassed(above, &guest, above.places, above.hostGuard())
+		}
 	}
 	return ahead
 }
@@ -79,7 +89,7 @@ func (r *rule) start() string {
 	if !r.isRegex {
 		return r.order
 	}
-	return strings.TrimRight(cmp.Or(r.path.closedUnder, pattern.LiteralPrefix(r.path.text)), "/")
+	return strings.TrimRight(cmp.Or(r.path.closedUnder, pattern.CommonPrefix([]string{r.path.text})), "/")
 }
 
 func (r *rule) exact() bool { return r.path.exact() && !r.isRegex }
@@ -90,14 +100,19 @@ func (p place) precedes(guest *hosting.Rule) bool {
 	switch r := p.rule; {
 	case r == nil:
 		prefix := p.block.Prefix
-		return strings.HasPrefix(guest.Path, prefix) || strings.HasPrefix(prefix, guest.Path)
+		return startsWith(guest.Path, prefix) || startsWith(prefix, guest.Path)
 	case r.challenge || r.fallback:
 		return r.challenge
 	case guest.Exact:
 		return r.exact() && r.start() == guest.Path
 	default:
-		return strings.HasPrefix(r.start(), guest.Path)
+		return startsWith(r.start(), guest.Path)
 	}
+}
+
+// startsWith ignores case, as a regex of either input may.
+func startsWith(path, start string) bool {
+	return strings.HasPrefix(strings.ToLower(path), strings.ToLower(start))
 }
 
 func reportShadowed(s *server, guest *hosting.Rule, earlier []place) {
@@ -110,29 +125,59 @@ func reportShadowed(s *server, guest *hosting.Rule, earlier []place) {
 			}
 			s.guestReport.Add(guest.Source.Object, problem.Problem{
 				Code: problem.RouteShadowed, Field: guest.Source.Field, Value: r.path.text, Message: reason,
-				Instead: "the Ingress gets these requests", Fix: "delete the path from the Ingress when the route is to take over",
+				Instead: "the Ingress gets these requests",
+				Fix:     "delete the path from the Ingress when the route is to take over",
 			})
 		}
 	}
 }
 
-// reportBypassed tells a guest of the guards that its requests would have met on the Ingresses' rules.
-func reportBypassed(s *server, guest *hosting.Rule, later []place) {
+// wildcardAbove is the server of the Ingresses that would have a name but for its guests, or nil.
+func wildcardAbove(s *server) *server {
+	if len(s.ingresses) > 0 || !exactHost(s.name) {
+		return nil
+	}
+	_, parent, _ := strings.Cut(s.name, ".")
+	above := findHost(s.view, "*."+parent, nil)
+	if above == nil {
+		return nil
+	}
+	above.guestReport = s.guestReport
+	return newServer(above, false)
+}
+
+// reportBypassed tells a guest of the guards that its requests would have met at the places that now yield to it.
+// ofHost, unless empty, names a guard of the whole server that does not cover the guest either.
+func reportBypassed(s *server, guest *hosting.Rule, later []place, ofHost string) {
 	for _, p := range later {
 		r := p.rule
-		if r == nil || r.path.service == nil || !r.overlaps(guest) {
+		if r == nil || r.path.service == nil {
 			continue
 		}
-		if lacks := missingGuard(r, guest.Guards); lacks != "" {
+		overlaps := r.overlaps(guest)
+		if lacks := cmp.Or(ofHost, missingGuard(r, guest.Guards)); lacks != "" && (overlaps || p.precedes(guest)) {
+			from := r.path.text + " of " + r.ing.Ref.String() + " on " + s.name
 			s.guestReport.Add(guest.Source.Object, problem.Problem{
 				Code: problem.GuardBypassed, Field: guest.Source.Field, Value: cmp.Or(guest.Path, "/"),
-				Message: "it takes requests from " + r.path.text + " of " + r.ing.Ref.String() + " on " + s.name + ", without its " + lacks,
+				Message: "it takes requests from " + from + ", without its " + lacks,
 				Fix:     "put the same guard on the route, unless these requests are meant to be open",
 			})
 		}
-		if !r.isRegex && !r.exact() {
+		if overlaps && !r.isRegex && !r.exact() {
 			return // No later rule would have had any of these requests.
 		}
+	}
+}
+
+// hostGuard names a guard that an Ingress puts on the whole server, or is empty.
+func (s *server) hostGuard() string {
+	switch {
+	case s.clientAuth != nil:
+		return "client certificates"
+	case restricts(s.snippet.OfIngress()):
+		return "server snippet"
+	default:
+		return ""
 	}
 }
 
@@ -140,9 +185,11 @@ func reportBypassed(s *server, guest *hosting.Rule, later []place) {
 func (r *rule) overlaps(guest *hosting.Rule) bool {
 	switch {
 	case r.isRegex:
-		return strings.HasPrefix(strings.ToLower(guest.Path), strings.ToLower(r.start()))
+		return startsWith(guest.Path, r.start())
 	case r.exact():
 		return false
+	case guest.Regex:
+		return startsWith(guest.Path+"/", r.order+"/")
 	default:
 		return strings.HasPrefix(guest.Path+"/", r.order+"/")
 	}
@@ -159,6 +206,10 @@ func missingGuard(r *rule, has *guard.Settings) string {
 		return "password"
 	case o.External.Enabled() && (!has.External.Enabled() || !slices.Equal(has.External.URL, o.External.URL)):
 		return "auth server"
+	case o.Filters() && !has.Filters():
+		return "ModSecurity rules"
+	case o.Counts() && !has.Counts():
+		return "rate limit"
 	case restricts(o.Snippet):
 		return "snippet"
 	default:
