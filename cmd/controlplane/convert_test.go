@@ -47,6 +47,8 @@ func TestConvert(t *testing.T) {
 			[]string{"/ADMIN", "exact"}},
 		{"client certificates", site("envoy", "a.test", root, "auth-tls-secret=shop/ca").String(), []string{"client certificates"}},
 		{"broken guard", site("envoy", "", root, "allowlist-source-range=nonsense").String(), []string{"a problem to mend"}},
+		{"spaces in a header", site("envoy", "", root, `configuration-snippet=more_set_headers "X-A: b  c";`).String(), []string{"GET http://a.test/"}},
+		{"a header beyond ASCII", site("envoy", "", root, `configuration-snippet=more_set_headers "X-A: é";`).String(), []string{"characters of ASCII"}},
 		{"named port", strings.Replace(site("envoy", "", root).String(), "number: 80", "name: http", 1), []string{"add Service shop/web"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

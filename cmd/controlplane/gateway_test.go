@@ -127,6 +127,8 @@ func TestDiffKnowsRoutes(t *testing.T) {
 		rules: []string{"a.test /admin admin"}}.String()
 	web := routeOf("web", "edge", "web")
 	const post = `the method is "POST"`
+	// The address list of a host's only Ingress also covers the paths that no rule has.
+	const unmatched = "changed a.test any path answer"
 	validating := func(mode string) string {
 		return ownClass + gatewayObject("Gateway", "edge", "gatewayClassName: own, listeners: ["+secureListener+"], tls: {frontend: {default: "+
 			"{validation: {mode: "+mode+", caCertificateRefs: [{group: '', kind: ConfigMap, name: ca}]}}}}")
@@ -145,11 +147,11 @@ func TestDiffKnowsRoutes(t *testing.T) {
 		{"a hole for one header", sharedEdge + admin, "", routeOf("hole", "edge", "web path: {value: /admin/x}, headers: [{name: k, value: v}]"), []string{
 			"changed a.test certificate", `pathTaken a.test Prefix /admin/x when the header k is "v"`, `guardRemoved a.test Prefix /admin/x when the header k is "v" address list`}},
 		{"an Ingress deleted", sharedEdge + routeOf("web", "edge", "admin path: {value: /admin}"), admin, "", []string{
-			"pathTaken a.test Prefix /admin", "guardRemoved a.test Prefix /admin address list"}},
+			"pathTaken a.test Prefix /admin", "guardRemoved a.test Prefix /admin address list", unmatched}},
 		{"handed to one method", sharedEdge + routeOf("web", "edge", "web method: POST"), admin, "", []string{
-			"pathRemoved a.test Prefix /admin", "guardRemoved a.test Prefix /admin when the request is HTTPS and " + post + " address list"}},
+			"pathRemoved a.test Prefix /admin", "guardRemoved a.test Prefix /admin when the request is HTTPS and " + post + " address list", unmatched}},
 		{"handed to one port", sharedEdge + routeOf("web", "edge, sectionName: http", "web"), admin, "", []string{
-			"pathRemoved a.test Prefix /admin", "guardRemoved a.test Prefix /admin when the request is HTTP address list"}},
+			"pathRemoved a.test Prefix /admin", "guardRemoved a.test Prefix /admin when the request is HTTP address list", unmatched}},
 		{"TCP", streamsEdge, streamOf("TCPRoute", "tcp", "a"), streamOf("TCPRoute", "tcp", "b"), []string{"changed TCP port 5432 of Gateway shop/edge"}},
 		{"TLS", streamsEdge, streamOf("TLSRoute", "tls", "a"), streamOf("TLSRoute", "tls", "b"), []string{
 			"changed db.test port 443 of Gateway shop/edge TLS connections"}},

@@ -185,9 +185,6 @@ func (c *routeComparison) unprobed(g group) {
 		return
 	}
 	first := g.all()[0]
-	if first.Unmatched && (len(g.was) == 0 || len(g.is) == 0) {
-		return // A host's first Ingress has come or its last has gone. The probe of other paths shows what that does.
-	}
 	change := Change{Host: c.name, Rule: cmp.Or(c.names.of(first), label(first)), Subject: "answer", Ingress: first.Source.Object}
 	if len(describe.Conditions(first.Match)) > 0 && first.Path == "" {
 		change.Subject = when(first.Match)

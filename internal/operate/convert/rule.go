@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"reflect"
 	"regexp"
@@ -116,8 +117,19 @@ func modifierOf(edits model.HeaderEdits) (*gatewayv1.HTTPHeaderFilter, error) {
 	set, setErr := constantHeaders(edits.Set)
 	added, addErr := constantHeaders(edits.Add)
 	removed := slices.Compact(slices.Sorted(slices.Values(edits.Remove)))
+	if max(len(set), len(added), len(removed)) > mostHeaders {
+		return nil, obstacle(fmt.Sprintf("edits more than the %d headers that a filter can list", mostHeaders))
+	}
 	return &gatewayv1.HTTPHeaderFilter{Set: set, Add: added, Remove: removed}, cmp.Or(setErr, addErr)
 }
+
+// What the API allows a header filter.
+const longestValue, mostHeaders = 4096, 16
+
+var (
+	headerValue = regexp.MustCompile(`^[\t -~]+$`)
+	spaces      = regexp.MustCompile(`[\t ]{2,}`)
+)
 
 // constantHeaders keeps the last of several with one name, as a filter can list a name only once.
 func constantHeaders(headers []model.Header) (list []gatewayv1.HTTPHeader, err error) {
@@ -125,6 +137,11 @@ func constantHeaders(headers []model.Header) (list []gatewayv1.HTTPHeader, err e
 		value, constant := h.Value.Constant()
 		if !constant || value == "" {
 			return nil, obstacle("fills the header " + h.Name + " from the request, which a filter cannot")
+		}
+		// The API takes no run of spaces. The proof lists the difference.
+		if value = spaces.ReplaceAllString(strings.Trim(value, " \t"), " "); !headerValue.MatchString(value) || len(value) > longestValue {
+			return nil, obstacle(fmt.Sprintf("gives the header %s a value that a filter cannot hold, "+
+				"which is up to %d characters of ASCII", h.Name, longestValue))
 		}
 		list = slices.DeleteFunc(list, func(earlier gatewayv1.HTTPHeader) bool { return strings.EqualFold(string(earlier.Name), h.Name) })
 		list = append(list, gatewayv1.HTTPHeader{Name: gatewayv1.HTTPHeaderName(h.Name), Value: value})

@@ -53,8 +53,9 @@ func (e *checker) checkSharedClass(t *oneshot.Translation) {
 	case ref.Name == "":
 	case !found:
 		e.add(ref, problem.Problem{
-			Code: problem.ClassUnknown, Message: "--gateway-class names it, but it does not exist, so its Gateways are not served",
-			Fix: "install Gateway API's CRDs if they are missing, and then upgrade the chart, which creates the class",
+			Code: problem.ClassUnknown, Message: "--gateway-class names it, but it does not exist",
+			Instead: "its Gateways are not served",
+			Fix:     "install Gateway API's CRDs if they are missing, and then upgrade the chart, which creates the class",
 		})
 	case class.Spec.ControllerName != gatewayapi.Controller:
 		e.add(ref, problem.Problem{

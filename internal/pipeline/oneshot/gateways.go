@@ -99,7 +99,9 @@ func (t *Translation) foreign(ref object.Ref, class, reason string) problem.Prob
 		p.Code, p.Fix = problem.ClassUnknown, "correct the name, or create the GatewayClass"
 	default:
 		p.Fix = "to include it, add its GatewayClass to the files, or give --gateway-class " + class
+		return p.On(ref)
 	}
+	p.Message, p.Instead = reason, "the Gateway is not served"
 	return p.On(ref)
 }
 
