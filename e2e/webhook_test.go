@@ -166,6 +166,10 @@ func TestWebhook(t *testing.T) {
 		for _, name := range []string{"theirs", "absent"} {
 			r.want(t, true, r.site("borrower").Annotate("auth-type", "basic", "auth-secret", other.Namespace+"/"+name))
 		}
+		for _, name := range []string{"web", "absent"} {
+			pass := "if ($http_a) { proxy_pass http://" + name + "." + other.Namespace + "; }"
+			r.want(t, true, r.site("proxied").Annotate("configuration-snippet", pass), "Warning", "NAME.NAMESPACE.svc")
+		}
 		// The certificate is not what this asks about.
 		client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 		response, err := client.Post("https://"+r.address+"/", "application/json", strings.NewReader(`{"request": {}}`))

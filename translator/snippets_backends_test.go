@@ -116,3 +116,18 @@ func TestHeaderWithTheQueryFromBeforeARewriteIsReported(t *testing.T) {
 		t.Errorf("it is not among %s", problems)
 	}
 }
+
+func TestTheOperatorsProxyPassLendsATenantNoOtherNamespace(t *testing.T) {
+	const balancer = `if ($http_a) { proxy_pass http://upstream_balancer; }`
+	for _, test := range []struct{ operator, tenant, want string }{
+		{`if ($http_a) { proxy_pass http://web.other.svc; }`, ``, "other/web /"},
+		{balancer, ``, "api /"},
+		{balancer, `set $proxy_upstream_name other-web-http;`, "503"},
+		{`set $to ""; if ($http_a) { set $to web.other.svc; proxy_pass http://$to; }`, ``, "503"},
+	} {
+		c := newCluster(t)
+		c.configMap("lintel/config", "location-snippet", test.operator)
+		c.ingress("site", rule("shop.test", "/", "api"), annotated("configuration-snippet", test.tenant))
+		c.want("http://shop.test/", test.want, "A: 1")
+	}
+}

@@ -95,6 +95,9 @@ func TestReplayReadsTheConfigMapsFormat(t *testing.T) {
 		"http a.test /cart 200 [shop] [cart]":  "site, reached shop/cart, would get 308",
 		"https z.test / 200 [shop] [web]":      "site, reached shop/web, would get 404",
 		"https a.test /cart 200 [] []":         "Lintel would forward it, but the log does not name its Service",
+		"https [::1]:8443 / 404 [] []":         "same",
+		"https ::1]:81/ / 404 [] []":           "the request was malformed",
+		"https a.test/cart / 200 [shop] [web]": "the request was malformed",
 		"https d.test / 200 [shop] [api]":      "the log has only $uri",
 	} {
 		if got := verdictOn(t, replayed+settings, line, "--configmap", "shop/c"); !strings.HasPrefix(got, want) {

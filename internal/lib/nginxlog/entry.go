@@ -16,7 +16,7 @@ import (
 // Entry is what a log says of one request. A field is empty if the format or the line lacks it.
 type Entry struct {
 	Position
-	// URI is empty if the request was not HTTP.
+	// URI is empty if the request was not HTTP, or its host was malformed.
 	Method, URI, Protocol string
 	// MayBeRewritten is set if URI comes from $uri, which nginx logs after any rewrite.
 	MayBeRewritten bool
@@ -69,8 +69,10 @@ func (p *pattern) entry() *Entry {
 		e.Host = name
 	}
 	e.Host = strings.ToLower(strings.TrimSuffix((&url.URL{Host: e.Host}).Hostname(), "."))
-	if strings.Contains(e.Host, ":") {
+	if ip, err := netip.ParseAddr(e.Host); err == nil && ip.Is6() && ip.Zone() == "" {
 		e.Host = "[" + e.Host + "]"
+	} else if strings.ContainsAny(e.Host, ":/?#@[]") {
+		e.Host, e.URI = "", "" // In a URL, this client's text could name another port or path.
 	}
 	e.Status, _ = strconv.Atoi(p.value("status"))         // The pattern has checked its digits.
 	e.Client, _ = netip.ParseAddr(p.value("remote_addr")) // It stays invalid if there is none.

@@ -36,6 +36,8 @@ var (
 	plainKey    = regexp.MustCompile(`^[^\s"'\\/]+$`)
 	macro       = regexp.MustCompile(`%\{([A-Za-z_]+)(\.[-\w.]*\w)?\}`)
 	byteRange   = regexp.MustCompile(`^\s*(\d{1,3})(?:-(\d{1,3}))?\s*$`)
+
+	escapedCharacter = regexp.MustCompile(`\\.`)
 )
 
 // targets reads a list such as ARGS|!ARGS:token.
@@ -101,6 +103,8 @@ func (p *parser) operator(text string) (string, error) {
 		name, argument = known, ""
 	case argument == "" || (len(argument)-len(strings.TrimRight(argument, `\`)))%2 == 1:
 		return "", fmt.Errorf("the argument of @%s is empty or ends in a backslash", known)
+	case strings.Contains(escapedCharacter.ReplaceAllString(argument, ""), `"`):
+		return "", errors.New(`an operator with a double quote must stand in double quotes, and write it as \"`)
 	case known == "pm":
 		// Coraza's own @pm builds a table of up to 2 KiB for each character.
 		phrases := strings.Fields(regexp.QuoteMeta(strings.ReplaceAll(argument, `\"`, `"`)))

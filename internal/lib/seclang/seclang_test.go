@@ -38,6 +38,7 @@ var refused = map[string]string{
 	`SecRule ARGS "(?=a)" id:1`:                           "RE2",
 	`SecRule ARGS "(abcdefghijk){1000}" id:1`:             "instructions",
 	`SecRule REMOTE_ADDR "@ipMatch 10.0.0.1,office" id:1`: "office",
+	`SecRule ARGS a"b id:1`:                               "double quote",
 	`SecRule ARGS a deny`:                                 "no id",
 	`SecRule ARGS a id:1,chain`:                           "chain",
 	"SecAction id:1\nSecAction id:1":                      "two rules",

@@ -3,15 +3,18 @@ package admission
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/hex"
 	"encoding/json"
 	"encoding/pem"
 	"net"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 )
 
@@ -20,12 +23,15 @@ const (
 	lifetime = 365 * 24 * time.Hour
 	// clockSkew is how far the clocks of a replica and an API server may differ.
 	clockSkew = time.Hour
+	// pathPeriod is how often the path changes. An API server quotes it to a tenant whose write it could not
+	// have reviewed.
+	pathPeriod = time.Hour
 )
 
 // identity is how the API server and the webhook recognise each other.
 type identity struct {
-	// Token is the path that the API server calls. Any pod can reach the port, and could otherwise
-	// ask about any namespace.
+	// Token is the key of the paths that the API server calls. Any pod can reach the port, and could
+	// otherwise ask about any namespace.
 	Token string `json:"token"`
 	// Certificates are self-signed, the oldest first. The API server trusts them all and is shown
 	// the oldest, so a new one has been trusted for months before any replica presents it.
@@ -46,7 +52,7 @@ func (k keyPair) parse() (tls.Certificate, error) {
 func renewedIdentity(stored []byte, names []string, now time.Time) (identity, error) {
 	var id identity
 	if json.Unmarshal(stored, &id) != nil || id.Token == "" {
-		id = identity{Token: strings.ToLower(rand.Text())} // The API server takes no capitals in a path.
+		id = identity{Token: rand.Text()}
 	}
 	var lastExpiry time.Time
 	id.Certificates = slices.DeleteFunc(id.Certificates, func(k keyPair) bool {
@@ -64,6 +70,18 @@ func renewedIdentity(stored []byte, names []string, now time.Time) (identity, er
 	fresh, err := selfSigned(names, now)
 	id.Certificates = append(id.Certificates, fresh)
 	return id, err
+}
+
+// path is what the API server is to call at a time. It tells nothing of the path of any other period.
+func (id identity) path(at time.Time) string {
+	mac := hmac.New(sha256.New, []byte(id.Token))
+	mac.Write(strconv.AppendInt(nil, at.Truncate(pathPeriod).Unix(), 10))
+	return "/" + hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// acceptedPaths include those of the periods before and after, as replicas and API servers do not change at once.
+func (id identity) acceptedPaths(now time.Time) []string {
+	return []string{id.path(now.Add(-pathPeriod)), id.path(now), id.path(now.Add(pathPeriod))}
 }
 
 // bundle is what the API server is to trust.

@@ -3,6 +3,7 @@ package admission
 import (
 	"crypto/x509"
 	"encoding/json"
+	"slices"
 	"testing"
 	"time"
 
@@ -60,5 +61,20 @@ func TestAnUnusableIdentityIsReplaced(t *testing.T) {
 		if err := trusts(t, id, id, "10.0.0.1", now); err != nil || len(id.Certificates) != 1 {
 			t.Errorf("%s: %d certificates: %v", name, len(id.Certificates), err)
 		}
+	}
+}
+
+func TestAPathOutlivesItsPeriodButNotTwoHours(t *testing.T) {
+	start := time.Date(2026, time.March, 2, 10, 0, 0, 0, time.UTC)
+	id := identity{Token: "token"}
+	for after, want := range map[time.Duration]bool{
+		-time.Minute: true, 0: true, 119 * time.Minute: true, 2 * time.Hour: false, 24 * time.Hour: false,
+	} {
+		if got := slices.Contains(id.acceptedPaths(start.Add(after)), id.path(start)); got != want {
+			t.Errorf("after %s, accepted is %t", after, got)
+		}
+	}
+	if slices.Contains(identity{Token: "other"}.acceptedPaths(start), id.path(start)) {
+		t.Error("another token has the same path")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -61,7 +62,7 @@ type Registration struct {
 // presented is the part of the identity that the port uses.
 type presented struct {
 	certificate tls.Certificate
-	path        string
+	paths       []string
 }
 
 // NewRegistration sends no request.
@@ -80,7 +81,9 @@ func (r *Registration) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, erro
 // Authorised is for Options.
 func (r *Registration) Authorised(path string) bool {
 	p := r.presented.Load()
-	return p != nil && subtle.ConstantTimeCompare([]byte(path), []byte(p.path)) == 1
+	return p != nil && slices.ContainsFunc(p.paths, func(accepted string) bool {
+		return subtle.ConstantTimeCompare([]byte(path), []byte(accepted)) == 1
+	})
 }
 
 // Run keeps the registration current until ctx ends. A failure is only logged, since routing must not
@@ -103,8 +106,8 @@ func (r *Registration) Run(ctx context.Context) {
 func (r *Registration) sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	configurations := r.client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
-	configuration, err := configurations.Get(ctx, r.names.Configuration, metav1.GetOptions{})
+	configuration, err := r.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().
+		Get(ctx, r.names.Configuration, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -120,11 +123,24 @@ func (r *Registration) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.presented.Store(&presented{certificate, "/" + id.Token})
+	now := time.Now()
+	next := &presented{certificate, id.acceptedPaths(now)}
+	// While the configuration cannot be changed, the port goes on answering to what that holds.
+	r.presented.CompareAndSwap(nil, next)
+	if err := r.register(ctx, configuration, id, now); err != nil {
+		return err
+	}
+	r.presented.Store(next)
+	return nil
+}
 
+// register patches the configuration if it lacks the identity.
+func (r *Registration) register(
+	ctx context.Context, configuration *registrationv1.ValidatingWebhookConfiguration, id identity, now time.Time,
+) error {
 	var patch configurationPatch
 	for _, webhook := range configuration.Webhooks {
-		if wanted := withIdentity(webhook.ClientConfig, id); !reflect.DeepEqual(wanted, webhook.ClientConfig) {
+		if wanted := withIdentity(webhook.ClientConfig, id, now); !reflect.DeepEqual(wanted, webhook.ClientConfig) {
 			patch.Webhooks = append(patch.Webhooks, webhookPatch{webhook.Name, wanted})
 		}
 	}
@@ -136,7 +152,8 @@ func (r *Registration) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = configurations.Patch(ctx, configuration.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{})
+	_, err = r.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().
+		Patch(ctx, configuration.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{})
 	if err == nil {
 		r.log.Info("registered the admission webhook", zap.String("configuration", configuration.Name))
 	}
@@ -193,13 +210,15 @@ func calledURL(config registrationv1.WebhookClientConfig) *url.URL {
 	return parsed
 }
 
-func withIdentity(config registrationv1.WebhookClientConfig, id identity) registrationv1.WebhookClientConfig {
+func withIdentity(
+	config registrationv1.WebhookClientConfig, id identity, now time.Time,
+) registrationv1.WebhookClientConfig {
 	wanted := *config.DeepCopy()
 	wanted.CABundle = id.bundle()
 	if wanted.Service != nil {
-		wanted.Service.Path = new("/" + id.Token)
+		wanted.Service.Path = new(id.path(now))
 	} else {
-		wanted.URL = new("https://" + calledURL(config).Host + "/" + id.Token)
+		wanted.URL = new("https://" + calledURL(config).Host + id.path(now))
 	}
 	return wanted
 }

@@ -41,6 +41,8 @@ func (d *describer) refuseKeys() {
 		case p.Closed:
 			d.note("config.%s is kept although Lintel cannot honour it, so that what it guards stays closed: %s",
 				p.Key, p.Message)
+		case p.Unenforced:
+			d.note("config.%s is kept, but requests are served without a part of it: %s", p.Key, p.Message)
 		case whollyIgnored(p):
 			delete(config, p.Key)
 			d.Values.refused = append(d.Values.refused, refusedKey{p.Key, value, p.Message})

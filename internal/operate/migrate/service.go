@@ -24,6 +24,11 @@ var (
 		`(balancer|pip)[-.](name|id|hostname)$|dns-label|/name$|/hostname$`)
 )
 
+// isSwitch is true of a value that names nothing, such as that of use-private-ip.
+func isSwitch(value string) bool {
+	return strings.EqualFold(value, "true") || strings.EqualFold(value, "false")
+}
+
 // services gives the chart's service the one that clients use, and extraServices the others.
 func (d *describer) services(ctx context.Context) {
 	published := d.publishedService(ctx)
@@ -140,7 +145,7 @@ func (d *describer) serviceValues(s *corev1.Service) ServiceValues {
 	for _, name := range slices.Sorted(maps.Keys(s.Annotations)) {
 		switch {
 		case bookkeeping.MatchString(name):
-		case exclusive.MatchString(name):
+		case exclusive.MatchString(name) && !isSwitch(s.Annotations[name]):
 			d.note("the Service %s's annotation %s is left out, because two Services cannot share what it names",
 				s.Name, name)
 		default:

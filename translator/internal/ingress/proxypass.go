@@ -88,6 +88,7 @@ func backendPort(l *location) (port resolve.Port, field string, unusable problem
 	if fault == nil {
 		return port, annotation.Field(name), ""
 	}
+	fault.Indirect = to.ByOperator || fault.Indirect && scope.AnyNamespace
 	fault.Closed = fault.Code == problem.SnippetRefused || fault.Code == problem.ReferenceRefused
 	l.server.report.Add(l.ing.Ref, fault.AtAnnotation(annotation.Key(name), cmp.Or(to.Origin, to.Name)).
 		Applying("the requests that the snippet sends there answer 503"))
@@ -107,8 +108,8 @@ func serviceOfOrigin(view View, own, text string) (namedService, *problem.Proble
 	ref := resolve.ServiceRef(cmp.Or(namespace, own), service)
 	// Without .svc, two labels are more likely a public domain than another namespace.
 	public := name == origin.Host && ref.Namespace != own && view.Service(ref) == nil
-	if !ok || public || strings.Contains(namespace, ".") || resolve.Local(origin.Host) {
-		return namedService{}, &problem.Problem{Code: problem.SnippetRefused,
+	if never := !ok || strings.Contains(namespace, ".") || resolve.Local(origin.Host); never || public {
+		return namedService{}, &problem.Problem{Code: problem.SnippetRefused, Indirect: !never,
 			Message: "in proxy_pass, the host is no Service of the cluster",
 			Fix:     "write NAME.NAMESPACE.svc, with a Service of type ExternalName for a host outside the cluster"}
 	}

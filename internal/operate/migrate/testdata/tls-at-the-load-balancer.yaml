@@ -23,13 +23,14 @@ objects: |
   metadata: {name: edge}
   data:
     hsts: "false"
+    location-snippet: "access_by_lua_block { }"
     http-snippet: "server {\n  listen 2443;\n  return 308 https://$host$request_uri;\n}"
   ---
   apiVersion: v1
   kind: Service
   metadata:
     name: edge
-    annotations: {service.beta.kubernetes.io/aws-load-balancer-healthcheck-port: "10254"}
+    annotations: {service.beta.kubernetes.io/aws-load-balancer-healthcheck-port: "10254", lb.test/use-private-ip: "true"}
   spec:
     type: LoadBalancer
     selector: {app: edge}
@@ -37,11 +38,11 @@ objects: |
       - {name: http, port: 80, targetPort: tohttps, appProtocol: http}
       - {name: https, port: 443, targetPort: https}
 values: |
-  config: {hsts: "false"}
+  config: {hsts: "false", location-snippet: "access_by_lua_block { }"}
   service:
     type: LoadBalancer
     externalTrafficPolicy: Cluster
-    annotations: {service.beta.kubernetes.io/aws-load-balancer-healthcheck-port: "10254"}
+    annotations: {service.beta.kubernetes.io/aws-load-balancer-healthcheck-port: "10254", lb.test/use-private-ip: "true"}
     targetPorts: {http: tohttps, https: http}
     appProtocols: {http: http}
   envoy:
@@ -62,3 +63,4 @@ notes:
   - an address of its own
   - Envoy has the chart's own
   - config.http-snippet is left out
+  - config.location-snippet is kept, but requests are served without a part of it

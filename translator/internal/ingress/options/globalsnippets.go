@@ -36,11 +36,14 @@ func (g *Global) readSnippets(data map[string]string) (problems []problem.Proble
 	}
 	for _, outcome := range outcomes {
 		if outcome.Err != nil {
-			problems = append(problems, problem.Problem{
+			p := problem.Problem{
 				Code: problem.SettingRefused, Key: outcome.Key, Value: outcome.Offending,
 				Message: outcome.Err.Error(), Unenforced: outcome.Unenforced,
-				Instead: "requests are served without that, and the rest of the snippet applies",
-				Fix:     "use another key or a supported idiom in its place"})
+				Fix: "use another key or a supported idiom in its place"}
+			if outcome.Served || outcome.Unenforced {
+				p.Instead = "requests are served without that, and the rest of the snippet applies"
+			}
+			problems = append(problems, p)
 		}
 		problems = append(problems, g.applySnippetTuning(outcome)...)
 	}

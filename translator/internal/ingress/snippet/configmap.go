@@ -35,6 +35,8 @@ type Outcome struct {
 	Offending string
 	// Unenforced is set if what is left out would have acted on the requests for Ingresses.
 	Unenforced bool
+	// Served is set if any of it applies.
+	Served bool
 }
 
 // ReadConfigMap reads the snippets among the ConfigMap's data.
@@ -126,8 +128,8 @@ type reader struct {
 	key        string
 	directives []directive
 	// found collects the obstacles and the notes.
-	found      *parser
-	unenforced bool
+	found              *parser
+	unenforced, served bool
 }
 
 func (c *ConfigMap) newReader(key string, data map[string]string) *reader {
@@ -148,7 +150,7 @@ func setKey(directives []directive, key string) {
 func (r *reader) outcome() Outcome {
 	err := r.found.verdict()
 	return Outcome{Key: r.key, Notes: r.found.Notes, Annotations: r.found.Annotations,
-		Err: err, Offending: r.found.Offending, Unenforced: r.unenforced}
+		Err: err, Offending: r.found.Offending, Unenforced: r.unenforced, Served: r.served}
 }
 
 // definitions do nothing until another directive names them, and that one is reported.
@@ -191,7 +193,7 @@ func (r *reader) add(d directive, l *lookup) {
 		r.found.fail(d, fmt.Errorf("$%.40s is one of nginx's own variables", l.name))
 		r.unenforced = true
 	default:
-		r.configMap.lookups[l.name] = l
+		r.configMap.lookups[l.name], r.served = l, true
 	}
 }
 
@@ -231,6 +233,7 @@ func (r *reader) keepServable(served, directives []directive, context Context) [
 		p := r.configMap.newParser(context)
 		parsed, err := p.parseDirectives(slices.Concat(served, directives))
 		if err == nil {
+			r.served = true
 			r.found.adopt(&parsed)
 			r.found.Annotations = append(r.found.Annotations, parsed.Annotations...)
 			return slices.Concat(served, directives)

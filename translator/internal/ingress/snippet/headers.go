@@ -104,8 +104,7 @@ func (e *editor) header(d directive) error {
 	case n == 0:
 		return errShape
 	case isPass(d):
-		e.Upstream.ByOperator = d.key != ""
-		return e.proxyPass(d.args)
+		return e.proxyPass(d)
 	case strings.HasPrefix(d.name, "sub_filter"):
 		return e.subFilter(d)
 	case d.name == "default_type" && n == 1:

@@ -15,7 +15,7 @@ type Upstream struct {
 	Origin string
 	// Name is ingress-nginx's NAMESPACE-SERVICE-PORT, and counts only without an Origin.
 	Name string
-	// ByOperator is set on an Origin from the ConfigMap, which may be in any namespace.
+	// ByOperator is set on an Origin that the ConfigMap spells out, which may be in any namespace.
 	ByOperator bool
 }
 
@@ -31,18 +31,21 @@ var (
 )
 
 // proxyPass takes a target from which splitPass has cut the path.
-func (e *editor) proxyPass(args []string) error {
-	if len(args) != 1 {
+func (e *editor) proxyPass(d directive) error {
+	if len(d.args) != 1 {
 		return errShape
 	}
-	m := passTarget.FindStringSubmatch(args[0])
+	m := passTarget.FindStringSubmatch(d.args[0])
 	switch {
 	case m == nil:
 		return errors.New("the target must be the URL of a Service, with no variable or query")
 	case m[2] != "":
 		return errors.New("the target can have a path only directly in a location that is no regex")
-	case !strings.HasSuffix(m[1], "://upstream_balancer"):
-		e.Upstream.Origin = m[1]
+	case strings.HasSuffix(m[1], "://upstream_balancer"):
+		e.Upstream = Upstream{Name: e.Upstream.Name}
+	default:
+		// A tenant's snippet can set the variables that the operator's reads.
+		e.Upstream.Origin, e.Upstream.ByOperator = m[1], d.key != "" && !strings.Contains(d.source, "$")
 	}
 	return nil
 }
