@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 )
@@ -35,6 +36,9 @@ var (
 func ParseFormat(text string, escape model.LogEscape) (*model.LogFormat, error) {
 	if len(text) > MaxLength {
 		return nil, fmt.Errorf("it is longer than %d bytes", MaxLength)
+	}
+	if !utf8.ValidString(text) {
+		return nil, errors.New("it is not UTF-8")
 	}
 	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }) {
 		return nil, errors.New("it has a control character")

@@ -15,6 +15,7 @@ func TestParseFormat(t *testing.T) {
 		`it's`:                     "error: a single quote",
 		`costs 5$ each`:            "error: the dollar",
 		`${host`:                   "error: the dollar",
+		"a\xff":                    "error: it is not UTF-8",
 		"a\x00":                    "error: it has a control character",
 		strings.Repeat("$a", 201):  "error: it has more than 200 variables",
 	} {
