@@ -52,8 +52,9 @@ func headerFormat(name string) string { return "%REQ(" + name + ")%" }
 func trust(m *hcmv3.HttpConnectionManager, edge *model.Edge, listener *model.Listener, kind Kind) {
 	var edits headerEdits
 	edits.remove("proxy", routing.ErrorBackendHeader)
-	edits.keepOriginal("X-Original-Forwarded-For", cmp.Or(edge.ForwardedForHeader, forwardedFor))
-	edits.keepOriginal("X-Original-Forwarded-Host", cmp.Or(edge.ForwardedHostHeader, "x-forwarded-host"))
+	edits.keepOriginal("X-Original-Forwarded-For", cmp.Or(edge.ForwardedForHeader, forwardedFor), clientList(edge))
+	host := cmp.Or(edge.ForwardedHostHeader, "x-forwarded-host")
+	edits.keepOriginal("X-Original-Forwarded-Host", host, headerFormat(host))
 	if edge.Forwarded != nil && edge.Forwarded.Append {
 		edits.keepHops()
 	}
@@ -69,11 +70,21 @@ func trust(m *hcmv3.HttpConnectionManager, edge *model.Edge, listener *model.Lis
 		pack.Extension("forwarded", &earlyv3.HeaderMutation{Mutations: edits}))
 }
 
+// clientList is a format string for all copies of the header that names the client. %REQ% gives the first
+// copy of most headers, which is the client's own if the proxy only adds one.
+func clientList(edge *model.Edge) string {
+	name := edge.ForwardedForHeader
+	if name == "" {
+		return headerFormat(forwardedFor) // Envoy has joined its copies.
+	}
+	return cel("'" + name + "' in request.headers ? request.headers['" + name + "'] : ''")
+}
+
 // keepOriginal copies a header to another, unless the operator has named that other as the source.
-func (e *headerEdits) keepOriginal(name, source string) {
+func (e *headerEdits) keepOriginal(name, source, format string) {
 	if !strings.EqualFold(name, source) {
 		e.remove(name)
-		e.set(name, headerFormat(source))
+		e.set(name, format)
 	}
 }
 

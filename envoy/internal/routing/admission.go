@@ -102,20 +102,20 @@ func (all *admissions) configureHost(vhost *routev3.VirtualHost, table *model.Ad
 	}
 }
 
-func (b *builder) admit() {
-	a, all := admissionOf(b.in), b.admissions
+// configureRoute has a route ask for its admission, wherever that is held.
+func (all *admissions) configureRoute(out *routev3.Route, a admission, text *formatter) {
 	if a.subject != "" {
-		b.lend(subjectHeader, operators[model.VarCertSubject])
+		text.lend(subjectHeader, operators[model.VarCertSubject])
 	}
 	switch inherits := all.onHost || all.onTable; {
 	case a == admission{}:
 		if inherits {
-			setFilter(&b.out.TypedPerFilterConfig, AddressFilter, filterOff)
+			setFilter(&out.TypedPerFilterConfig, AddressFilter, filterOff)
 		}
 	case !inherits:
-		setFilter(&b.out.TypedPerFilterConfig, AddressFilter, a.config())
+		setFilter(&out.TypedPerFilterConfig, AddressFilter, a.config())
 	case len(all.distinct) > 1:
-		b.lend(admissionHeader, strconv.Itoa(all.index(a)))
+		text.lend(admissionHeader, strconv.Itoa(all.index(a)))
 	}
 }
 

@@ -25,16 +25,17 @@ var hashedHeaders = map[model.Variable]variable{
 	model.VarRequestID: {header: "x-request-id"},
 }
 
-func (b *builder) balance(action *routev3.RouteAction, f *model.Forward) {
+func balance(out *routev3.Route, f *model.Forward, port model.Scheme) {
+	action := out.GetRoute()
 	switch a := f.Affinity; {
 	case a != nil && a.Header:
-		b.keepSession("envoy.http.stateful_session.header", &sessionheaderv3.HeaderBasedSessionState{Name: a.Name})
+		keepSession(out, "envoy.http.stateful_session.header", &sessionheaderv3.HeaderBasedSessionState{Name: a.Name})
 	case a != nil && a.Persistent:
-		cookie := &httpv3.Cookie{Name: a.Name, Path: a.Path, Ttl: durationpb.New(a.MaxAge), Attributes: b.cookieAttributes(a)}
-		b.keepSession("envoy.http.stateful_session.cookie", &cookiev3.CookieBasedSessionState{Cookie: cookie})
+		cookie := &httpv3.Cookie{Name: a.Name, Path: a.Path, Ttl: durationpb.New(a.MaxAge), Attributes: cookieAttributes(a, port)}
+		keepSession(out, "envoy.http.stateful_session.cookie", &cookiev3.CookieBasedSessionState{Cookie: cookie})
 	case a != nil:
 		cookie := &routev3.RouteAction_HashPolicy_Cookie{Name: a.Name, Path: a.Path, Ttl: durationpb.New(a.MaxAge)}
-		for _, attribute := range b.cookieAttributes(a) {
+		for _, attribute := range cookieAttributes(a, port) {
 			cookie.Attributes = append(cookie.Attributes,
 				&routev3.RouteAction_HashPolicy_CookieAttribute{Name: attribute.GetName(), Value: attribute.GetValue()})
 		}
@@ -48,13 +49,13 @@ func (b *builder) balance(action *routev3.RouteAction, f *model.Forward) {
 	}
 }
 
-func (b *builder) keepSession(extension string, state proto.Message) {
-	b.enable(SessionFilter, &sessionv3.StatefulSessionPerRoute{Override: &sessionv3.StatefulSessionPerRoute_StatefulSession{
+func keepSession(out *routev3.Route, extension string, state proto.Message) {
+	enable(out, SessionFilter, &sessionv3.StatefulSessionPerRoute{Override: &sessionv3.StatefulSessionPerRoute_StatefulSession{
 		StatefulSession: &sessionv3.StatefulSession{SessionState: pack.Extension(extension, state)},
 	}})
 }
 
-func (b *builder) cookieAttributes(a *model.Affinity) []*httpv3.CookieAttribute {
+func cookieAttributes(a *model.Affinity, port model.Scheme) []*httpv3.CookieAttribute {
 	var attributes []*httpv3.CookieAttribute
 	if a.Domain != "" {
 		attributes = append(attributes, &httpv3.CookieAttribute{Name: "Domain", Value: a.Domain})
@@ -62,7 +63,7 @@ func (b *builder) cookieAttributes(a *model.Affinity) []*httpv3.CookieAttribute 
 	if a.SameSite != "" {
 		attributes = append(attributes, &httpv3.CookieAttribute{Name: "SameSite", Value: a.SameSite})
 	}
-	if a.Secure || b.port == model.HTTPS {
+	if a.Secure || port == model.HTTPS {
 		attributes = append(attributes, &httpv3.CookieAttribute{Name: "Secure"})
 	}
 	return attributes

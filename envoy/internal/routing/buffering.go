@@ -53,13 +53,13 @@ func ShowBacklog(c *clusterv3.Cluster) {
 }
 
 // buffer turns BufferingFilter on where a route asks for it.
-func (b *builder) buffer(f *model.Forward) {
+func buffer(out *routev3.Route, f *model.Forward, text *formatter) {
 	if f.AddLength || f.Buffer {
-		setFilter(&b.out.TypedPerFilterConfig, BufferingFilter, filterOn)
+		setFilter(&out.TypedPerFilterConfig, BufferingFilter, filterOn)
 	}
 	if f.Buffer {
 		// A body is pending even if it has a length.
-		b.early = append(b.early, pack.SetHeader(rundir.BodyHeader, BodyPending+OnceReceived))
+		text.early = append(text.early, pack.SetHeader(rundir.BodyHeader, BodyPending+OnceReceived))
 	}
 }
 

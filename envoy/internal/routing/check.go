@@ -7,6 +7,7 @@ import (
 
 	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	authzv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
 	chainv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/filter_chain/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
@@ -27,8 +28,7 @@ const checkTimeout = 10 * time.Second
 const ofTheAnswer = "content-(?:length|type|encoding)|transfer-encoding|connection|keep-alive|upgrade|date|server"
 
 // check fails closed.
-func (b *builder) check() {
-	c := b.in.Guards.Check
+func check(out *routev3.Route, c *model.AuthCheck) {
 	if c == nil {
 		return
 	}
@@ -52,7 +52,7 @@ func (b *builder) check() {
 			DisallowSystem: wrapperspb.Bool(true), DisallowExpression: &matcherv3.RegexMatcher{Regex: ofTheAnswer},
 		}
 	}
-	b.enable(CheckFilter, &chainv3.FilterChainConfigPerRoute{
+	enable(out, CheckFilter, &chainv3.FilterChainConfigPerRoute{
 		FilterChain: &chainv3.FilterChain{Filters: []*corev3.TypedExtensionConfig{pack.Extension("authz", authz)}},
 	})
 }

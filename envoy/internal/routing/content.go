@@ -3,6 +3,7 @@ package routing
 import (
 	"strconv"
 
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	luav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/lua/v3"
 	"google.golang.org/protobuf/types/known/structpb"
 
@@ -21,26 +22,26 @@ func list(values ...*structpb.Value) *structpb.Value {
 
 // scriptText is a Text as data for a script. A literal is a string. A variable is a list of its key in the
 // request's metadata, and of whether it is a capture of the path.
-func (b *builder) scriptText(text model.Text) *structpb.Value {
+func scriptText(value model.Text, text *formatter) *structpb.Value {
 	var parts []*structpb.Value
-	for _, p := range text {
+	for _, p := range value {
 		if p.Variable == "" {
 			parts = append(parts, structpb.NewStringValue(p.Literal))
 			continue
 		}
-		v, ok := b.extraction(p)
+		v, ok := text.extraction(p)
 		if !ok {
-			v = variable{header: valueHeader + strconv.Itoa(len(b.early))}
-			b.lend(v.header, b.operator(p))
+			v = variable{header: valueHeader + strconv.Itoa(len(text.early))}
+			text.lend(v.header, text.operator(p))
 		}
-		parts = append(parts, list(structpb.NewStringValue(b.metadataKey(v)), structpb.NewBoolValue(p.CapturesPath())))
+		parts = append(parts, list(structpb.NewStringValue(text.metadataKey(v)), structpb.NewBoolValue(p.CapturesPath())))
 	}
 	return list(parts...)
 }
 
 // editHeaders turns on the script that changes the path, the query, and headers that depend on the backend's answer.
-func (b *builder) editHeaders(f *model.Forward) {
-	if f.Rewrites == nil && f.Query.IsZero() && !b.decoding {
+func editHeaders(out *routev3.Route, f *model.Forward, decoding bool, text *formatter) {
+	if f.Rewrites == nil && f.Query.IsZero() && !decoding {
 		return
 	}
 	input := &structpb.Struct{Fields: map[string]*structpb.Value{}}
@@ -48,21 +49,21 @@ func (b *builder) editHeaders(f *model.Forward) {
 		input = scriptInput(f.Rewrites)
 	}
 	if !f.Query.IsZero() {
-		input.Fields["query"] = list(b.scriptText(f.Query.Text), structpb.NewBoolValue(f.Query.Replaces))
+		input.Fields["query"] = list(scriptText(f.Query.Text, text), structpb.NewBoolValue(f.Query.Replaces))
 	}
-	if b.decoding {
-		input.Fields["target"] = b.scriptText(f.Rewrite)
+	if decoding {
+		input.Fields["target"] = scriptText(f.Rewrite, text)
 	}
-	b.enable(RewritesFilter, &luav3.LuaPerRoute{FilterContext: input})
+	enable(out, RewritesFilter, &luav3.LuaPerRoute{FilterContext: input})
 }
 
-func (b *builder) editBody(e *model.BodyEdits) {
+func editBody(out *routev3.Route, e *model.BodyEdits, text *formatter) {
 	if e == nil {
 		return
 	}
 	var pairs, types []*structpb.Value
 	for _, s := range e.Substitutions {
-		pairs = append(pairs, list(b.scriptText(s.From), b.scriptText(s.To)))
+		pairs = append(pairs, list(scriptText(s.From, text), scriptText(s.To, text)))
 	}
 	fields := map[string]*structpb.Value{
 		"pairs":      list(pairs...),
@@ -73,5 +74,5 @@ func (b *builder) editBody(e *model.BodyEdits) {
 		types = append(types, structpb.NewStringValue(mediaType))
 		fields["types"] = list(types...)
 	}
-	b.enable(SubstitutionsFilter, &luav3.LuaPerRoute{FilterContext: &structpb.Struct{Fields: fields}})
+	enable(out, SubstitutionsFilter, &luav3.LuaPerRoute{FilterContext: &structpb.Struct{Fields: fields}})
 }

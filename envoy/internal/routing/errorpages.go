@@ -11,8 +11,15 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// errorPages replaces responses by their status.
-func (b *builder) errorPages() {
+// pageBuilder renders the error pages of one route.
+type pageBuilder struct {
+	in   *model.Route
+	site Site
+	text *formatter
+}
+
+// enable has responses replaced by their status.
+func (b pageBuilder) enable(out *routev3.Route) {
 	var cases []*fieldMatcher
 	for i := range b.in.Pages {
 		cases = append(cases, b.pageCases(&b.in.Pages[i])...)
@@ -21,17 +28,17 @@ func (b *builder) errorPages() {
 		cases = append(cases, b.defaultBackendCase(pages))
 	}
 	if len(cases) > 0 {
-		b.enable(ErrorPagesFilter, &customv3.CustomResponse{CustomResponseMatcher: firstMatch(cases, nil)})
+		enable(out, ErrorPagesFilter, &customv3.CustomResponse{CustomResponseMatcher: firstMatch(cases, nil)})
 	}
 }
 
-func (b *builder) defaultBackendCase(pages *model.ErrorPages) *fieldMatcher {
+func (b pageBuilder) defaultBackendCase(pages *model.ErrorPages) *fieldMatcher {
 	// The second round has another path, so the first must be noted now.
-	b.early = append(b.early, pack.SetHeader("X-Original-URI", "%REQ(:path)%"))
+	b.text.early = append(b.text.early, pack.SetHeader("X-Original-URI", "%REQ(:path)%"))
 	policy := b.secondRound(pages.Backend, "/")
 	policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, pack.SetHeader("X-Code", "%RESPONSE_CODE%"))
 	for _, h := range pages.Headers {
-		policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, pack.SetHeader(h.Name, b.format(h.Value)))
+		policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, pack.SetHeader(h.Name, b.text.format(h.Value)))
 	}
 	conditions := []*predicate{isGet(), hasStatus(pages.Statuses)}
 	if pages.LocalOnly {
@@ -41,13 +48,13 @@ func (b *builder) defaultBackendCase(pages *model.ErrorPages) *fieldMatcher {
 }
 
 // secondRound sends the request round again, to a private host that passes it to a backend.
-func (b *builder) secondRound(backend model.BackendID, path string) *redirectv3.RedirectPolicy {
+func (b pageBuilder) secondRound(backend model.BackendID, path string) *redirectv3.RedirectPolicy {
 	return &redirectv3.RedirectPolicy{
-		RedirectActionSpecifier: &redirectv3.RedirectPolicy_Uri{Uri: string(b.port) + "://" + errorHost + path},
+		RedirectActionSpecifier: &redirectv3.RedirectPolicy_Uri{Uri: string(b.site.Listener.Scheme()) + "://" + errorHost + path},
 		RequestHeadersToAdd: append([]*corev3.HeaderValueOption{
 			pack.SetHeader(ErrorBackendHeader, escape(backend.Name())),
 			// The request has lost that header by now. Every table has the private host.
-			pack.SetHeader(ShardHeader, ShardPrefix(b.listener)+"0"),
+			pack.SetHeader(ShardHeader, ShardPrefix(b.site.Listener.Name)+"0"),
 		}, loggedHeaders()...),
 	}
 }

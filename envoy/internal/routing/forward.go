@@ -22,28 +22,28 @@ func (b *builder) forward(f *model.Forward) {
 	// nginx keeps TRACE from backends, which would echo the request's credentials. The manager answers it.
 	notTrace := model.HeaderMatch{Name: ":method", Exact: http.MethodTrace, Invert: true}
 	b.out.Match.Headers = append(b.out.Match.Headers, headerMatch(notTrace))
-	b.out.RequestHeadersToRemove, b.out.RequestHeadersToAdd = b.edits(f.Request)
+	b.out.RequestHeadersToRemove, b.out.RequestHeadersToAdd = b.text.edits(f.Request)
 	if f.IdleTimeout != DefaultIdleTimeout {
 		action.IdleTimeout = durationpb.New(f.IdleTimeout)
 	}
-	b.targets(action, f.Targets)
+	setTargets(action, b.in, b.text)
 	b.rewrite(action, f)
-	b.balance(action, f)
-	b.resendAfterAnswers(f)
+	balance(b.out, f, b.site.Listener.Scheme())
+	resendAfterAnswers(b.out, f)
 	action.RequestMirrorPolicies = mirrors(f)
-	b.buffer(f)
+	buffer(b.out, f, b.text)
 	if f.KiBPerSecond > 0 {
-		b.enable(BandwidthFilter, &bandwidthv3.BandwidthLimit{
+		enable(b.out, BandwidthFilter, &bandwidthv3.BandwidthLimit{
 			StatPrefix: BandwidthFilter, EnableMode: bandwidthv3.BandwidthLimit_RESPONSE, LimitKbps: wrapperspb.UInt64(f.KiBPerSecond),
 		})
 	}
-	b.editHeaders(f)
-	b.editBody(f.Body)
+	editHeaders(b.out, f, b.decoding, b.text)
+	editBody(b.out, f.Body, b.text)
 }
 
 func (b *builder) rewrite(action *routev3.RouteAction, f *model.Forward) {
 	if host, constant := f.Host.Constant(); !constant {
-		action.HostRewriteSpecifier = &routev3.RouteAction_HostRewrite{HostRewrite: b.format(f.Host)}
+		action.HostRewriteSpecifier = &routev3.RouteAction_HostRewrite{HostRewrite: b.text.format(f.Host)}
 	} else if host != "" {
 		action.HostRewriteSpecifier = &routev3.RouteAction_HostRewriteLiteral{HostRewriteLiteral: host}
 	}
@@ -57,7 +57,7 @@ func (b *builder) rewrite(action *routev3.RouteAction, f *model.Forward) {
 	}
 	needsFormat := func(p model.Part) bool { return p.Variable != "" && p.Variable != model.VarCapture || p.Regex != "" }
 	if b.in.Captures == "" || slices.ContainsFunc(f.Rewrite, needsFormat) {
-		action.PathRewrite = b.format(f.Rewrite)
+		action.PathRewrite = b.text.format(f.Rewrite)
 		return
 	}
 	var substitution strings.Builder

@@ -20,19 +20,19 @@ func (b *builder) guards() {
 	if b.in.MaxBody > 0 {
 		// The body limit has no per-route form of its own.
 		limit := pack.Extension("limit", &bodysizev3.BodySizeLimit{MaxRequestBytes: wrapperspb.UInt64(b.in.MaxBody)})
-		b.enable(BodyLimitFilter, &chainv3.FilterChainConfigPerRoute{
+		enable(b.out, BodyLimitFilter, &chainv3.FilterChainConfigPerRoute{
 			FilterChain: &chainv3.FilterChain{Filters: []*corev3.TypedExtensionConfig{limit}},
 		})
 	}
 	if g.RateLimit != nil {
-		b.enable(RateLimitFilter, b.rateLimit(g.RateLimit))
+		enable(b.out, RateLimitFilter, rateLimit(g.RateLimit, b.text))
 	}
-	b.limitConcurrency()
-	b.admit()
-	b.inspect()
-	b.check()
+	limitConcurrency(b.out, g.Concurrency, b.text)
+	b.admissions.configureRoute(b.out, admissionOf(b.in), b.text)
+	inspect(b.out, g.WAF)
+	check(b.out, g.Check)
 	if g.Auth != nil {
-		b.enable(AuthFilter, auth(g.Auth))
+		enable(b.out, AuthFilter, auth(g.Auth))
 	}
 }
 

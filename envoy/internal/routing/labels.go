@@ -8,6 +8,7 @@ import (
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/lintel-ingress/lintel/internal/model"
@@ -39,13 +40,13 @@ func stated(where, key string) string {
 	return fmt.Sprintf(`{"command":"METADATA","param":"%s:%s:%s"}`, where, Namespace, key)
 }
 
-func (b *builder) label() {
-	r, source := b.in, b.in.Source.Object
+func label(out *routev3.Route, r *model.Route) {
+	source := r.Source.Object
 	switch {
 	case source.Kind == object.Ingress:
-		b.out.Name = source.Name
+		out.Name = source.Name
 	case source.Kind.IsRoute():
-		b.out.Name = strings.ToLower(string(source.Kind)) + "/" + source.Name
+		out.Name = strings.ToLower(string(source.Kind)) + "/" + source.Name
 	default:
 		return
 	}
@@ -61,7 +62,7 @@ func (b *builder) label() {
 	if r.Service != "" && r.Redirect == nil && (source.Kind == object.Ingress || r.Forward == nil) {
 		fields[serviceKey] = structpb.NewStringValue(r.Service)
 	}
-	b.out.Metadata = metadata(fields)
+	out.Metadata = metadata(fields)
 }
 
 // LabelCluster gives a cluster the labels of the routes that have none of their own. Its Service is

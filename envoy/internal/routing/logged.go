@@ -58,15 +58,14 @@ func KeepForLog() *httpstatev3.Config {
 	}}
 }
 
-func (b *builder) keepForLog() {
-	r := b.in
+func keepForLog(out *routev3.Route, r *model.Route) {
 	rewrites := r.Forward != nil && len(r.Forward.Rewrite)+len(r.Forward.Host) > 0
 	switch {
 	case r.Problem != "":
 		code := pack.FilterState(problemState, escape(string(r.Problem)))
-		b.enable(LogFilter, &httpstatev3.Config{OnRequestHeaders: []*statev3.FilterStateValue{code}})
+		enable(out, LogFilter, &httpstatev3.Config{OnRequestHeaders: []*statev3.FilterStateValue{code}})
 	case rewrites || r.ErrorPages != nil || len(r.Pages) > 0:
-		b.enable(LogFilter, &httpstatev3.Config{})
+		enable(out, LogFilter, &httpstatev3.Config{})
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 const fetchPrefix = "/fetch"
 
 // pageCases say when a page replaces a response.
-func (b *builder) pageCases(page *model.Page) (cases []*fieldMatcher) {
+func (b pageBuilder) pageCases(page *model.Page) (cases []*fieldMatcher) {
 	action := b.pageAction(page)
 	for i, statuses := range [][]int{page.ProxyStatuses, page.BackendStatuses} {
 		if len(statuses) == 0 {
@@ -38,26 +38,26 @@ func (b *builder) pageCases(page *model.Page) (cases []*fieldMatcher) {
 	return cases
 }
 
-func (b *builder) pageAction(page *model.Page) *onMatch {
+func (b pageBuilder) pageAction(page *model.Page) *onMatch {
 	var status *wrapperspb.UInt32Value
 	if page.Status != 0 {
 		status = wrapperspb.UInt32(uint32(page.Status))
 	}
-	_, headers := b.edits(model.HeaderEdits{Set: page.Headers})
+	_, headers := b.text.edits(model.HeaderEdits{Set: page.Headers})
 	if fetch := page.Fetch; fetch != nil {
 		policy := b.secondRound(fetch.Backend, fetchPrefix+fetch.Path)
 		if fetch.Host != nil {
-			host := pack.SetHeader("x-forwarded-host", b.format(fetch.Host))
+			host := pack.SetHeader("x-forwarded-host", b.text.format(fetch.Host))
 			policy.RequestHeadersToAdd = append(policy.RequestHeadersToAdd, host)
 		}
-		if b.in.HSTS != "" && b.port == model.HTTPS {
+		if b.in.HSTS != "" && b.site.Listener.Scheme() == model.HTTPS {
 			headers = append(headers, pack.SetHeader("Strict-Transport-Security", escape(b.in.HSTS)))
 		}
 		policy.StatusCode, policy.ResponseHeadersToAdd = status, headers
 		return act("page", policy)
 	}
 	if page.Location != nil {
-		headers = append(headers, pack.SetHeader("Location", b.format(page.Location)))
+		headers = append(headers, pack.SetHeader("Location", b.text.format(page.Location)))
 	}
 	var body *corev3.DataSource
 	if page.Body != "" {

@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"slices"
 	"strings"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
@@ -16,9 +15,9 @@ import (
 // limitKeyHeader carries a rate limit's key to its filter, whose descriptors take no format string.
 const limitKeyHeader = "x-lintel-limit-key"
 
-func (b *builder) rateLimit(limit *model.RateLimit) *ratelimitv3.RateLimitPerRoute {
+func rateLimit(limit *model.RateLimit, text *formatter) *ratelimitv3.RateLimitPerRoute {
 	address := &routev3.RateLimit_Action_RemoteAddress{}
-	perRoute, key := &ratelimitv3.RateLimitPerRoute{}, b.limitKey(limit.Key)
+	perRoute, key := &ratelimitv3.RateLimitPerRoute{}, limitKey(limit.Key, text)
 	for _, encoded := range agentpolicy.EncodeRateLimit(limit) {
 		policy := &routev3.RateLimit_Action_GenericKey{DescriptorKey: rundir.PolicyKey, DescriptorValue: encoded}
 		actions := []*routev3.RateLimit_Action{
@@ -32,16 +31,15 @@ func (b *builder) rateLimit(limit *model.RateLimit) *ratelimitv3.RateLimitPerRou
 
 // limitKey sends the parts of a key that are not empty. Variables that have to be extracted go as
 // entries of their own, since they are not yet known when the header is set.
-func (b *builder) limitKey(key model.Text) (actions []*routev3.RateLimit_Action) {
+func limitKey(key model.Text, text *formatter) (actions []*routev3.RateLimit_Action) {
 	var header strings.Builder
 	for _, part := range key {
-		v, ok := b.extraction(part)
+		v, ok := text.extraction(part)
 		if !ok {
-			header.WriteString(b.operator(part))
+			header.WriteString(text.operator(part))
 			continue
 		}
-		b.extract(v)
-		name := &metadatav3.MetadataKey_PathSegment_Key{Key: variableKey(slices.Index(b.variables, v))}
+		name := &metadatav3.MetadataKey_PathSegment_Key{Key: text.metadataKey(v)}
 		actions = append(actions, &routev3.RateLimit_Action{ActionSpecifier: &routev3.RateLimit_Action_Metadata{
 			Metadata: &routev3.RateLimit_Action_MetaData{
 				DescriptorKey: rundir.LimitKey, SkipIfAbsent: true,
@@ -54,7 +52,7 @@ func (b *builder) limitKey(key model.Text) (actions []*routev3.RateLimit_Action)
 	if header.Len() == 0 {
 		return actions
 	}
-	b.lend(limitKeyHeader, header.String())
+	text.lend(limitKeyHeader, header.String())
 	return append(actions, &routev3.RateLimit_Action{ActionSpecifier: &routev3.RateLimit_Action_RequestHeaders_{
 		RequestHeaders: &routev3.RateLimit_Action_RequestHeaders{
 			HeaderName: limitKeyHeader, DescriptorKey: rundir.LimitKey, SkipIfAbsent: true,

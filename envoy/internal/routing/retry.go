@@ -18,10 +18,10 @@ var notIdempotent = []string{"POST", "PATCH", "LOCK"}
 
 // resendAfterAnswers turns off the filter that keeps an answered request from being sent again,
 // where the route asks for just that. HTTP/2 needs it off too: its refusals are bytes received.
-func (b *builder) resendAfterAnswers(f *model.Forward) {
+func resendAfterAnswers(out *routev3.Route, f *model.Forward) {
 	http2 := func(t model.Target) bool { return t.Backend.Variant.Protocol == model.HTTP2 }
 	if f.Retry.InvalidHeader || len(f.Retry.Statuses) > 0 || slices.ContainsFunc(f.Targets, http2) {
-		b.enable(AnsweredFilter, &routev3.FilterConfig{Disabled: true})
+		enable(out, AnsweredFilter, &routev3.FilterConfig{Disabled: true})
 	}
 }
 

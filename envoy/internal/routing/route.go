@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/proto"
@@ -13,22 +12,19 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// builder renders one route.
+// builder renders one route. Each feature is a function of its own, which is given only what it reads.
 type builder struct {
 	in         *model.Route
 	out        *routev3.Route
-	listener   string
-	port       model.Scheme
+	site       Site
 	admissions *admissions
-	variables  []variable
-	// early holds the format strings of headers that later filters need.
-	early []*corev3.HeaderValueOption
+	text       *formatter
 	// decoding is set for the copy of a route that takes the requests with a decodablePath.
 	decoding bool
 }
 
 func render(r *model.Route, match model.Match, s Site, admissions *admissions) []*routev3.Route {
-	plain := builder{in: r, listener: s.Listener.Name, port: s.Listener.Scheme(), admissions: admissions}
+	plain := builder{in: r, site: s, admissions: admissions}
 	if r.Forward == nil || !r.Forward.DecodeCaptures {
 		return plain.build(match)
 	}
@@ -40,9 +36,10 @@ func render(r *model.Route, match model.Match, s Site, admissions *admissions) [
 func (b *builder) build(match model.Match) []*routev3.Route {
 	r := b.in
 	b.out = &routev3.Route{Match: routeMatch(match)}
-	b.label()
-	b.out.ResponseHeadersToRemove, b.out.ResponseHeadersToAdd = b.edits(r.Response)
-	if r.HSTS != "" && b.port == model.HTTPS {
+	b.text = newFormatter(r)
+	label(b.out, r)
+	b.out.ResponseHeadersToRemove, b.out.ResponseHeadersToAdd = b.text.edits(r.Response)
+	if r.HSTS != "" && b.site.Listener.Scheme() == model.HTTPS {
 		b.out.ResponseHeadersToAdd = append(b.out.ResponseHeadersToAdd, pack.SetHeader("Strict-Transport-Security", escape(r.HSTS)))
 	}
 	switch {
@@ -54,18 +51,18 @@ func (b *builder) build(match model.Match) []*routev3.Route {
 		b.out.Action = respond(r.Respond.Status, r.Respond.Body)
 	}
 	b.guards()
-	b.errorPages()
+	pageBuilder{r, b.site, b.text}.enable(b.out)
 	b.trace()
-	b.keepForLog()
-	b.earlyFilters()
+	keepForLog(b.out, r)
+	b.text.enableEarlyFilters(b.out, r)
 	if r.Forward != nil {
 		return withRetries(b.out, r.Forward)
 	}
 	return []*routev3.Route{b.out}
 }
 
-func (b *builder) enable(filter string, config proto.Message) {
-	setFilter(&b.out.TypedPerFilterConfig, filter, pack.Any(config))
+func enable(out *routev3.Route, filter string, config proto.Message) {
+	setFilter(&out.TypedPerFilterConfig, filter, pack.Any(config))
 }
 
 func respond(status int, body string) *routev3.Route_DirectResponse {
@@ -87,7 +84,7 @@ func (b *builder) redirect(r *model.Redirect) {
 		return
 	}
 	b.out.Action = respond(r.Status, "")
-	b.out.ResponseHeadersToAdd = append(b.out.ResponseHeadersToAdd, pack.SetHeader("Location", b.format(r.Location)))
+	b.out.ResponseHeadersToAdd = append(b.out.ResponseHeadersToAdd, pack.SetHeader("Location", b.text.format(r.Location)))
 }
 
 // secureTwin recognises https://HOST followed by the request's own URI.
@@ -113,7 +110,7 @@ func (b *builder) trace() {
 		return
 	}
 	// This replaces the manager's switch, and is on unless it says otherwise. The sampler has the ratio.
-	b.out.Tracing = &routev3.Tracing{Operation: b.format(t.OperationText)}
+	b.out.Tracing = &routev3.Tracing{Operation: b.text.format(t.OperationText)}
 	if t.Off {
 		b.out.Tracing.RandomSampling, b.out.Tracing.OverallSampling = Fraction(0), Fraction(0)
 	}

@@ -129,5 +129,5 @@ func Misdirected() *routev3.VirtualHost {
 // browsers make one unless they must.
 func closeConnection(route *routev3.Route) {
 	input := &structpb.Struct{Fields: map[string]*structpb.Value{"close": structpb.NewBoolValue(true)}}
-	(&builder{out: route}).enable(RewritesFilter, &luav3.LuaPerRoute{FilterContext: input})
+	enable(route, RewritesFilter, &luav3.LuaPerRoute{FilterContext: input})
 }

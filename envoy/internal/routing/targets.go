@@ -23,17 +23,18 @@ func ClusterOf(t model.Target) string {
 	return t.Backend.Name()
 }
 
-func (b *builder) targets(action *routev3.RouteAction, targets []model.Target) {
+func setTargets(action *routev3.RouteAction, r *model.Route, text *formatter) {
+	targets := r.Forward.Targets
 	weighted := &routev3.WeightedCluster{}
 	for _, t := range targets {
 		cluster := &routev3.WeightedCluster_ClusterWeight{Name: ClusterOf(t), Weight: wrapperspb.UInt32(t.Weight)}
-		cluster.RequestHeadersToRemove, cluster.RequestHeadersToAdd = b.edits(t.Request)
-		cluster.ResponseHeadersToRemove, cluster.ResponseHeadersToAdd = b.edits(t.Response)
+		cluster.RequestHeadersToRemove, cluster.RequestHeadersToAdd = text.edits(t.Request)
+		cluster.ResponseHeadersToRemove, cluster.ResponseHeadersToAdd = text.edits(t.Response)
 		if t.Cookie != "" {
 			cluster.ResponseHeadersToAdd = append(cluster.ResponseHeadersToAdd,
 				pack.Header("Set-Cookie", escape(t.Cookie), corev3.HeaderValueOption_APPEND_IF_EXISTS_OR_ADD))
 		}
-		if t.Invalid && b.in.InvalidStatus() == http.StatusInternalServerError {
+		if t.Invalid && r.InvalidStatus() == http.StatusInternalServerError {
 			action.ClusterNotFoundResponseCode = routev3.RouteAction_INTERNAL_SERVER_ERROR
 		}
 		weighted.Clusters = append(weighted.Clusters, cluster)

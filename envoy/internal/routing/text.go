@@ -9,6 +9,7 @@ import (
 
 	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	headermutationv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
 	tometadatav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_to_metadata/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
@@ -46,20 +47,35 @@ var extracted = map[model.Variable]variable{
 	model.VarQuerySuffix: {header: ":path", pattern: `^[^?]*`},
 }
 
+// formatter writes one route's format strings, and notes what the early filters must prepare for them.
+type formatter struct {
+	// captures is as in model.Route.
+	captures     string
+	queryChanged bool
+	variables    []variable
+	// early are the headers that later filters need. lent names those that the backend does not see.
+	early []*corev3.HeaderValueOption
+	lent  []string
+}
+
+func newFormatter(r *model.Route) *formatter {
+	return &formatter{captures: r.Captures, queryChanged: r.Forward != nil && !r.Forward.Query.IsZero()}
+}
+
 func escape(literal string) string { return strings.ReplaceAll(literal, "%", "%%") }
 
 // format turns a Text into Envoy's format string.
-func (b *builder) format(t model.Text) string {
+func (f *formatter) format(t model.Text) string {
 	var s strings.Builder
 	for _, p := range t {
-		s.WriteString(b.operator(p))
+		s.WriteString(f.operator(p))
 	}
 	return s.String()
 }
 
-func (b *builder) operator(p model.Part) string {
-	if v, ok := b.extraction(p); ok {
-		return b.extract(v)
+func (f *formatter) operator(p model.Part) string {
+	if v, ok := f.extraction(p); ok {
+		return f.extract(v)
 	}
 	switch p.Variable {
 	case "":
@@ -75,7 +91,7 @@ func (b *builder) operator(p model.Part) string {
 }
 
 // extraction is false for a part that a format string can name by itself.
-func (b *builder) extraction(p model.Part) (variable, bool) {
+func (f *formatter) extraction(p model.Part) (variable, bool) {
 	switch p.Variable {
 	case model.VarCookie:
 		return variable{cookie: p.Name}, true
@@ -84,26 +100,26 @@ func (b *builder) extraction(p model.Part) (variable, bool) {
 			pattern: `^[^?]*(?:\?(?:[^&]*&)*?` + regexp.QuoteMeta(p.Name) + `=([^&]*))?.*$`}, true
 	case model.VarCapture:
 		group := `\` + strconv.Itoa(p.Group)
-		return variable{header: cmp.Or(p.Name, pathHeader), pattern: cmp.Or(p.Regex, b.in.Captures), substitution: group}, true
+		return variable{header: cmp.Or(p.Name, pathHeader), pattern: cmp.Or(p.Regex, f.captures), substitution: group}, true
 	case model.VarURI:
 		// The router would see the query that a rewrite has changed.
-		return variable{header: ":path"}, b.in.Forward != nil && !b.in.Forward.Query.IsZero()
+		return variable{header: ":path"}, f.queryChanged
 	default:
 		v, ok := extracted[p.Variable]
 		return v, ok
 	}
 }
 
-func (b *builder) extract(v variable) string {
-	return "%DYNAMIC_METADATA(" + Namespace + ":" + b.metadataKey(v) + ")%"
+func (f *formatter) extract(v variable) string {
+	return "%DYNAMIC_METADATA(" + Namespace + ":" + f.metadataKey(v) + ")%"
 }
 
 // metadataKey has the variable put into the request's metadata.
-func (b *builder) metadataKey(v variable) string {
-	i := slices.Index(b.variables, v)
+func (f *formatter) metadataKey(v variable) string {
+	i := slices.Index(f.variables, v)
 	if i < 0 {
-		i = len(b.variables)
-		b.variables = append(b.variables, v)
+		i = len(f.variables)
+		f.variables = append(f.variables, v)
 	}
 	return variableKey(i)
 }
@@ -114,7 +130,7 @@ func substitute(pattern, substitution string) *matcherv3.RegexMatchAndSubstitute
 	return &matcherv3.RegexMatchAndSubstitute{Pattern: &matcherv3.RegexMatcher{Regex: pattern}, Substitution: substitution}
 }
 
-func (b *builder) edits(e model.HeaderEdits) (remove []string, add []*corev3.HeaderValueOption) {
+func (f *formatter) edits(e model.HeaderEdits) (remove []string, add []*corev3.HeaderValueOption) {
 	remove = slices.Clone(e.Remove)
 	for _, h := range e.Set {
 		// Overwriting with an empty value would leave the client's copy in place.
@@ -122,10 +138,10 @@ func (b *builder) edits(e model.HeaderEdits) (remove []string, add []*corev3.Hea
 		if !slices.ContainsFunc(h.Value, neverEmpty) && !slices.Contains(h.Value, self) {
 			remove = append(remove, h.Name)
 		}
-		add = append(add, pack.SetHeader(h.Name, b.format(h.Value)))
+		add = append(add, pack.SetHeader(h.Name, f.format(h.Value)))
 	}
 	for _, h := range e.Add {
-		add = append(add, pack.Header(h.Name, b.format(h.Value), corev3.HeaderValueOption_APPEND_IF_EXISTS_OR_ADD))
+		add = append(add, pack.Header(h.Name, f.format(h.Value), corev3.HeaderValueOption_APPEND_IF_EXISTS_OR_ADD))
 	}
 	return remove, add
 }
@@ -137,40 +153,40 @@ func neverEmpty(p model.Part) bool {
 }
 
 // lend gives later filters a header that the backend does not see.
-func (b *builder) lend(name, format string) {
-	b.early = append(b.early, pack.SetHeader(name, format))
-	b.out.RequestHeadersToRemove = append(b.out.RequestHeadersToRemove, name)
+func (f *formatter) lend(name, format string) {
+	f.early, f.lent = append(f.early, pack.SetHeader(name, format)), append(f.lent, name)
 }
 
-// earlyFilters runs last, once the rest of the route has said what it needs of them.
-func (b *builder) earlyFilters() {
-	remove, add := b.edits(b.in.Early)
-	if slices.ContainsFunc(b.variables, func(v variable) bool { return v.header == pathHeader }) {
-		b.lend(pathHeader, operators[model.VarPath])
+// enableEarlyFilters runs last, once the rest of the route has said what it needs of them.
+func (f *formatter) enableEarlyFilters(out *routev3.Route, r *model.Route) {
+	remove, add := f.edits(r.Early)
+	if slices.ContainsFunc(f.variables, func(v variable) bool { return v.header == pathHeader }) {
+		f.lend(pathHeader, operators[model.VarPath])
 	}
-	for _, h := range b.early {
+	out.RequestHeadersToRemove = append(out.RequestHeadersToRemove, f.lent...)
+	for _, h := range f.early {
 		remove, add = append(remove, h.GetHeader().GetKey()), append(add, h)
 	}
 	if len(remove)+len(add) > 0 {
-		b.enable(EarlyFilter, &headermutationv3.HeaderMutationPerRoute{
+		enable(out, EarlyFilter, &headermutationv3.HeaderMutationPerRoute{
 			Mutations: &headermutationv3.Mutations{RequestMutations: Mutations(remove, add)},
 		})
 	}
 
 	var rules []*tometadatav3.Config_Rule
-	for i, v := range b.variables {
+	for i, v := range f.variables {
 		value := &tometadatav3.Config_KeyValuePair{MetadataNamespace: Namespace, Key: variableKey(i)}
 		if v.pattern != "" {
 			value.RegexValueRewrite = substitute(v.pattern, v.substitution)
 		}
 		rules = append(rules, &tometadatav3.Config_Rule{Header: v.header, Cookie: v.cookie, OnHeaderPresent: value})
 	}
-	if b.in.NoAccessLog {
+	if r.NoAccessLog {
 		rules = append(rules, &tometadatav3.Config_Rule{Header: ":method",
 			OnHeaderPresent: &tometadatav3.Config_KeyValuePair{MetadataNamespace: Namespace, Key: QuietKey, Value: "true"}})
 	}
 	if len(rules) > 0 {
-		b.enable(VariablesFilter, &tometadatav3.Config{RequestRules: rules})
+		enable(out, VariablesFilter, &tometadatav3.Config{RequestRules: rules})
 	}
 }
 

@@ -1,11 +1,13 @@
 package routing
 
 import (
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	authzv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/lintel-ingress/lintel/internal/lib/agentpolicy"
 	"github.com/lintel-ingress/lintel/internal/lib/rundir"
+	"github.com/lintel-ingress/lintel/internal/model"
 )
 
 // The filters that have the agent run ModSecurity rules. There are two because a route cannot choose
@@ -15,8 +17,7 @@ const (
 	DetectFilter = "waf-detect"
 )
 
-func (b *builder) inspect() {
-	waf := b.in.Guards.WAF
+func inspect(out *routev3.Route, waf *model.WAF) {
 	if waf == nil {
 		return
 	}
@@ -27,11 +28,12 @@ func (b *builder) inspect() {
 		// One byte more shows the agent that a body is over the limit. Only the rules know what that means.
 		held := waf.BodyLimit + 1
 		settings.WithRequestBody = &authzv3.BufferSettings{MaxRequestBytes: held, AllowPartialMessage: true}
-		b.out.RequestBodyBufferLimit = wrapperspb.UInt64(uint64(held))
+		out.RequestBodyBufferLimit = wrapperspb.UInt64(uint64(held))
 	}
 	filter := DetectFilter
 	if waf.Blocks {
 		filter = BlockFilter
 	}
-	b.enable(filter, &authzv3.ExtAuthzPerRoute{Override: &authzv3.ExtAuthzPerRoute_CheckSettings{CheckSettings: settings}})
+	override := &authzv3.ExtAuthzPerRoute_CheckSettings{CheckSettings: settings}
+	enable(out, filter, &authzv3.ExtAuthzPerRoute{Override: override})
 }
