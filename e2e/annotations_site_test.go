@@ -26,6 +26,14 @@ import (
 // and <pod:NAME> for the address of that Service's first pod.
 type notes map[string]string
 
+// pairs lists each name before its value.
+func (n notes) pairs() (pairs []string) {
+	for name, value := range n {
+		pairs = append(pairs, name, value)
+	}
+	return pairs
+}
+
 // scenario shows what its notes do. It fails unless it puts them on an Ingress.
 type scenario struct {
 	name  string
@@ -50,8 +58,10 @@ func TestEveryHonouredAnnotationHasAScenario(t *testing.T) {
 			tried[name] = tried[name] || !strings.HasPrefix(sc.name, "chart ")
 		}
 	}
-	for name := range globalAuthOff {
-		tried[name] = true
+	for _, triedElsewhere := range []notes{globalAuthOff, detectWithCoreRules} {
+		for name := range triedElsewhere {
+			tried[name] = true
+		}
 	}
 	reference, err := os.ReadFile("../docs/annotations.md")
 	testenv.Must(t, err)

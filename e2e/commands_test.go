@@ -166,7 +166,7 @@ func explainWithoutDeployments(t *testing.T, app *h.App, labels map[string]strin
 	}}, &rbac.ClusterRoleBinding{ObjectMeta: reader, RoleRef: rbac.RoleRef{Kind: "ClusterRole", Name: reader.Name},
 		Subjects: []rbac.Subject{{Kind: "ServiceAccount", Namespace: ns, Name: reader.Name}}})
 	explain := []string{"explain", "http://a.test/admin", "--kubeconfig", app.Stack.Cluster.Account(t, ns, reader.Name)}
-	commandSays(t, explain, 0, "its Deployment cannot be read", "404")
+	commandSays(t, explain, 0, "Not seen with this account's rights", "Lintel's installed settings", "404")
 	commandSays(t, append(explain, "--release", "edge"), 2, "its Deployment cannot be read")
 	pod := commandDeployment(ns, "lintel", labels, "serve", "--ingress-class=public").Spec.Template
 	pod.Namespace, pod.Name = ns, "lintel-0"

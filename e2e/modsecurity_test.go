@@ -16,6 +16,10 @@ const (
 	engineOn     = "Include /etc/nginx/modsecurity/modsecurity.conf\nSecRuleEngine On\n"
 )
 
+var detectWithCoreRules = notes{
+	"enable-modsecurity": "true", "enable-owasp-core-rules": "true", "modsecurity-transaction-id": "$ingress_name-$http_x_tag",
+}
+
 // wafSite has one Ingress for each path of one host.
 type wafSite struct {
 	*h.App
@@ -77,7 +81,7 @@ func TestModSecurity(t *testing.T) {
 			return append([]string{"enable-modsecurity", "true", "enable-owasp-core-rules", "true"}, more...)
 		}
 		s.path("open")
-		s.path("detect", core("modsecurity-transaction-id", "$ingress_name-$http_x_tag")...)
+		s.path("detect", detectWithCoreRules.pairs()...)
 		s.path("block", core("modsecurity-snippet", engineOn)...)
 		s.path("excluded", core("modsecurity-snippet", "SecRuleEngine On\nSecRuleUpdateTargetById 942100 !ARGS:q")...)
 		s.path("own", "enable-modsecurity", "true", "modsecurity-snippet", `SecRuleEngine On

@@ -42,7 +42,10 @@ func startWebhook(t *testing.T, app *h.App, flags ...string) *reviewed {
 			Rules: []registration.RuleWithOperations{{
 				Operations: []registration.OperationType{registration.Create, registration.Update},
 				Rule: registration.Rule{
-					APIGroups: []string{"networking.k8s.io", "gateway.networking.k8s.io"}, APIVersions: []string{"*"}, Resources: []string{"*"},
+					APIGroups:   []string{"networking.k8s.io", "gateway.networking.k8s.io"},
+					APIVersions: []string{"*"}, Resources: []string{"*"},
+					// A namespace selector passes every object without a namespace, those of other tests included.
+					Scope: new(registration.NamespacedScope),
 				},
 			}},
 		}},

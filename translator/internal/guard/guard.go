@@ -54,6 +54,6 @@ type row = annotation.Row[Settings]
 var BodySize = row{
 	Name: "proxy-body-size", Does: "Answers 413 to a larger body, declared or chunked; 0 is unlimited.", Global: true,
 	Difference: "gRPC has no limit, and the backend sees the start of an oversized body that has no length, " +
-		"if it is not buffered or the limit is over 16 MiB",
+		"if it is not buffered or the limit is over 1 GiB, or over 16 MiB with a mirror",
 	Value: annotation.Store(syntax.Size, func(o *Settings) *uint64 { return &o.MaxBody }),
 }
