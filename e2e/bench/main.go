@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	allParts    = []string{"changes", "fleet", "limits", "requests", "routes"}
+	allParts    = []string{"changes", "fleet", instructionsPart, "limits", "requests", "routes"}
 	allSubjects = []string{string(settings.Standard), string(settings.Large), traefik, nginx}
 	workloads   = map[string]h.Workload{
 		"annotated": h.Annotated, "bare": h.Bare, "many-paths": h.ManyPaths, listenerSetsWorkload: h.Bare,
@@ -65,6 +65,13 @@ func main() {
 	if err := o.validate(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
+	}
+	if slices.Contains(o.parts, instructionsPart) {
+		// No module can be downloaded for it once the run has its network namespace.
+		var scope testenv.Scope
+		if scope.Try(func() { testenv.Released(&scope) }) != nil {
+			os.Exit(1)
+		}
 	}
 	h.Main(o.run)
 }
@@ -112,6 +119,8 @@ func (o options) run() int {
 			ok = benchChanges(o) && ok
 		case "fleet":
 			ok = inScope("fleet", func(t testenv.TB) { benchFleet(t, o) }) && ok
+		case instructionsPart:
+			ok = inScope(part, benchInstructions) && ok
 		case "limits":
 			ok = benchLimits(o) && ok
 		case "routes":

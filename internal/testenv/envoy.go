@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +28,8 @@ type EnvoyOptions struct {
 	// Network, if set, is where Envoy runs.
 	Network *Network
 	Args    []string
+	// Under is a command that runs Envoy, such as a profiler.
+	Under []string
 }
 
 // Envoy is a running Envoy.
@@ -45,6 +48,9 @@ func StartEnvoy(t TB, o EnvoyOptions) *Envoy {
 		"--concurrency", strconv.Itoa(cmp.Or(o.Workers, 1)), "--file-flush-interval-msec", "100",
 		"--drain-time-s", strconv.Itoa(int(cmp.Or(o.DrainTime, 5*time.Second).Seconds())),
 	}, o.Args...)
+	if len(o.Under) > 0 {
+		program, args = o.Under[0], slices.Concat(o.Under[1:], []string{program}, args)
+	}
 	if o.Network != nil {
 		program, args = Program(t, "nsenter"), o.Network.command(program, args)
 	}

@@ -29,9 +29,10 @@ type Options struct {
 	Files bool
 	// Cluster replaces the shared API server.
 	Cluster *apiserver.Server
-	// DrainTime and Workers are those of testenv.EnvoyOptions.
-	DrainTime time.Duration
-	Workers   int
+	// DrainTime, Workers and EnvoyUnder are those of testenv.EnvoyOptions.
+	DrainTime  time.Duration
+	Workers    int
+	EnvoyUnder []string
 	// BootstrapFlags and AgentFlags are added to those commands.
 	BootstrapFlags, AgentFlags []string
 	// Binary replaces the controlplane binary in whatever is started next.
@@ -198,7 +199,7 @@ type Proxy struct {
 func (s *Stack) AddProxy() *Proxy {
 	s.t.Helper()
 	p := &Proxy{stack: s, RunDir: rundir.Dir(testenv.Dir(s.t)), Client: clientOf(s.ip)}
-	o := testenv.EnvoyOptions{AdminSocket: p.RunDir.Admin(), DrainTime: s.DrainTime, Workers: s.Workers}
+	o := testenv.EnvoyOptions{AdminSocket: p.RunDir.Admin(), DrainTime: s.DrainTime, Workers: s.Workers, Under: s.EnvoyUnder}
 	o.Bootstrap = testenv.Output(s.t, s.Binary, append([]string{
 		"bootstrap", "--xds-address", s.ControlPlane.XDS, "--run-dir", string(p.RunDir),
 		"--node-id", fmt.Sprint("envoy-", len(s.Proxies)), "--drain-time", s.DrainTime.String(),

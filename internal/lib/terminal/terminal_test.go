@@ -40,7 +40,7 @@ func TestColourWrapsThePaddedText(t *testing.T) {
 func TestProblemStartsWithFileAndLine(t *testing.T) {
 	found := problem.Problem{Code: problem.HostInvalid, Field: "spec.rules[0].host", Value: "a_b", Message: "not a DNS name",
 		Fix: "correct it", File: "shop.yaml", Line: 9}.On(object.Ref{Kind: object.Ingress, Namespace: "shop", Name: "web"})
-	want := "shop.yaml:9: error: HostInvalid in Ingress shop/web\n    spec.rules[0].host \"a_b\": not a DNS name\n    Fix: correct it\n"
+	want := "shop.yaml:9: error: HostInvalid in Ingress shop/web\n    spec.rules[0].host \"a_b\": not a DNS name; its rule is left out\n    Fix: correct it\n"
 	if got := printed(t, false, func(p *Printer) { p.Problem(found) }); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
