@@ -190,6 +190,31 @@ func TestValuesBecomeFlags(t *testing.T) {
 	}
 }
 
+// `helm upgrade --reuse-values` from 0.1.0 renders this chart without its defaults for the values added since.
+func TestLaterFeaturesNeedNoDefaultsFromValues(t *testing.T) {
+	t.Parallel()
+	chart := filepath.Join(t.TempDir(), "chart")
+	testenv.Must(t, os.CopyFS(chart, os.DirFS("chart")))
+	defaults, err := os.ReadFile("chart/values.yaml")
+	testenv.Must(t, err)
+	later := regexp.MustCompile(`(?m)^(gatewayAPI|webhook):\n(  .*\n)+`)
+	if len(later.FindAll(defaults, -1)) != 2 {
+		t.Fatal("values.yaml lacks gatewayAPI or webhook")
+	}
+	testenv.WriteFile(t, chart, "values.yaml", later.ReplaceAll(defaults, nil))
+	for _, values := range []string{
+		"gatewayAPI: {enabled: true}",
+		"gatewayAPI: {enabled: true, dedicated: true}",
+		`gatewayAPI: {enabled: true, dedicated: true, className: "", createClasses: false}`,
+		"webhook: {enabled: true}",
+	} {
+		got := mustRun(t, "helm", "template", "lintel", chart, "--namespace=lintel", valuesFlag(t, values))
+		if diff := cmp.Diff(render(t, values), got); diff != "" {
+			t.Errorf("%s:\n%s", values, diff)
+		}
+	}
+}
+
 func TestConfigValuesKeepTheirSpelling(t *testing.T) {
 	t.Parallel()
 	values := valuesFlag(t, `{config: {hsts-max-age: 31536000, hsts: false, otel-sampler-ratio: 0.5, proxy-body-size: 8m, gone: null,

@@ -41,7 +41,7 @@
 {{- if ($v.gatewayAPI).enabled -}}
   {{- $flags = concat $flags (list
     (list "gateway-api" (ternary "all" "shared" (not (empty $v.gatewayAPI.dedicated))))
-    (list "gateway-class" $v.gatewayAPI.className)
+    (list "gateway-class" (include "lintel.gatewayAPI" . | fromJson).className)
     (list "envoy-service" (include "lintel.envoyService" .))
     (list "gateway-ports-configmap" (and $v.gatewayAPI.dedicated (print $own "-gateway-ports")))) -}}
 {{- else -}}

@@ -9,6 +9,16 @@
 {{ include "lintel.name" . }}.{{ .Release.Namespace }}
 {{- end }}
 
+{{/*
+The value gatewayAPI, as JSON. `helm upgrade --reuse-values` keeps the defaults of the installed chart,
+and 0.1.0 has none for it, so those of values.yaml are repeated here.
+*/}}
+{{- define "lintel.gatewayAPI" -}}
+{{- $gateways := dict "className" "lintel" "dedicatedClassName" "lintel-dedicated" "createClasses" true -}}
+{{- range $key, $value := .Values.gatewayAPI }}{{ $_ := set $gateways $key $value }}{{ end -}}
+{{- toJson $gateways -}}
+{{- end }}
+
 {{/* Takes (list $ component). */}}
 {{- define "lintel.selector" -}}
 app.kubernetes.io/name: lintel

@@ -1,4 +1,4 @@
-{{- $gateways := .Values.gatewayAPI | default dict -}}
+{{- $gateways := include "lintel.gatewayAPI" . | fromJson -}}
 {{- if and $gateways.enabled $gateways.createClasses }}
 {{- range $class := compact (list $gateways.className (ternary $gateways.dedicatedClassName "" (not (empty $gateways.dedicated)))) }}
 ---

@@ -38,21 +38,21 @@
   {{- fail "takeOverStatus has no address to write, because service.enabled is false: set publishService or publishAddresses" -}}
 {{- end -}}
 
-{{- with $v.gatewayAPI -}}
+{{- with include "lintel.gatewayAPI" . | fromJson -}}
   {{- if and .dedicated (not .enabled) -}}
     {{- fail "gatewayAPI.dedicated has no effect while Gateway API is off: set gatewayAPI.enabled too" -}}
   {{- end -}}
   {{- if and .enabled (not .className) (not .dedicated) -}}
     {{- fail "gatewayAPI.className is empty and gatewayAPI.dedicated is false, so no Gateway would be served: set one of them" -}}
   {{- end -}}
-  {{- if and .dedicated .className (eq .className (.dedicatedClassName | default "")) -}}
+  {{- if and .dedicated .className (eq .className .dedicatedClassName) -}}
     {{- fail "gatewayAPI.className and gatewayAPI.dedicatedClassName are the same class: give each its own name" -}}
   {{- end -}}
   {{- if and .dedicated (not (include "lintel.envoyService" $)) -}}
     {{- fail "gatewayAPI.dedicated copies the endpoints of Envoy's Service, and service.enabled is false: enable it, as ClusterIP if it needs no address" -}}
   {{- end -}}
   {{- range $name, $number := $v.envoy.ports -}}
-    {{- if and $v.gatewayAPI.dedicated (ge (int $number) 20000) (le (int $number) 29999) -}}
+    {{- if and ($v.gatewayAPI).dedicated (ge (int $number) 20000) (le (int $number) 29999) -}}
       {{- fail (printf "envoy.ports.%s is among the ports 20000 to 29999, which dedicated Gateways get: change it" $name) -}}
     {{- end -}}
   {{- end -}}
