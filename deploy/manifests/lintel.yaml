@@ -362,7 +362,7 @@ spec:
               app.kubernetes.io/component: controlplane
       containers:
         - name: controlplane
-          image: "lintel:0.1.0"
+          image: "lintel:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -490,7 +490,7 @@ spec:
       terminationGracePeriodSeconds: 55
       initContainers:
         - name: bootstrap
-          image: "lintel:0.1.0"
+          image: "lintel:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - bootstrap
@@ -529,7 +529,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
       containers:
         - name: agent
-          image: "lintel:0.1.0"
+          image: "lintel:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - agent

@@ -8,7 +8,7 @@ implementation:
   organization: lintel-ingress
   project: lintel
   url: https://github.com/lintel-ingress/lintel
-  version: 0.1.0
+  version: 0.2.0
 kind: ConformanceReport
 mode: default
 profiles:
