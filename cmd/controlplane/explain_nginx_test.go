@@ -37,3 +37,22 @@ func TestExplainTellsWhereEnvoyIsUnlikeNginx(t *testing.T) {
 	}
 	piped(t, text, []string{"explain", "a.test/café"}, exitFine, "400", "raw UTF-8", "docs/nginx-differences.md")
 }
+
+func TestExplainSuggestsARegexOnlyWhereItWouldMatch(t *testing.T) {
+	const hint = "it would as a regex"
+	for name, c := range map[string]struct {
+		annotations []string
+		path        string
+		hinted      bool
+	}{
+		"plain text that a regex would match": {nil, "/v1/users", true},
+		"plain text that no regex would":      {nil, "/other", false},
+		"a regex already":                     {[]string{"use-regex=true"}, "/other", false},
+	} {
+		text := written{name: "api", class: "envoy", annotations: c.annotations, rules: []string{"a.test /v1/(.*) web"}}.String()
+		output := piped(t, text+runningService("web"), []string{"explain", "http://a.test" + c.path}, exitFine)
+		if strings.Contains(output, hint) != c.hinted {
+			t.Errorf("%s: want the hint to be %t:\n%s", name, c.hinted, output)
+		}
+	}
+}

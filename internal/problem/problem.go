@@ -157,7 +157,10 @@ func (p Problem) On(ref object.Ref) Problem {
 }
 
 // Text is the problem in one line, without its object and code, as an Event shows it.
-func (p Problem) Text() string {
+func (p Problem) Text() string { return p.Finding() + ". Fix: " + p.Fix }
+
+// Finding is Text without the remedy.
+func (p Problem) Finding() string {
 	var b strings.Builder
 	b.WriteString(p.Field)
 	if p.Value != "" {
@@ -173,7 +176,7 @@ func (p Problem) Text() string {
 	if p.Waived {
 		b.WriteString(" (waived by the operator)")
 	}
-	return strings.TrimSpace(b.String()) + ". Fix: " + p.Fix
+	return strings.TrimSpace(b.String())
 }
 
 // Without returns, in their order, the problems that are not among known.

@@ -147,8 +147,8 @@ func mismatch(r *model.Route, path string) string {
 		reason += ": a regex must match all of it"
 	case strings.HasPrefix(path, r.Path):
 		reason += ": a prefix matches whole segments"
-	case strings.ContainsAny(r.Path, "*(") && simulate.Whole(r.Match.Regex, r.Path):
-		reason += ": without use-regex it is plain text"
+	case strings.ContainsAny(r.Path, "*(") && simulate.Whole(r.Path+".*", path):
+		reason += ": it would as a regex, but is plain text"
 	}
 	return reason
 }

@@ -98,7 +98,7 @@ func (w *explainer) handshake() {
 	case host == nil:
 		w.TLS.Why = "no tls entry gives " + sni + " a usable certificate"
 	case host.Passthrough != nil:
-		w.TLS.Certificate, w.TLS.Why = "the backend's own", "the host has ssl-passthrough"
+		w.TLS.Certificate, w.TLS.Why = "the backend's own", "the host passes TLS through"
 		return
 	case host.Certificate == nil:
 		w.TLS.Certificate, w.TLS.Why = "the backend's own", "the listener passes TLS through"

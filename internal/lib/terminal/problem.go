@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
 )
@@ -19,8 +18,7 @@ func (p *Printer) Problem(found problem.Problem) {
 	if !found.Object.IsZero() {
 		p.Printf(" in %s", found.Object)
 	}
-	text := strings.TrimSuffix(found.Text(), ". Fix: "+found.Fix)
-	p.Printf("\n    %s\n", text)
+	p.Printf("\n    %s\n", found.Finding())
 	if found.Fix != "" {
 		p.Printf("    %s %s\n", Green.Of("Fix:"), found.Fix)
 	}
