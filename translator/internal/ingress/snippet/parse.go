@@ -136,6 +136,9 @@ func (s *scanner) block(depth int) ([]directive, error) {
 			return list, fmt.Errorf("it has a stray %q", t.mark)
 		}
 		d := directive{name: words[0], args: words[1:], isBlock: t.mark == '{', source: s.source, at: s.length - len(s.first)}
+		if err := checkEnd(d); err != nil {
+			return list, err
+		}
 		if m := s.splitCookieScript(d); m != nil {
 			d, s.rest = directive{name: luaBlock, args: m[1:2], source: d.source, at: d.at}, s.rest[len(m[0]):]
 		}
