@@ -33,10 +33,14 @@ func Read(name string, in io.Reader, visit func(number int, line string) error) 
 	scanner.Buffer(make([]byte, 64<<10), MaxLength)
 	number := 1
 	for ; scanner.Scan(); number++ {
-		// Files that were joined by cat each keep their mark.
-		line := strings.TrimPrefix(scanner.Text(), "\ufeff")
+		// Files that were joined by cat each keep their mark, and a log that was truncated while open starts with zeros.
+		line := strings.TrimLeft(scanner.Text(), "\ufeff\x00")
 		if strings.TrimSpace(line) == "" {
 			continue
+		}
+		if number == 1 && strings.ContainsFunc(line, isBinary) {
+			return fmt.Errorf("%s is not text: unpack it if it is an archive or compressed other than by gzip, "+
+				"or else save it as UTF-8", name)
 		}
 		if strings.Contains(strings.TrimRight(line, "\r"), "\r") && number == 1 {
 			return fmt.Errorf("%s:1: lines end in a carriage return alone; save the file with line feeds", name)
@@ -55,3 +59,6 @@ func Read(name string, in io.Reader, visit func(number int, line string) error) 
 	}
 	return nil
 }
+
+// isBinary is true of a control character other than white space and the escape that starts a colour.
+func isBinary(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\f\r\x1b", r) }

@@ -45,8 +45,10 @@ func NewReader(format *model.LogFormat) (*Reader, error) {
 	return r, nil
 }
 
-// message finds the controller's own log, its banner, nginx's error log and the default line of a TCP or UDP session.
+// message finds the controller's own log, its banner, nginx's error log, the default line of a TCP or UDP session,
+// and what kubectl says of its choice of pod and container.
 var message = regexp.MustCompile(`(?:^|\s)(?:[IWEF]\d{4} \d\d:\d\d:|\d{4}/\d\d/\d\d \d\d:\d\d:\d\d \[|-{20}|` +
+	`Defaulted container "|Found \d+ pods, using |` +
 	`NGINX Ingress controller|(?:Release|Build|Repository|nginx version): |\[[^]]*\] (?:TCP|UDP) \d{3} )`)
 
 // Read calls visit for each request in a file, and stops at its first error.

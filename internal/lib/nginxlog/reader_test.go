@@ -110,6 +110,18 @@ func TestALogIsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestWhatToolsPutBeforeALogIsNoRequest(t *testing.T) {
+	for _, before := range []string{
+		"\x00\x00\x00", "\x1b[32mcontroller\x1b[0m ",
+		"Found 2 pods, using pod/controller-0\nDefaulted container \"controller\" out of: controller, sysctl (init)\n",
+	} {
+		got, tally, err := read(DefaultFormat, model.EscapeDefault, before+usualLine)
+		if err != nil || tally.Unreadable > 0 || len(got) != 1 || got[0] != usualEntry {
+			t.Errorf("%q gives %q, %+v and %v", before, got, tally, err)
+		}
+	}
+}
+
 func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	for _, tt := range []struct{ format, log, want string }{
 		{"$status", "", "has no path"},
@@ -119,6 +131,9 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 		{DefaultFormat, usualLine + "\r" + usualLine, "log:1: lines end in a carriage return"},
 		{DefaultFormat, usualLine + "\n" + strings.Repeat("a", 2<<20), "log:2: the line is longer than 1 MiB"},
 		{DefaultFormat, zipped(usualLine)[:60], "cut short"},
+		{DefaultFormat, "\xfd7zXZ\x00\x00\x04\r\xe6", "log is not text: unpack it"},
+		{DefaultFormat, zipped("access.log\x00\x00ustar\x00" + usualLine), "log is not text: unpack it"},
+		{DefaultFormat, strings.Join(strings.Split(usualLine, ""), "\x00"), "save it as UTF-8"},
 	} {
 		_, tally, err := read(tt.format, model.EscapeDefault, tt.log)
 		if err == nil {
