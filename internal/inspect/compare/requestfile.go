@@ -13,7 +13,9 @@ import (
 
 var (
 	requestLine = regexp.MustCompile(`^(?:([A-Za-z]+)\s+)?((?i:https?)://\S+)(?:\s+HTTP/[\d.]+)?(?:\s+#.*)?$`)
-	headerLine  = regexp.MustCompile(`^[-\w]+:(?:$|[^/])`)
+	headerLine  = regexp.MustCompile(`^[-\w]+:`)
+	// mistypedURL looks like a header. Sent as one, its request would be left out unnoticed.
+	mistypedURL = regexp.MustCompile(`^(?:(?i:h?t+ps?|localhost):|[-\w]+:(?://|\d+/))`)
 )
 
 // ReadRequests reads a file with a URL on each line. A method may come before it, and headers on the lines below.
@@ -29,7 +31,7 @@ func ReadRequests(name string, in io.Reader) (requests []explain.Question, err e
 				q.Method = strings.ToUpper(parts[1])
 			}
 			requests = append(requests, q)
-		case headerLine.MatchString(line) && len(requests) > 0:
+		case headerLine.MatchString(line) && !mistypedURL.MatchString(line) && len(requests) > 0:
 			last := &requests[len(requests)-1]
 			last.Headers = append(last.Headers, line)
 		default:
