@@ -10,7 +10,7 @@ import (
 // Command is the shell command that explains the question. Flags say where the objects are.
 // The value of an Authorization header is left out.
 func (q Question) Command(flags []string) string {
-	words := []string{"controlplane", "explain", credentials.ReplaceAllString(q.URL, "$1")}
+	words := []string{"controlplane", "explain", escapeInvisible(credentials.ReplaceAllString(q.URL, "$1"))}
 	if q.Method != "" && q.Method != http.MethodGet {
 		words = append(words, "-X", q.Method)
 	}
