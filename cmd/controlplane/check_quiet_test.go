@@ -50,6 +50,31 @@ func TestANoteNeedsAValueThatItAppliesTo(t *testing.T) {
 	}
 }
 
+func TestADirectiveThatAsksForWhatHoldsPassesTheCheck(t *testing.T) {
+	const underscores = "enable-underscores-in-headers: 'true'"
+	for _, tt := range []struct {
+		snippet, config string
+		status          int
+	}{
+		{"underscores_in_headers on;", underscores, exitFine},
+		{"underscores_in_headers on;", "", exitFound},
+		{"underscores_in_headers off;", "", exitFine},
+		{"underscores_in_headers off;", underscores, exitFound},
+		{"limit_req_status 429;", "limit-req-status-code: '429'", exitFine},
+		{"limit_req_status 429;", "", exitFound},
+		{"limit_req_status 503;", "", exitFine},
+		{"proxy_cache off; proxy_cache_valid 200 1h;", "", exitFine},
+		{"proxy_cache pages; proxy_cache_valid 200 1h;", "", exitFound},
+		{"gzip on;", "server-snippet: 'underscores_in_headers on;', " + underscores, exitFine},
+		{"gzip on;", "server-snippet: 'underscores_in_headers on;'", exitFound},
+	} {
+		t.Run(tt.snippet+tt.config, func(t *testing.T) {
+			text := written{name: "web", class: "nginx", annotations: []string{"server-snippet=" + tt.snippet}, rules: []string{"a.test / web"}}
+			piped(t, text.String()+configured(tt.config), checkNginx, tt.status)
+		})
+	}
+}
+
 func TestACaptureDiffersWhereItIsNotDecoded(t *testing.T) {
 	for annotations, want := range map[string]check.Verdict{
 		"rewrite-target=/$1":                        check.Unchanged,

@@ -2,6 +2,7 @@ package options
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lintel-ingress/lintel/internal/problem"
@@ -45,14 +46,14 @@ func (g *Global) readSnippets(data map[string]string) (problems []problem.Proble
 			}
 			problems = append(problems, p)
 		}
-		problems = append(problems, g.applySnippetTuning(outcome)...)
+		problems = append(problems, g.applySnippetTuning(outcome, data)...)
 	}
 	return problems
 }
 
 // applySnippetTuning passes over the directives for which there is a key. ingress-nginx writes that key
 // into every location, where it displaces them.
-func (g *Global) applySnippetTuning(outcome snippet.Outcome) (problems []problem.Problem) {
+func (g *Global) applySnippetTuning(outcome snippet.Outcome, data map[string]string) (problems []problem.Problem) {
 	report := func(code problem.Code, value, message, fix string) {
 		problems = append(problems, problem.Problem{Code: code, Key: outcome.Key, Value: value,
 			Message: message, Fix: fix, Instead: "that is ignored, and the rest of the snippet applies"})
@@ -68,8 +69,11 @@ func (g *Global) applySnippetTuning(outcome snippet.Outcome) (problems []problem
 				"the directive that stands for "+row.Name+" is malformed", "write "+row.Value.Accepts)
 		}
 	}
-	for _, name := range outcome.Global {
-		report(problem.SettingRefused, outcome.Idle.Global, "a directive is not read in place of its key", "set "+name)
+	for _, setting := range outcome.Global {
+		// The other keys have not been read yet.
+		if data[setting.Key] != setting.Value {
+			report(problem.SettingRefused, setting.Written, "a directive is not read in place of its key", "set "+setting.Key)
+		}
 	}
 	if outcome.Uncached {
 		report(problem.SettingRefused, outcome.Idle.Uncached, uncached, uncachedFix)
@@ -83,4 +87,16 @@ func (g *Global) applySnippetTuning(outcome snippet.Outcome) (problems []problem
 			"nothing; these directives can be removed")
 	}
 	return problems
+}
+
+// has reports whether what a directive asks for holds on every host anyway.
+func (g *Global) has(setting snippet.GlobalSetting) bool {
+	switch setting.Key {
+	case "enable-underscores-in-headers":
+		return setting.Value == strconv.FormatBool(g.Edge.KeepUnderscores)
+	case "limit-req-status-code":
+		return setting.Value == strconv.Itoa(g.Edge.RateLimitStatus)
+	default:
+		return false
+	}
 }

@@ -18,7 +18,7 @@ func (g *Global) ForLocation(nginxClass bool, server, own *snippet.Snippet) (*Op
 	o.Redirects.SSL, o.Redirects.ForceSSL, o.Quirks.SlashRedirect = false, false, false
 	o.Snippet = &snippet.Snippet{}
 	o.ServerSnippet = &snippet.Snippet{Annotations: slices.Concat(server.Annotations, own.Annotations)}
-	findings := o.applyTuning(given, func(name string) string { return g.insteadOfAnnotation(name, nginxClass) })
+	findings := o.applyTuning(g, given, func(name string) string { return g.insteadOfAnnotation(name, nginxClass) })
 	o.Snippet = own
 	return &o, append(findings, g.inheritedFaults(given)...)
 }

@@ -35,7 +35,7 @@ func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options
 		o.External.Skip = skip
 	}
 	instead := func(name string) string { return g.insteadOfAnnotation(name, nginxClass) }
-	findings = append(findings, o.applyTuning(given, instead)...)
+	findings = append(findings, o.applyTuning(g, given, instead)...)
 	findings = append(findings, g.modSecurity.apply(&o, given)...)
 	o.Guards = table.Guards(given, errs)
 	for _, f := range table.Judge(&o, given, errs) {
@@ -108,7 +108,7 @@ const (
 )
 
 // applyTuning lets a snippet's tuning directives stand for annotations that are not given.
-func (o *Options) applyTuning(given annotation.Values, instead func(name string) string) (findings []annotation.Finding) {
+func (o *Options) applyTuning(g *Global, given annotation.Values, instead func(string) string) (findings []annotation.Finding) {
 	for _, source := range []struct {
 		name string
 		*snippet.Snippet
@@ -131,9 +131,11 @@ func (o *Options) applyTuning(given annotation.Values, instead func(name string)
 				"the directive that stands for "+row.Name+" is malformed", "write "+row.Value.Accepts)
 			findings[len(findings)-1].Instead = instead(row.Name)
 		}
-		for _, key := range source.Global {
-			report(problem.AnnotationInactive, source.Idle.Global, "a directive sets for one host what Envoy sets for all",
-				"ask the operator to set "+key+" in the ConfigMap")
+		for _, setting := range source.Global {
+			if !g.has(setting) {
+				report(problem.AnnotationInactive, setting.Written, "a directive sets for one host what Envoy sets for all",
+					"ask the operator to set "+setting.Key+" in the ConfigMap")
+			}
 		}
 		if source.Uncached {
 			report(problem.AnnotationInactive, source.Idle.Uncached, uncached, uncachedFix)

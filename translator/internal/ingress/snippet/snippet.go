@@ -62,17 +62,20 @@ type Snippet struct {
 
 // Notes are the directives that are passed over.
 type Notes struct {
-	// Idle has the first directive behind each of Ignored, Uncached and Global, fit to be shown.
-	Idle struct{ Ignored, Uncached, Global string }
+	// Idle has the first directive behind each of Ignored and Uncached, fit to be shown.
+	Idle struct{ Ignored, Uncached string }
 	// Ignored names the directives that tune something Envoy does not have.
 	Ignored []string
 	// Uncached is set when the snippet asks for a cache.
 	Uncached bool
 	// StillHidden is the first proxy_pass_header for one of model.HiddenHeaders, fit to be shown.
 	StillHidden string
-	// Global names the ConfigMap keys that stand for directives which cannot apply to one host.
-	Global []string
+	// Global has the directives which cannot apply to one host.
+	Global []GlobalSetting
 }
+
+// GlobalSetting is the ConfigMap's key and value that stand for a directive, which Written has fit to be shown.
+type GlobalSetting struct{ Key, Value, Written string }
 
 // Annotation is a name, without its prefix, and a value.
 type Annotation struct{ Name, Value string }

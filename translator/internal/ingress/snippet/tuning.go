@@ -38,6 +38,8 @@ var idle = []string{
 // globalKeys are the ConfigMap keys for directives that Envoy cannot apply to one host.
 var globalKeys = map[string]string{"underscores_in_headers": "enable-underscores-in-headers", "limit_req_status": "limit-req-status-code"}
 
+var switchValues = map[string]string{"on": "true", "off": "false"}
+
 // needless notes a directive without which every request is answered the same.
 func (p *parser) needless(d directive) bool {
 	whole := d.name + " " + strings.Join(d.args, " ")
@@ -49,7 +51,8 @@ func (p *parser) needless(d directive) bool {
 	}
 	switch {
 	case globalKeys[d.name] != "":
-		note(&p.Global, &p.Idle.Global, globalKeys[d.name])
+		value := strings.Join(d.args, " ")
+		p.noteGlobal(GlobalSetting{globalKeys[d.name], cmp.Or(switchValues[value], value), quoted(d.source)})
 	case d.name == "proxy_pass_header" && len(d.args) == 1 && slices.Contains(model.HiddenHeaders(), strings.ToLower(d.args[0])):
 		p.StillHidden = cmp.Or(p.StillHidden, quoted(d.source))
 	case slices.Contains(tuning, d.name) || slices.Contains(idle, whole) || d.name == "access_log" && whole != "access_log off":
@@ -57,8 +60,10 @@ func (p *parser) needless(d directive) bool {
 	// In an auth snippet, nginx never runs auth_request_set.
 	case p.context == Auth && (d.name == "auth_request_set" || whole == "proxy_pass_request_body off" || whole == "proxy_ssl_server_name on"):
 		note(&p.Ignored, &p.Idle.Ignored, d.name)
-	case strings.HasPrefix(d.name, "proxy_cache"):
+	case d.name == "proxy_cache":
 		p.Uncached, p.Idle.Uncached = true, cmp.Or(p.Idle.Uncached, quoted(d.source))
+	case strings.HasPrefix(d.name, "proxy_cache_"): // Without proxy_cache, nginx caches nothing either.
+		note(&p.Ignored, &p.Idle.Ignored, d.name)
 	default:
 		return false
 	}
@@ -72,11 +77,18 @@ func (p *parser) adopt(inner *Snippet) {
 			p.Ignored = append(p.Ignored, name)
 		}
 	}
-	p.Global = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Global, inner.Global))))
+	for _, setting := range inner.Global {
+		p.noteGlobal(setting)
+	}
 	p.Uncached, p.StillHidden = p.Uncached || inner.Uncached, cmp.Or(p.StillHidden, inner.StillHidden)
 	p.Idle.Ignored = cmp.Or(p.Idle.Ignored, inner.Idle.Ignored)
 	p.Idle.Uncached = cmp.Or(p.Idle.Uncached, inner.Idle.Uncached)
-	p.Idle.Global = cmp.Or(p.Idle.Global, inner.Idle.Global)
+}
+
+func (p *parser) noteGlobal(setting GlobalSetting) {
+	if !slices.Contains(p.Global, setting) {
+		p.Global = append(p.Global, setting)
+	}
 }
 
 var annotationOf = map[string]string{
