@@ -160,6 +160,29 @@ func (c *routeComparison) declared(g group) {
 			c.rule(change, was, is)
 		}
 	})
+	if len(g.was) > 0 && len(g.is) > 0 && len(differingFields(g.was, g.is)) > 0 {
+		c.refusedURIs(g, uri)
+	}
+}
+
+// refusedURIs probes what a rule's snippet refuses by its path or query, which the rule's plain URI does not meet.
+func (c *routeComparison) refusedURIs(g group, plain string) {
+	probed := map[string]bool{plain: true}
+	for _, r := range g.all() {
+		if !refuses(r) || !slices.ContainsFunc(r.Match.Headers, func(h model.HeaderMatch) bool { return h.Name == ":path" }) {
+			continue
+		}
+		uri, ok := simulate.SampleURI(r)
+		if !ok || probed[uri] {
+			continue
+		}
+		probed[uri] = true
+		c.probe(requestFor(r, uri), nil, func(was, is *probe) {
+			if was.main == r && admits(is.main) || is.main == r && admits(was.main) {
+				c.answer(Change{Host: c.name, Rule: uri}, was, is)
+			}
+		})
+	}
 }
 
 // hostClosed reports whether the probe met the 503 that takes the place of all of a host's rules.

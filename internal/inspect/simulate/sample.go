@@ -31,6 +31,12 @@ func SampleURI(r *model.Route) (string, bool) {
 	for _, h := range onURI {
 		candidates = append(candidates, h.Exact+Example(h.Regex), "/"+h.Exact+Example(h.Regex))
 	}
+	// A snippet's condition holds within a rule, so its text must follow the rule's path.
+	below := strings.TrimSuffix(candidates[0], "/")
+	for _, h := range onURI {
+		wanted := h.Exact + Example(h.Regex)
+		candidates = append(candidates, below+wanted, below+"/"+wanted, below+"?"+wanted)
+	}
 	for _, uri := range candidates {
 		if URIMatches(model.Match{Regex: r.Match.Regex, Headers: onURI}, uri) {
 			return uri, true
