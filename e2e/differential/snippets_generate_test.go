@@ -37,6 +37,7 @@ var scriptIdioms = []string{
 	`if (<test>) { <answer> }`,
 	`rewrite ^/old/(.*) /api/v1/$1<query> <flag>;`,
 	`rewrite ^/one/(\w+)$ /api/one<query> last;`,
+	`rewrite ^([^.]*[^/])$ $1/ permanent;`,
 	`rewrite ^/away/(.*) https://other.test/$1<query> permanent;`,
 	`rewrite ^/doc/(?!public)(.*) /login?from=$1 redirect;`,
 	`rewrite ^/v2/(.*) /api$uri<query> last;`,

@@ -3,6 +3,7 @@ package pattern
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"strings"
 )
@@ -180,7 +181,7 @@ func RootGroup(expr string, group int) (rooted string, ok bool) {
 	for first.Op == syntax.OpConcat {
 		first = first.Sub[0]
 	}
-	if first.Op == syntax.OpLiteral && first.Rune[0] == '/' {
+	if first.Op == syntax.OpLiteral && first.Rune[0] == '/' || opensPath(tree, capture) {
 		return expr, true
 	}
 	if rest := capture.Sub[0]; rest.Op != syntax.OpStar || rest.Sub[0].Op != syntax.OpAnyCharNotNL {
@@ -188,6 +189,15 @@ func RootGroup(expr string, group int) (rooted string, ok bool) {
 	}
 	capture.Sub[0], err = parse(`(?:/.*)?`, false)
 	return tree.String(), err == nil
+}
+
+// opensPath reports whether a group always takes the first character of a path, which is a slash.
+func opensPath(tree, group *syntax.Regexp) bool {
+	if tree.Op != syntax.OpConcat || tree.Sub[0].Op != syntax.OpBeginText || tree.Sub[1] != group {
+		return false
+	}
+	mayBeEmpty, err := regexp.MatchString(group.String(), "")
+	return err == nil && !mayBeEmpty
 }
 
 func findGroup(re *syntax.Regexp, group int) *syntax.Regexp {
