@@ -8,7 +8,7 @@ const (
 
 const (
 	ignored       = "it is ignored"
-	lastGood      = "the object's last good version, if any, stays in service"
+	lastGood      = "the object is left out, and a running serve keeps its last good version"
 	noTraffic     = "it gets no traffic"
 	servedAsIs    = "it is served all the same"
 	lastKnown     = "traffic goes on as last configured"
@@ -37,7 +37,7 @@ var usually = map[Code]string{
 	AnnotationRefused: ignored, AnnotationNotNeeded: ignored, SnippetRefused: ignored,
 	SettingUnknown: ignored, SettingInvalid: ignored, SettingRefused: ignored, SettingNotNeeded: ignored,
 
-	FileInvalid: "what the file last held stays in service", DocumentSkipped: ignored,
+	FileInvalid: "the file is left out, and a running serve keeps what it last held", DocumentSkipped: ignored,
 	ObjectInvalid: lastGood, FieldUnknown: lastGood, FieldIgnored: "the object is served all the same",
 	ValueQuoting: "Lintel reads it as it was meant",
 

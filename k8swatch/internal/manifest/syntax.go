@@ -75,7 +75,8 @@ func checkText(text []byte) *fault {
 		case r == utf8.RuneError && size == 1, r == 0:
 			return &fault{lineAt(text, i), "the file is not UTF-8, nor UTF-16 with a byte order mark", "save it as UTF-8"}
 		case r < ' ' && r != '\n' && r != '\r' && r != '\t':
-			return &fault{lineAt(text, i), fmt.Sprintf("the line holds the control character %U", r), "remove it"}
+			return &fault{lineAt(text, i), fmt.Sprintf("the line holds the control character %U", r),
+				"remove it, or unpack the file if it is compressed"}
 		}
 		i += size
 	}
