@@ -53,7 +53,7 @@ func TestAStaleReplicaRollsNoEnvoyBack(t *testing.T) {
 	first := stack.AddProxy()
 	first.AwaitReady()
 	app.Check(admin, h.Want{Service: "web"})
-	first.Envoy.Kill()
+	first.Kill()
 
 	target.Store(&fresh.XDS)
 	stack.AddProxy().AwaitReady()

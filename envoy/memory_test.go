@@ -95,7 +95,7 @@ func TestALongPollHoldsOnlyItsOwnOldTable(t *testing.T) {
 }
 
 func TestWildcardsAreNotHeldOnceForEachShard(t *testing.T) {
-	onBothLayouts(t, func(t *testing.T, r *rig) {
+	onBothLayouts(t, func(_ *testing.T, r *rig) {
 		blue, wild := r.backend("blue"), r.backend("wild")
 		e := r.readyEnvoy()
 		empty := r.heap(e)

@@ -21,7 +21,8 @@ type Departure struct {
 // noteDeparture needs the server's lock.
 func (s *Server) noteDeparture(n node) {
 	others := slices.DeleteFunc(s.departures, func(d Departure) bool { return d.ID == n.id })
-	s.departures = append(others[max(0, len(others)+1-departuresKept):], Departure{n.id, n.address, time.Now()})
+	s.departures = others[max(0, len(others)+1-departuresKept):]
+	s.departures = append(s.departures, Departure{n.id, n.address, time.Now()})
 }
 
 // Departures lists the proxies that have left in the last ten minutes and not come back, the latest first.

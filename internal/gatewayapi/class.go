@@ -6,7 +6,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/settings"
 )
 
-// SharedAnnotation, when "true", marks a GatewayClass as the shared class of some installation.
+// SharedAnnotation is "true" on a GatewayClass that is the shared class of some installation.
 // All installations have one controller name, so any other would take it for a dedicated class.
 const SharedAnnotation = "lintel.dev/shared"
 

@@ -71,11 +71,12 @@ func (a *Answer) printSteps(p *terminal.Printer) {
 	if a.TLS != nil {
 		a.TLS.print(p)
 	}
-	if a.Host == model.CatchAll && (a.Listener != "" || a.Rule != nil && a.Rule.Object.Kind.IsRoute()) {
+	switch {
+	case a.Host == model.CatchAll && (a.Listener != "" || a.Rule != nil && a.Rule.Object.Kind.IsRoute()):
 		row(p, "Host", "no listener or route names it")
-	} else if a.Host == model.CatchAll {
+	case a.Host == model.CatchAll:
 		row(p, "Host", "none of the served Ingresses names it")
-	} else if a.Host != "" {
+	case a.Host != "":
 		row(p, "Host", "%s", a.Host)
 	}
 	if a.Path != "" {

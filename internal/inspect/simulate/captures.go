@@ -37,7 +37,7 @@ func (x *Exchange) ForwardedPath(route *model.Route) string {
 // decodeCapture leaves the escapes that nginx would write again.
 func decodeCapture(capture string) string {
 	return slashRun.ReplaceAllString(percentEscape.ReplaceAllStringFunc(capture, func(escape string) string {
-		if c, err := url.PathUnescape(escape); err == nil && strings.Contains("!$&'()*+,/:;=@[]", c) {
+		if c, err := url.PathUnescape(escape); err == nil && strings.ContainsAny(c, "!$&'()*+,/:;=@[]") {
 			return c
 		}
 		return strings.ToUpper(escape)

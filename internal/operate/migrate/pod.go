@@ -26,8 +26,8 @@ func (d *describer) pod() {
 	if security := take(&spec.SecurityContext); security != nil && len(security.Sysctls) > 0 {
 		// The list replaces the chart's, whose entry lets Envoy listen below 1024.
 		const lowPorts = "net.ipv4.ip_unprivileged_port_start"
-		others := slices.DeleteFunc(security.Sysctls, func(s corev1.Sysctl) bool { return s.Name == lowPorts })
-		v.Security.Sysctls = append(others, corev1.Sysctl{Name: lowPorts, Value: "0"})
+		v.Security.Sysctls = slices.DeleteFunc(security.Sysctls, func(s corev1.Sysctl) bool { return s.Name == lowPorts })
+		v.Security.Sysctls = append(v.Security.Sysctls, corev1.Sysctl{Name: lowPorts, Value: "0"})
 	}
 
 	spec.ServiceAccountName, spec.DeprecatedServiceAccount, spec.AutomountServiceAccountToken = "", "", nil

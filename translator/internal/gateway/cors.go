@@ -109,9 +109,9 @@ func (c *cors) around(routes []model.Route) []model.Route {
 	if c.allowed == nil {
 		return routes
 	}
-	admitted := make([]model.Route, len(routes))
-	for i, route := range routes {
-		admitted[i] = c.admit(route)
+	admitted := make([]model.Route, 0, 2*len(routes))
+	for _, route := range routes {
+		admitted = append(admitted, c.admit(route))
 	}
 	return append(admitted, routes...)
 }

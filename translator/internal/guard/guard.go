@@ -7,9 +7,9 @@
 package guard
 
 import (
-	"github.com/lintel-ingress/lintel/internal/model"
 	"net/http"
 
+	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/translator/internal/annotation"
 	"github.com/lintel-ingress/lintel/translator/internal/syntax"
 )

@@ -84,7 +84,7 @@ func TestTheDefaultThatAProblemNamesIsWhatApplies(t *testing.T) {
 			var got [2]*Global
 			for i, value := range []string{value, badValue} {
 				g, _ := ParseGlobal(nil)
-				o := g.Defaults(nginxClass)
+				var o *Options
 				if _, isKey := keys[name]; isKey {
 					g, _ = ParseGlobal(map[string]string{name: value})
 					o = g.Defaults(nginxClass)

@@ -39,9 +39,10 @@ func (g *Global) Parse(nginxClass bool, annotations map[string]string) (*Options
 	findings = append(findings, g.modSecurity.apply(&o, given)...)
 	o.Guards = table.Guards(given, errs)
 	for _, f := range table.Judge(&o, given, errs) {
-		if f.Code == problem.AnnotationInvalid {
+		switch f.Code {
+		case problem.AnnotationInvalid:
 			f.Instead, f.AsInNginx = instead(f.Setting()), nginxDefaults(f.Setting(), given[f.Setting()])
-		} else if f.Code == problem.AnnotationRefused {
+		case problem.AnnotationRefused:
 			f.Instead = malformedEffects[f.Setting()]
 		}
 		findings = append(findings, f)

@@ -133,7 +133,8 @@ func (m *matcher) apply(target Target, path string, payer *budget) (text string,
 func (m *matcher) rebase(text model.Text, captures pattern.Pattern, r Requests) (model.Text, pattern.Pattern, bool) {
 	if r.Path == nil {
 		return text, captures, true
-	} else if r.lacksQuery() {
+	}
+	if r.lacksQuery() {
 		text = slices.DeleteFunc(slices.Clone(text), model.Part.OfQuery)
 	} else if !r.Query.IsZero() && slices.ContainsFunc(text, model.Part.OfQuery) {
 		return nil, captures, false
