@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
@@ -22,6 +23,10 @@ func awaitProgrammed(t *testing.T, object, ip string) {
 
 // gateways gives a cluster the CRDs under a running release, which has had the rights from the start.
 func (s *scenario) gateways(t *testing.T) {
+	out, err := run(t, s.controlplane, "doctor", "-n", namespace, "--release=public")
+	if err == nil || !strings.Contains(out, "GatewayKindMissing") {
+		t.Errorf("doctor does not report the missing CRDs:\n%s", out)
+	}
 	h.InstallGatewayAPI(t, s.Server)
 	s.public.apply(t, "--reuse-values", "--set=gatewayAPI.createClasses=true")
 	kubectl(t, "-n", "shop", "apply", "-f", "testdata/gateways.yaml")
