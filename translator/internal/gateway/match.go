@@ -110,13 +110,14 @@ func badRegex(field, value string, err error) *fault {
 
 var methods = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"}
 
-// httpMatch reads a match. With a fault, the result lacks the part that is at fault.
+// httpMatch reads a match. With a fault, the result lacks the part that is at fault, but ranks as if it had it.
 func httpMatch(in gatewayv1.HTTPRouteMatch, field string) (match, *fault) {
 	m := match{method: string(resolve.Or(in.Method, ""))}
 	f := m.readPath(cmp.Or(in.Path, &gatewayv1.HTTPPathMatch{}), field+".path")
 	headers, headerFault := m.readHeaders(in.Headers, field+".headers")
-	f = cmp.Or(f, headerFault, m.readQuery(in.QueryParams, field+".queryParams"))
-	m.rank = [...]int{int(m.kind), len(m.path), min(len(m.method), 1), headers, len(m.query)}
+	parameters, queryFault := m.readQuery(in.QueryParams, field+".queryParams")
+	f = cmp.Or(f, headerFault, queryFault)
+	m.rank = [...]int{int(m.kind), len(m.path), min(len(m.method), 1), headers, parameters}
 	if m.method != "" && !slices.Contains(methods, m.method) {
 		f = cmp.Or(f, unsupportedValue(field+".method", m.method, "there is no such method",
 			"write one of "+strings.Join(methods, ", ")))
@@ -135,9 +136,11 @@ func (m *match) readPath(in *gatewayv1.HTTPPathMatch, field string) *fault {
 			return badRegex(field+".value", m.declared, err)
 		}
 	case kind != gatewayv1.PathMatchExact && kind != gatewayv1.PathMatchPathPrefix:
+		m.guessPath()
 		return unsupportedValue(field+".type", string(kind), "there is no such type",
 			"write Exact, PathPrefix or RegularExpression")
 	case len(m.declared) > pattern.MaxLength || !plainPath.MatchString(m.declared):
+		m.guessPath()
 		return unsupportedValue(field+".value", m.declared, "it is not a path",
 			"start it with /, and escape every character that a URL cannot hold")
 	case kind == gatewayv1.PathMatchExact:
@@ -146,6 +149,14 @@ func (m *match) readPath(in *gatewayv1.HTTPPathMatch, field string) *fault {
 		m.path = strings.TrimRight(normalised(m.declared), "/")
 	}
 	return nil
+}
+
+var plainStart = regexp.MustCompile(`^[-\w/~]*`)
+
+// guessPath takes an unusable path for a regex, so that once it is widened it goes ahead of the prefixes above it.
+func (m *match) guessPath() {
+	start := "/" + plainStart.FindString(strings.TrimPrefix(m.declared, "/"))
+	m.kind, m.path = regexPath, pattern.CommonPrefix([]string{start})
 }
 
 // readHeaders returns how many headers are tested. Of several tests of one name only the first counts.
@@ -182,12 +193,17 @@ func (m *match) readHeaders(tests []gatewayv1.HTTPHeaderMatch, field string) (co
 	return len(seen), f
 }
 
-func (m *match) readQuery(tests []gatewayv1.HTTPQueryParamMatch, field string) (f *fault) {
+// readQuery returns how many parameters are tested. Of several tests of one name only the first counts.
+func (m *match) readQuery(tests []gatewayv1.HTTPQueryParamMatch, field string) (count int, f *fault) {
+	seen := map[gatewayv1.HTTPHeaderName]bool{}
 	for i, in := range tests {
+		if seen[in.Name] {
+			continue
+		}
+		seen[in.Name] = true
 		test, at := model.QueryMatch{Name: string(in.Name)}, fmt.Sprintf("%s[%d]", field, i)
 		var err error
 		switch kind := resolve.Or(in.Type, gatewayv1.QueryParamMatchExact); {
-		case slices.ContainsFunc(m.query, func(q model.QueryMatch) bool { return q.Name == test.Name }):
 		case !httpguts.ValidHeaderFieldName(test.Name) || in.Value == "" || len(in.Value) > pattern.MaxLength:
 			f = cmp.Or(f, unsupportedValue(at, test.Name, "it is not a parameter's name and value", "correct it"))
 		case kind == gatewayv1.QueryParamMatchExact:
@@ -204,7 +220,7 @@ func (m *match) readQuery(tests []gatewayv1.HTTPQueryParamMatch, field string) (
 			}
 		}
 	}
-	return f
+	return len(seen), f
 }
 
 // querySpellings matches a value however a client has escaped it, as Envoy does not decode a query.
