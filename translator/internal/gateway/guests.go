@@ -19,7 +19,7 @@ func Guests(view View, name string, r *resolve.Report) (guests hosting.Guests) {
 	if len(namespaces) > 0 {
 		names = names[:1] // Routes with wider names never reach into an Ingress's host.
 	}
-	b := &hostBuilder{view: view, report: r, name: name}
+	b := &hostBuilder{view: view, report: r, name: name, joined: len(namespaces) > 0}
 	for _, socket := range []string{ingressHTTP, ingressHTTPS} {
 		rivals := rivalsFor(view, socket, id)
 		owner := ownerAmong(view, rivals, names)

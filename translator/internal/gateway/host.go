@@ -28,6 +28,8 @@ type hostBuilder struct {
 	entries []entry
 	// addresses are the allow and deny rules that an Ingress puts on the whole host.
 	addresses []model.AddressRule
+	// joined is set if an Ingress has the host too, and so has a say in the order.
+	joined bool
 }
 
 // add takes routes in their order. What a host repeats from wider names is bounded, or one route that
@@ -93,6 +95,9 @@ func (b *hostBuilder) guarded() bool {
 func (b *hostBuilder) rules(addresses []model.AddressRule) []hosting.Rule {
 	b.addresses = addresses
 	slices.SortStableFunc(b.entries, compareEntries)
+	if !b.joined {
+		b.reportBypassed()
+	}
 	rules := make([]hosting.Rule, len(b.entries))
 	for i := range b.entries {
 		e := &b.entries[i]
