@@ -33,6 +33,7 @@ type gatewayTables struct {
 	routes          *graph.Table[object.Ref, derived[*translator.Route]]
 	attachments     *graph.Index[model.HostID, *translator.Attachment]
 	routesByService *graph.Index[object.Ref, object.Ref]
+	countedOn       *graph.Table[object.Ref, derived[[]translator.ListenerID]]
 	routeCounts     map[translator.ListenerID]int
 	attachedRoutes  *graph.Table[translator.ListenerID, int]
 	oldestKind      *graph.Table[translator.Place, object.Kind]
@@ -76,13 +77,14 @@ func (t *gatewayTables) add(e *Engine) {
 	t.routes.Same = sameValue
 	t.attachments = graph.NewIndex[model.HostID](g, (*translator.Attachment).Compare)
 	t.routesByService = graph.NewIndex[object.Ref](g, object.Ref.Compare)
-	t.routeCounts = map[translator.ListenerID]int{}
-	t.attachedRoutes = graph.NewTable(g, func(_ *graph.Node, id translator.ListenerID) int { return t.routeCounts[id] })
-	t.attachedRoutes.Same = equal
 	t.oldestKind = graph.NewTable(g, func(n *graph.Node, at translator.Place) object.Kind {
 		return translator.OldestKind(view{e, n}, at)
 	})
 	t.oldestKind.Same = equal
+	t.countedOn = derive(e, countedOn(e))
+	t.routeCounts = map[translator.ListenerID]int{}
+	t.attachedRoutes = graph.NewTable(g, func(_ *graph.Node, id translator.ListenerID) int { return t.routeCounts[id] })
+	t.attachedRoutes.Same = equal
 
 	t.sockets = derive(e, sockets(e))
 	t.statuses = derive(e, statuses(e))
@@ -104,6 +106,7 @@ func (e *Engine) noteGatewayObject(ref object.Ref, old, current object.Object) {
 		e.parentsOf(ref.Kind).Keep(ref, exists)
 	case ref.Kind.IsRoute():
 		e.routes.Keep(ref, exists)
+		e.countedOn.Keep(ref, exists)
 	case ref.Kind != object.GatewayClass:
 		return
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
@@ -49,7 +50,32 @@ func indexRoute(e *Engine, route *translator.Route, by int) {
 	for _, service := range route.Services {
 		use(service, route.Ref)
 	}
-	for _, id := range route.Listeners {
+}
+
+// countedOn keeps attachedRoutes. It is apart from routes, because whether one is accepted depends on the others.
+func countedOn(e *Engine) derivation[object.Ref, []translator.ListenerID] {
+	return derivation[object.Ref, []translator.ListenerID]{
+		subject: object.Ref.String,
+		build: func(n *graph.Node, ref object.Ref) ([]translator.ListenerID, []problem.Problem) {
+			if route := e.view(n).Route(ref); route != nil {
+				return route.CountedOn(e.view(n)), nil
+			}
+			return nil, nil
+		},
+		closed: func(_ *graph.Node, ref object.Ref, fault problem.Problem) ([]translator.ListenerID, []problem.Problem) {
+			return nil, blame(ref, fault)
+		},
+		changed: func(_ object.Ref, old, current []translator.ListenerID) {
+			if !slices.Equal(old, current) {
+				countRoute(e, old, -1)
+				countRoute(e, current, 1)
+			}
+		},
+	}
+}
+
+func countRoute(e *Engine, listeners []translator.ListenerID, by int) {
+	for _, id := range listeners {
 		if e.routeCounts[id] += by; e.routeCounts[id] == 0 {
 			delete(e.routeCounts, id)
 		}

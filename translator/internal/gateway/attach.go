@@ -145,9 +145,6 @@ func attachToListeners(
 			if v.attachments = append(v.attachments, a); !route.places[a.Place] {
 				route.places[a.Place], route.Attachments = true, append(route.Attachments, a)
 			}
-			if !slices.Contains(route.Listeners, l.ID) {
-				route.Listeners = append(route.Listeners, l.ID)
-			}
 		}
 	}
 	if len(v.attachments) == 0 {

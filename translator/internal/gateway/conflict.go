@@ -87,7 +87,7 @@ func conflictOf(view View, l *Listener) *fault {
 
 // winnerOf is the listener that serves a host name on a socket, or nil. However old it is, one whose namespace
 // --host-owner keeps from the name yields to another Gateway's that is not kept from it.
-func winnerOf(view View, socket string, host model.HostID) (winner *Listener) {
+func winnerOf(view Claims, socket string, host model.HostID) (winner *Listener) {
 	for _, l := range view.ListenersOf(host) {
 		switch {
 		case l.socket.name != socket || l.socket.protocol != view.FirstListener(socket).socket.protocol:

@@ -11,7 +11,7 @@ import (
 
 // rivalsFor lists each Gateway's most specific listener that covers a host on a socket, the most specific first.
 // Only the shared class has several Gateways on one socket.
-func rivalsFor(view View, socket string, id model.HostID) (rivals []*Listener) {
+func rivalsFor(view Claims, socket string, id model.HostID) (rivals []*Listener) {
 	for _, name := range covering(id.Name) {
 		l := winnerOf(view, socket, model.HostID{Set: id.Set, Name: name})
 		if l != nil && !slices.ContainsFunc(rivals, func(other *Listener) bool { return other.gateway == l.gateway }) {
@@ -24,7 +24,7 @@ func rivalsFor(view View, socket string, id model.HostID) (rivals []*Listener) {
 // ownerAmong is the listener whose routes a host gets, or nil. names are those whose routes may serve the host, the
 // most specific first. Between Gateways the routes decide: the one with the most specific name, and then the oldest.
 // Were it the listeners, any tenant could end another's routes, and their guards, by adding a narrower one.
-func ownerAmong(view View, rivals []*Listener, names []string) *Listener {
+func ownerAmong(view Claims, rivals []*Listener, names []string) *Listener {
 	if len(rivals) == 0 {
 		return nil
 	}
@@ -66,13 +66,13 @@ func OldestKind(view View, at Place) object.Kind {
 
 // displaced reports whether an older route of the other kind has the place. Routes that name no host
 // at all are left to their matches, or one of them would shut the other kind out of a whole listener.
-func displaced(view View, kind object.Kind, at Place) bool {
+func displaced(view Claims, kind object.Kind, at Place) bool {
 	return at.Host.Name != model.CatchAll && speaksHTTP(kind) && view.OldestKind(at) != kind
 }
 
 // lostTo says why a route that is attached at a place gets no traffic there. It is nil if it does get some, or if
 // it is only a narrower listener of the route's own Gateway that has the name.
-func lostTo(view View, a *Attachment, v *parentVerdict) (f *fault) {
+func lostTo(view Claims, a *Attachment, v *parentVerdict) (f *fault) {
 	const reason = gatewayv1.RouteReasonNotAllowedByListeners
 	name, rivals := a.Host.Name, rivalsFor(view, a.listener.socket.name, a.Host)
 	switch owner := ownerAmong(view, rivals, []string{name}); {
@@ -89,4 +89,12 @@ func lostTo(view View, a *Attachment, v *parentVerdict) (f *fault) {
 	}
 	f.Instead = "the route gets no traffic for " + name
 	return f.indirect()
+}
+
+// Claims is the part of a View that settles who has a host.
+type Claims interface {
+	ListenersOf(host model.HostID) []*Listener
+	FirstListener(socket string) *Listener
+	Attachments(host model.HostID) []*Attachment
+	OldestKind(at Place) object.Kind
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,9 +17,8 @@ import (
 type Route struct {
 	Ref         object.Ref
 	Attachments []*Attachment
-	// Listeners are those that have accepted the route, and Services those that it sends to.
-	Listeners []ListenerID
-	Services  []object.Ref
+	// Services are those that it sends to.
+	Services []object.Ref
 
 	age        age
 	generation int64
@@ -120,7 +120,7 @@ func ParseRoute(view View, ref object.Ref) (*Route, []problem.Problem) {
 		route.rules, route.allInvalid = append(route.rules, rule), route.allInvalid && rule.invalid
 	}
 	if route.allInvalid {
-		route.Listeners = nil
+		route.detachIfEmpty()
 	}
 	measure(route, r)
 	if rejection := resolve.Rejection(view, ref); rejection != nil {
@@ -157,9 +157,21 @@ func attached(view View, ref object.Ref) (*Route, routeSpec, *resolve.Report) {
 	return route, spec, r
 }
 
+// detachIfEmpty gives up the hosts of a route whose every match was left out. It has no request to answer, and
+// would still take those hosts from a wildcard, from another Gateway or from a route of the other kind.
+func (r *Route) detachIfEmpty() {
+	if !speaksHTTP(r.Ref.Kind) || slices.ContainsFunc(r.rules, func(rule rule) bool { return len(rule.matches) > 0 }) {
+		return
+	}
+	r.Attachments, r.places = nil, nil
+	for i := range r.parents {
+		r.parents[i].attachments, r.parents[i].refused = nil, cmp.Or(r.parents[i].refused, r.invalid)
+	}
+}
+
 // close makes the route answer 503, and keeps from the proxies whatever they may have refused.
 func (r *Route) close(why *fault) {
-	r.guards.closed, r.invalid, r.allInvalid, r.Listeners = why.Code, why, true, nil
+	r.guards.closed, r.invalid, r.allInvalid = why.Code, why, true
 	r.cost = limits.Cost{}
 	for i := range r.rules {
 		rule := &r.rules[i]

@@ -182,6 +182,18 @@ func listenerSetStatus(view View, p *Parent, r *resolve.Report) *gatewayv1.Liste
 	return status
 }
 
+// CountedOn lists the listeners that have accepted the route.
+func (r *Route) CountedOn(view Claims) (listeners []ListenerID) {
+	for i := 0; i < len(r.parents) && !r.allInvalid; i++ {
+		for _, a := range r.parents[i].attachments {
+			if !slices.Contains(listeners, a.Listener) && lostTo(view, a, &r.parents[i]) == nil {
+				listeners = append(listeners, a.Listener)
+			}
+		}
+	}
+	return listeners
+}
+
 func routeStatus(view View, route *Route, r *resolve.Report) (parents []gatewayv1.RouteParentStatus) {
 	for i := range route.parents {
 		v := &route.parents[i]
