@@ -122,7 +122,7 @@ func (d *draft) name(route *Route, origin object.Ref, p part) {
 
 // listener finds or adds the listener for a part, and admits the Ingress's namespace to it.
 func (d *draft) listener(class string, origin object.Ref, ingress *networkingv1.Ingress, p part) gatewayv1.ParentReference {
-	name := strings.Replace(p.host.Name, "*", "any", 1)
+	name := gatewayName(p.host.Name)
 	at := slices.IndexFunc(d.Gateways, func(g *Gateway) bool { return g.Metadata.Name == name })
 	if at < 0 {
 		gateway := newGateway(class, name, ingress, p.host)
@@ -135,6 +135,14 @@ func (d *draft) listener(class string, origin object.Ref, ingress *networkingv1.
 		admit(gateway, origin.Namespace)
 	}
 	return parent
+}
+
+// gatewayName depends on the host alone. A host that is spelt like a wildcard's Gateway gets a suffix.
+func gatewayName(host string) string {
+	if first, _, _ := strings.Cut(host, "."); first == "any" {
+		return host + "-host"
+	}
+	return strings.Replace(host, "*", "any", 1)
 }
 
 // newGateway lies in the namespace of the host's certificate, so that it needs no grant.

@@ -113,6 +113,7 @@ func (p *proof) decodesCaptures(q explain.Question) bool {
 }
 
 func (p *proof) askBoth() {
+	counted := counters{}
 	for _, q := range p.questions() {
 		request, err := explain.Parse(q)
 		if err != nil {
@@ -122,10 +123,14 @@ func (p *proof) askBoth() {
 		was, is := simulate.Route(p.before, &request.Request), simulate.Route(p.after, &request.Request)
 		d, differs := firstDifference(answerOf(was), answerOf(is))
 		if !differs {
+			d, differs = counted.split(was.Route, is.Route)
+		}
+		lost := lostBy(was, is)
+		if !differs && lost == "" {
 			continue
 		}
 		culprit := p.culprit(was, is)
-		if lost := lostBy(was, is); lost != "" {
+		if lost != "" {
 			p.withdraw(culprit, q.URL+" would lose "+lost)
 		}
 		d.Method, d.URL, d.Headers = q.Method, q.URL, q.Headers
@@ -167,6 +172,9 @@ func lostBy(was, is *simulate.Result) string {
 			return "its " + guard.Name
 		}
 	}
+	if part := changedGuard(before, after); part != "" {
+		return part
+	}
 	if a, b := before.Forward.Targets[0].Backend, after.Forward.Targets[0].Backend; a.Service == b.Service && a.Variant.Protocol != b.Variant.Protocol {
 		return "its protocol; give the Service's port the appProtocol kubernetes.io/h2c if it speaks gRPC, and none otherwise"
 	}
@@ -199,6 +207,9 @@ func answerOf(x *simulate.Result) []describe.Fact {
 		action = fmt.Sprint(r.Redirect.Status, " to ", location)
 	case f != nil:
 		action += " as " + cmp.Or(x.Expand(f.Host, r), x.Authority) + x.ForwardedPath(r)
+		if f.Targets[0].Backend.Variant.ClusterIP {
+			action += ", through the Service's own address"
+		}
 		request = strings.Join(headersOf(x, r, f.Request), ", ")
 	case r.Respond.Status == http.StatusNotFound:
 		response = nil

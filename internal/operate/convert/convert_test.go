@@ -1,0 +1,59 @@
+package convert
+
+import (
+	"testing"
+
+	"github.com/lintel-ingress/lintel/internal/model"
+	"github.com/lintel-ingress/lintel/internal/object"
+)
+
+func TestAWildcardAndAHostNeverShareAGateway(t *testing.T) {
+	for host, want := range map[string]string{
+		"*.a.test": "any.a.test", "any.a.test": "any.a.test-host", "*": "any", "any": "any-host", "anyone.test": "anyone.test",
+	} {
+		if got := gatewayName(host); got != want {
+			t.Errorf("%s has the Gateway %s, want %s", host, got, want)
+		}
+	}
+}
+
+func TestALimitThatIsSpreadOverRoutesIsADifference(t *testing.T) {
+	of := func(kind object.Kind, name string, guards model.Guards) *model.Route {
+		return &model.Route{Source: model.Source{Object: object.Ref{Kind: kind, Namespace: "shop", Name: name}}, Guards: guards}
+	}
+	limited, counted := model.Guards{RateLimit: &model.RateLimit{}}, counters{}
+	for i, request := range []struct {
+		ingress, route string
+		guards         model.Guards
+		differs        bool
+	}{
+		{"site", "site", limited, false},
+		{"site", "site", limited, false},
+		{"site", "site-2", limited, true},
+		{"site", "site-2", limited, false},
+		{"open", "open", model.Guards{}, false},
+		{"open", "open-2", model.Guards{}, false},
+	} {
+		before, after := of(object.Ingress, request.ingress, request.guards), of(object.HTTPRoute, request.route, request.guards)
+		if _, differs := counted.split(before, after); differs != request.differs {
+			t.Errorf("request %d: differs is %t", i, differs)
+		}
+	}
+}
+
+func TestAGuardIsComparedInAllItsSettings(t *testing.T) {
+	asking := func(owner string, call model.ExternalAuth) *model.Route {
+		call.URL = model.Literal("http://auth.test/")
+		return &model.Route{Guards: model.Guards{Auth: &model.Auth{Owner: owner, External: &call}}}
+	}
+	for want, call := range map[string]model.ExternalAuth{
+		"": {},
+		"the headers that it sends to its auth server":   {Headers: []model.Header{{Name: "X-Group", Value: model.Literal("admins")}}},
+		"the headers that it takes from its auth server": {Copy: []model.HeaderCopy{{From: "X-User", To: "Remote-User"}}},
+		"a setting of its external auth":                 {Host: model.Literal("sso.test")},
+	} {
+		if got := changedGuard(asking("shop/site", call), asking("shop/site:httproute", model.ExternalAuth{})); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
