@@ -1,10 +1,19 @@
 package convert
 
 import (
+	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/lintel-ingress/lintel/internal/model"
 	"github.com/lintel-ingress/lintel/internal/object"
+	"github.com/lintel-ingress/lintel/internal/pipeline/oneshot"
+	"github.com/lintel-ingress/lintel/internal/settings"
+	"github.com/lintel-ingress/lintel/internal/testenv"
 )
 
 func TestAWildcardAndAHostNeverShareAGateway(t *testing.T) {
@@ -54,6 +63,34 @@ func TestAGuardIsComparedInAllItsSettings(t *testing.T) {
 	} {
 		if got := changedGuard(asking("shop/site", call), asking("shop/site:httproute", model.ExternalAuth{})); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAnIngressStaysForALossThatChangesNoAnswer(t *testing.T) {
+	const spec = `spec: {ingressClassName: nginx, rules: [{host: a.test, http: {paths: [
+		{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]}`
+	for want, annotations := range map[string]map[string]string{
+		"its protocol": {annotationPrefix + "backend-protocol": "GRPC"},
+		"the headers that it sends": {
+			annotationPrefix + "auth-url":     "https://auth.test/",
+			annotationPrefix + "auth-snippet": "proxy_set_header X-Group admins;",
+		},
+	} {
+		ingress, service := &networkingv1.Ingress{}, &corev1.Service{}
+		testenv.Must(t, yaml.Unmarshal([]byte(spec), ingress))
+		ingress.ObjectMeta = metav1.ObjectMeta{Namespace: "shop", Name: "site", Annotations: annotations}
+		service.Namespace, service.Name, service.Spec.Ports = "shop", "web", []corev1.ServicePort{{Port: 80}}
+		flags := settings.Default()
+		flags.IngressClasses = []string{"nginx"}
+		source, err := oneshot.FromObjects(flags,
+			object.Change{Ref: object.Ref{Kind: object.Ingress, Namespace: "shop", Name: "site"}, Object: ingress},
+			object.Change{Ref: object.Ref{Kind: object.Service, Namespace: "shop", Name: "web"}, Object: service})
+		testenv.Must(t, err)
+		report, err := Run(source, "lintel")
+		testenv.Must(t, err)
+		if got := report.Ingresses[0].Stays; !strings.Contains(got, want) {
+			t.Errorf("it stays for %q, want %q", got, want)
 		}
 	}
 }
