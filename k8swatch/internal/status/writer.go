@@ -134,8 +134,10 @@ func (w *Writer) write(ctx context.Context, ref object.Ref) error {
 	if err = w.options.Patch(ctx, ref, update.Patch); apierrors.IsInvalid(err) && update.IfInvalid != nil {
 		err = w.options.Patch(ctx, ref, update.IfInvalid)
 	}
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || ctx.Err() != nil {
+	if apierrors.IsConflict(err) || ctx.Err() != nil {
 		return nil // The watch brings the newer state.
+	} else if apierrors.IsNotFound(err) {
+		return err // It may be the kind's version that is gone, and then no watch brings the object again.
 	}
 	w.options.Metrics.CountWrite("status", err)
 	switch {
