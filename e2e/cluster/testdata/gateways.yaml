@@ -68,7 +68,8 @@ apiVersion: v1
 kind: Service
 metadata: {name: secure}
 spec:
-  ports: [{name: https, port: 443}]
+  selector: {app: echo}
+  ports: [{name: https, port: 443, targetPort: 554}]
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: BackendTLSPolicy
