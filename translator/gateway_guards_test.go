@@ -105,3 +105,25 @@ func TestARouteThatTakesAHostFromAGuardedWildcardIsTold(t *testing.T) {
 	wantMention(t, c.wantProblems("whole", problem.GuardBypassed), "/admin of Ingress shop/admin on *.shop.test")
 	c.wantProblems("beside")
 }
+
+func TestAnIngressDoesNotReorderRoutesUntold(t *testing.T) {
+	c := newGatewayCluster(t)
+	c.ruleOnShop("scripts", regexMatch("/.*[.]php"), "allowlist-source-range", "192.0.2.0/24")
+	c.httpRoute("app", "shop.test", "/app/v1", "api")
+	c.ingress("static", rule("shop.test", "/static", "web"))
+	c.want("http://shop.test/app/v1/x.php", "403")
+	c.want("http://shop.test/app/v1/x", "api /app/v1/x")
+	c.want("http://shop.test/static/x.php", "web /static/x.php")
+	c.wantProblems("app")
+
+	// This path beats the regex and loses to /app/v1.
+	c.ingress("static", rule("shop.test", "/app", "web"))
+	wantMention(t, c.wantProblems("app", problem.GuardBypassed), "HTTPRoute shop/scripts, without its address list")
+}
+
+func TestAGuardOnAGatewayIsTold(t *testing.T) {
+	c := newGatewayCluster(t)
+	c.spec(object.Gateway, "office", `{gatewayClassName: own, listeners: [`+anyRoute+`]}`,
+		"allowlist-source-range", "192.0.2.0/24")
+	wantMention(t, c.wantProblems("office", problem.AnnotationRefused), "move it to each route")
+}

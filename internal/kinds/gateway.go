@@ -23,8 +23,11 @@ var gatewayTable = []Kind{
 	}),
 	gatewayRow[gatewayv1.GatewayList, gatewayv1.Gateway](Kind{
 		Resource: "gateways", OlderVersions: []string{"v1beta1"}, WritesStatus: true,
+		keepsAnnotation: translator.ReadsAnnotation,
 	}),
-	gatewayRow[gatewayv1.ListenerSetList, gatewayv1.ListenerSet](Kind{Resource: "listenersets", WritesStatus: true}),
+	gatewayRow[gatewayv1.ListenerSetList, gatewayv1.ListenerSet](Kind{
+		Resource: "listenersets", WritesStatus: true, keepsAnnotation: translator.ReadsAnnotation,
+	}),
 	gatewayRow[gatewayv1.HTTPRouteList, gatewayv1.HTTPRoute](Kind{
 		Resource: "httproutes", OlderVersions: []string{"v1beta1"}, WritesStatus: true,
 		keepsAnnotation: translator.ReadsAnnotation,

@@ -19,7 +19,7 @@ var (
 	ParentNotFound = define("ParentNotFound", Warning,
 		"A route or a ListenerSet names a parent that does not exist. Only the command-line tools report this.")
 	GuardBypassed = define("GuardBypassed", Warning,
-		"A route takes requests from a guarded path of an Ingress, and lacks that guard.")
+		"A route takes requests from a guarded path of an Ingress or another route, and lacks that guard.")
 	RouteShadowed = define("RouteShadowed", Warning,
 		"An Ingress has the same host and path as a rule of a route, and gets its requests until that path is deleted.")
 	GatewayUnreachable = define("GatewayUnreachable", Warning,

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"cmp"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,22 +42,10 @@ func (b *hostBuilder) reportTaken(guarded, by *entry) {
 
 // missingGuard names a guard of one entry that another does not have in the same form.
 func missingGuard(guarded, other *entry) string {
-	switch wants, has := &guarded.route.guards.settings, &other.route.guards.settings; {
-	case wants.TestsAddress() && !reflect.DeepEqual(wants.Access, has.Access):
-		return "address list"
-	case wants.Basic.Enabled && (!has.Basic.Enabled || has.Basic.Secret != wants.Basic.Secret):
-		return "password"
-	case wants.External.Enabled() && (!has.External.Enabled() || !slices.Equal(has.External.URL, wants.External.URL)):
-		return "auth server"
-	case guarded.rule.filters.auth != nil && other.rule.filters.auth == nil:
+	if guarded.rule.filters.auth != nil && other.rule.filters.auth == nil {
 		return "ExternalAuth filter"
-	case wants.Filters() && !has.Filters():
-		return "ModSecurity rules"
-	case wants.Counts() && !has.Counts():
-		return "rate limit"
-	default:
-		return ""
 	}
+	return guarded.route.guards.settings.MissingFrom(&other.route.guards.settings)
 }
 
 // takers are entries that test only the path. They are indexed, as a host may have thousands.

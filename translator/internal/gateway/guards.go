@@ -55,12 +55,20 @@ func readGuards(view View, ref object.Ref, annotations map[string]string, r *res
 	return g
 }
 
+// reportMisplaced tells a Gateway or a ListenerSet that its guard annotations guard nothing.
+func reportMisplaced(r *resolve.Report, ref object.Ref, annotations map[string]string) {
+	for _, f := range unguardable(annotations) {
+		f.Fix = "move it to each route that it is meant for"
+		r.Add(ref, f.Problem)
+	}
+}
+
 // unguardable closes a route that takes whole connections if it has an annotation, which may be a guard's.
 func unguardable(annotations map[string]string) (findings []annotation.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if strings.HasPrefix(key, annotation.Prefix) {
 			findings = append(findings, annotation.Finding{Closes: annotation.Paths, Problem: problem.Problem{
-				Code: problem.AnnotationRefused, Annotation: key,
+				Code: problem.AnnotationRefused, Annotation: key, Value: annotations[key],
 				Message: "only an HTTPRoute or a GRPCRoute can have these annotations", Fix: "remove it",
 			}})
 		}

@@ -104,7 +104,7 @@ func (b *hostBuilder) rules(addresses []model.AddressRule) []hosting.Rule {
 		rules[i] = hosting.Rule{
 			Source: e.source(), Path: pattern.Tidy(e.match.path),
 			Exact: e.match.kind == exactPath, Regex: e.match.kind == regexPath,
-			Routes: b.routes(e), Guards: &e.route.guards.settings,
+			Routes: b.routes(e), Guards: &e.route.guards.settings, Checked: e.rule.filters.auth != nil,
 		}
 	}
 	return rules

@@ -69,6 +69,7 @@ func ParseGateway(view View, ref object.Ref) (*Parent, []problem.Problem) {
 			"the class has parameters, which Lintel does not read", "remove the class's parametersRef").indirect()
 	}
 	r := &resolve.Report{}
+	reportMisplaced(r, ref, in.Annotations)
 	p.Listeners = parseListeners(view, p, in.Spec.Listeners, r)
 	report(r, ref, p.refused, p.gateway.clientFault)
 	return p, r.Problems
@@ -142,6 +143,7 @@ func ParseListenerSet(view View, ref object.Ref) (*Parent, []problem.Problem) {
 		p.refused = because(gatewayv1.ListenerSetReasonInvalid, *rejection)
 	}
 	r := &resolve.Report{}
+	reportMisplaced(r, ref, in.Annotations)
 	if p.refused == nil {
 		entries := make([]gatewayv1.Listener, len(in.Spec.Listeners))
 		for i, entry := range in.Spec.Listeners {

@@ -67,8 +67,9 @@ type Rule struct {
 	Path         string
 	Exact, Regex bool
 	Routes       []model.Route
-	// Guards are the rule's own.
-	Guards *guard.Settings
+	// Guards are the rule's own, and Checked is set if the proxy itself also asks an auth server.
+	Guards  *guard.Settings
+	Checked bool
 }
 
 // Preamble is what goes ahead of every rule of a host.

@@ -2,7 +2,6 @@ package ingress
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -66,13 +65,16 @@ func guestRoutes(s *server) [][]model.Route {
 	first := slices.IndexFunc(s.places, func(p place) bool { return !p.challenge() })
 	ahead[first] = operators.Refusals
 	above := wildcardAbove(s)
+	latest := 0
+	var regexes []placedGuest
 	for _, guest := range s.guests.Rules(operators.Addresses) {
 		operators.Admit(guest.Routes)
-		at := 0
-		for i, p := range s.places {
-			if p.precedes(&guest) {
-				at = i + 1
-			}
+		at := placeOf(s, &guest, latest)
+		if at < latest {
+			reportOvertaken(s, placedGuest{guest, at}, regexes)
+		}
+		if latest = max(latest, at); guest.Regex {
+			regexes = append(regexes, placedGuest{guest, at})
 		}
 		ahead[at] = append(ahead[at], guest.Routes...)
 		reportShadowed(s, &guest, s.places[:at])
@@ -82,6 +84,51 @@ func guestRoutes(s *server) [][]model.Route {
 		}
 	}
 	return ahead
+}
+
+// placedGuest goes ahead of the place with the index at.
+type placedGuest struct {
+	hosting.Rule
+	at int
+}
+
+// placeOf is the index of the place that a guest goes ahead of. The guest stays behind the earlier guests, of
+// which the last is at latest, unless it would have to pass a place that must yield to it.
+func placeOf(s *server, guest *hosting.Rule, latest int) (at int) {
+	for i, p := range s.places {
+		if p.precedes(guest) {
+			at = i + 1
+		}
+	}
+	for ; at < latest; at++ {
+		if r := s.places[at].rule; r != nil && startsWith(guest.Path, r.start()) {
+			break
+		}
+	}
+	return at
+}
+
+// reportOvertaken tells a guest that it has come ahead of an earlier one's guard. That happens to a regex,
+// which yields to an Ingress's path, which in turn yields to the longer path of the guest.
+func reportOvertaken(s *server, guest placedGuest, regexes []placedGuest) {
+	for _, earlier := range regexes {
+		if earlier.at <= guest.at || !startsWith(guest.Path, earlier.Path) {
+			continue
+		}
+		lacks := earlier.Guards.MissingFrom(guest.Guards)
+		if earlier.Checked && !guest.Checked {
+			lacks = "ExternalAuth filter"
+		}
+		if lacks != "" {
+			s.guestReport.Add(guest.Source.Object, problem.Problem{
+				Code: problem.GuardBypassed, Field: guest.Source.Field, Value: cmp.Or(guest.Path, "/"),
+				Message: "beside the Ingress's paths on " + s.name + " it goes ahead of a regex of " +
+					earlier.Source.Object.String() + ", without its " + lacks,
+				Fix: "start the regex with this path, or put the same guard on the route",
+			})
+			return
+		}
+	}
 }
 
 // start is the text with which every path of the rule starts, in the form of hosting.Rule.Path.
@@ -197,22 +244,11 @@ func (r *rule) overlaps(guest *hosting.Rule) bool {
 
 // missingGuard names a guard of the rule that the settings do not have in the same form.
 func missingGuard(r *rule, has *guard.Settings) string {
-	switch o := r.ing.options; {
-	case r.ing.closed.paths && r.ing.hasGuard:
+	if r.ing.closed.paths && r.ing.hasGuard {
 		return "guards"
-	case o.TestsAddress() && !reflect.DeepEqual(o.Access, has.Access):
-		return "address list"
-	case o.Basic.Enabled && (!has.Basic.Enabled || has.Basic.Secret != o.Basic.Secret):
-		return "password"
-	case o.External.Enabled() && (!has.External.Enabled() || !slices.Equal(has.External.URL, o.External.URL)):
-		return "auth server"
-	case o.Filters() && !has.Filters():
-		return "ModSecurity rules"
-	case o.Counts() && !has.Counts():
-		return "rate limit"
-	case restricts(o.Snippet):
-		return "snippet"
-	default:
-		return ""
 	}
+	if lacks := r.ing.options.MissingFrom(has); lacks != "" || !restricts(r.ing.options.Snippet) {
+		return lacks
+	}
+	return "snippet"
 }
