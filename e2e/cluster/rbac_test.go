@@ -31,8 +31,10 @@ type right struct{ verb, group, resource, name string }
 
 func (c call) uses(r right) bool {
 	o := c.ObjectRef
-	return c.Verb == r.verb && o.APIGroup == r.group && path.Join(o.Resource, o.Subresource) == r.resource &&
-		(r.name == "" || r.name == o.Name)
+	// A server-side apply is logged as a patch, but needs the right to create if its object is new.
+	creates := r.verb == "create" && c.ResponseStatus.Code == http.StatusCreated
+	return (c.Verb == r.verb || creates) && o.APIGroup == r.group &&
+		path.Join(o.Resource, o.Subresource) == r.resource && (r.name == "" || r.name == o.Name)
 }
 
 func (r release) calls(t *testing.T) (calls []call) {
