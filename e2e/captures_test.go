@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
@@ -78,4 +79,35 @@ func TestCapturesArriveAsFromNginx(t *testing.T) {
 		t.Errorf("a long path arrives with %d bytes", len(got))
 	}
 	app.Check(h.Get(base+long+"%2Faaaaaa"), h.Want{Status: http.StatusRequestURITooLong})
+}
+
+func TestARewrittenRequestIsSentAgainByItsMethod(t *testing.T) {
+	t.Parallel()
+	app := h.Shared(t, settings.Standard).App(t)
+	var seen sync.Map
+	app.ServiceWith("web", h.Backend{Pods: 2, Handler: func(w http.ResponseWriter, r *http.Request) {
+		_, again := seen.LoadOrStore(r.Method+r.RequestURI, true)
+		switch {
+		case r.Header.Get("X-Envoy-Retry-On") != "":
+			w.WriteHeader(http.StatusTeapot)
+		case !again && strings.HasPrefix(r.URL.Path, "/reset"):
+			panic(http.ErrAbortHandler)
+		case !again && strings.HasPrefix(r.URL.Path, "/busy"):
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}})
+	host := app.Host("www")
+	app.Ingress("site").Nginx().Specific(host, "/app(/|$)(.*)", "web").
+		Annotate("rewrite-target", "/$2", "proxy-next-upstream", "error timeout http_503").Apply()
+	app.Await(h.Get("http://"+host+"/app/"), h.Want{Status: http.StatusOK})
+
+	// The second spelling takes the route with the script.
+	for _, spelling := range []string{"/a", "/a%20b"} {
+		for path, failure := range map[string]int{"/reset": http.StatusBadGateway, "/busy": http.StatusServiceUnavailable} {
+			request := h.Get("http://" + host + "/app" + path + spelling)
+			app.Check(request, h.Want{Status: http.StatusOK})
+			request.Method = http.MethodPost
+			app.Check(request, h.Want{Status: failure})
+		}
+	}
 }

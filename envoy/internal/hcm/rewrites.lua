@@ -93,6 +93,8 @@ local function rewrite_query(handle, rule)
   headers:replace(":path", query == "" and path or path .. "?" .. query)
 end
 
+local not_idempotent = {POST = true, PATCH = true, LOCK = true}
+
 -- A target and a query are lists of strings, and of lists that name a variable in the request's metadata.
 function envoy_on_request(handle)
   local context = handle:filterContext()
@@ -103,6 +105,9 @@ function envoy_on_request(handle)
   end
   if target then rewrite_path(handle, target) end
   if query then rewrite_query(handle, query) end
+  -- The router adds these causes to those of the route's retry policy, and removes the header.
+  local resend, headers = context:get("resend"), handle:headers()
+  if resend and not not_idempotent[headers:get(":method")] then headers:replace("x-envoy-retry-on", resend) end
 end
 
 function envoy_on_response(handle)

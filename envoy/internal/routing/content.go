@@ -53,6 +53,9 @@ func editHeaders(out *routev3.Route, f *model.Forward, decoding bool, text *form
 	}
 	if decoding {
 		input.Fields["target"] = scriptText(f.Rewrite, text)
+		if causes := resendCauses(f.Retry); causes != "" {
+			input.Fields["resend"] = structpb.NewStringValue(causes)
+		}
 	}
 	enable(out, RewritesFilter, &luav3.LuaPerRoute{FilterContext: input})
 }

@@ -51,7 +51,6 @@ func (b *builder) rewrite(action *routev3.RouteAction, f *model.Forward) {
 		return
 	}
 	if b.decoding {
-		b.out.Match.Headers = append(b.out.Match.Headers, headerMatch(decodablePath))
 		action.PathRewrite = rewrittenPath
 		return
 	}

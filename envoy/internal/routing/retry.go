@@ -2,6 +2,7 @@ package routing
 
 import (
 	"slices"
+	"strings"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	previousv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/retry/host/previous_hosts/v3"
@@ -13,7 +14,7 @@ import (
 	"github.com/lintel-ingress/lintel/internal/model"
 )
 
-// notIdempotent are the methods that nginx does not send twice.
+// notIdempotent are the methods that nginx does not send twice. rewrites.lua lists them too.
 var notIdempotent = []string{"POST", "PATCH", "LOCK"}
 
 // resendAfterAnswers turns off the filter that keeps an answered request from being sent again,
@@ -78,12 +79,22 @@ func retryPolicy(f *model.Forward, wider bool) *routev3.RetryPolicy {
 		// Envoy draws each wait from zero up to this.
 		policy.RetryBackOff = &routev3.RetryPolicy_RetryBackOff{BaseInterval: durationpb.New(2 * f.Retry.Backoff)}
 	}
-	if wider && f.Retry.Reset {
-		policy.RetryOn += ",reset"
-	}
-	if wider && len(f.Retry.Statuses) > 0 {
-		policy.RetryOn += ",retriable-status-codes"
-		policy.RetriableStatusCodes = f.Retry.Statuses
+	// The statuses count only where the causes name them.
+	policy.RetriableStatusCodes = f.Retry.Statuses
+	if causes := resendCauses(f.Retry); wider && causes != "" {
+		policy.RetryOn += "," + causes
 	}
 	return policy
+}
+
+// resendCauses are Envoy's names for the failures after which only some methods may be sent again.
+func resendCauses(r model.Retry) string {
+	var causes []string
+	if r.Retries > 0 && r.Reset {
+		causes = append(causes, "reset")
+	}
+	if r.Retries > 0 && len(r.Statuses) > 0 {
+		causes = append(causes, "retriable-status-codes")
+	}
+	return strings.Join(causes, ",")
 }

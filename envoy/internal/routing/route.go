@@ -19,7 +19,8 @@ type builder struct {
 	site       Site
 	admissions *admissions
 	text       *formatter
-	// decoding is set for the copy of a route that takes the requests with a decodablePath.
+	// decoding is set where a script makes the rewritten path. It also widens the retries of the methods
+	// that may be sent twice, so such a route needs no twin.
 	decoding bool
 }
 
@@ -30,7 +31,9 @@ func render(r *model.Route, match model.Match, s Site, admissions *admissions) [
 	}
 	decoding := plain
 	decoding.decoding = true
-	return append(decoding.build(match), plain.build(match)...)
+	// One route spares the usual requests the script. Another for POST would cost each path two more regexes.
+	usual := leaveDecodable(plain.build(match)[0])
+	return append([]*routev3.Route{usual}, decoding.build(match)...)
 }
 
 func (b *builder) build(match model.Match) []*routev3.Route {
@@ -55,7 +58,9 @@ func (b *builder) build(match model.Match) []*routev3.Route {
 	b.trace()
 	keepForLog(b.out, r)
 	b.text.enableEarlyFilters(b.out, r)
-	if r.Forward != nil {
+	if b.decoding {
+		b.out.GetRoute().RetryPolicy = retryPolicy(r.Forward, r.Forward.Retry.AnyMethod)
+	} else if r.Forward != nil {
 		return withRetries(b.out, r.Forward)
 	}
 	return []*routev3.Route{b.out}
