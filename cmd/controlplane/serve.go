@@ -74,7 +74,7 @@ type controlPlane struct {
 func (p *controlPlane) run(ctx context.Context) (err error) {
 	if os.Getenv("GOGC") == "" {
 		// The heap is nearly all long-lived and a change allocates little, so a smaller margin is cheap.
-		runtimedebug.SetGCPercent(50)
+		runtimedebug.SetGCPercent(33)
 	}
 	var config *rest.Config
 	var namespace string
