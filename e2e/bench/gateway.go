@@ -1,6 +1,14 @@
 package main
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
 	h "github.com/lintel-ingress/lintel/e2e/internal/harness"
 	"github.com/lintel-ingress/lintel/internal/object"
 	"github.com/lintel-ingress/lintel/internal/testenv"
@@ -10,6 +18,7 @@ const (
 	// listenerSetsWorkload is the bare workload, with a ListenerSet and an HTTPRoute in place of each Ingress.
 	listenerSetsWorkload = "listener-sets"
 	gatewayName          = "edge"
+	traefikController    = "traefik.io/gateway-controller"
 )
 
 // gateway is the one Gateway, in a namespace of its own, to which every site attaches.
@@ -21,7 +30,7 @@ func newGateway(t testenv.TB, stack *h.Stack, subject string) gateway {
 	g, controller := gateway{stack.App(t)}, "lintel.dev/gateway"
 	if subject == traefik {
 		h.InstallCRD(t, stack.Cluster, object.ReferenceGrant, "v1beta1") // It reads no later version.
-		controller = "traefik.io/gateway-controller"
+		controller = traefikController
 	}
 	g.ApplySpec(object.GatewayClass, stack.Class, "{controllerName: %s}", controller)
 	g.Patch(object.GatewayClass, stack.Class, `{metadata: {annotations: {lintel.dev/shared: "true"}}}`)
@@ -43,6 +52,27 @@ func writeRoute(s h.Site, parent, service string) func() error {
 			"{parentRefs: [%s], hostnames: [%s], rules: [{backendRefs: [{name: %s, port: 80}]}]}", parent, s.Host(s.Name), service)
 		return nil
 	}
+}
+
+// acceptForTraefik gives a site's route the status that Traefik would. Traefik serves nothing until it has
+// written every status, at five a second.
+func (g gateway) acceptForTraefik(s h.Site) error {
+	parent := gatewayv1.RouteParentStatus{
+		ParentRef:      gatewayv1.ParentReference{Name: gatewayName, Namespace: new(gatewayv1.Namespace(g.Namespace))},
+		ControllerName: traefikController,
+	}
+	for _, name := range []string{"Accepted", "ResolvedRefs"} {
+		parent.Conditions = append(parent.Conditions, meta.Condition{
+			Type: name, Reason: name, Status: meta.ConditionTrue, ObservedGeneration: 1, LastTransitionTime: meta.Now(),
+		})
+	}
+	status, err := json.Marshal(gatewayv1.RouteStatus{Parents: []gatewayv1.RouteParentStatus{parent}})
+	if err != nil {
+		return err
+	}
+	return g.Stack.Cluster.CoreV1().RESTClient().Patch(types.MergePatchType).
+		AbsPath("apis", gatewayv1.GroupName, "v1/namespaces", s.Namespace, "httproutes", s.Name, "status").
+		Body(fmt.Appendf(nil, `{"status": %s}`, status)).Do(context.Background()).Error()
 }
 
 // listenerSets is an input.

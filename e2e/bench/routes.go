@@ -66,6 +66,7 @@ func (r *routesRun) measure(t testenv.TB, rounds int) {
 
 	var s subject
 	if r.subject == traefik {
+		crowd.Each(0, r.hosts, g.acceptForTraefik)
 		s = startTraefik(t, stack, nil, "--providers.kubernetesgateway")
 	} else {
 		s = startLintel(stack, append(gatewayFlags(stack), "--publish-address", "192.0.2.1")...)
