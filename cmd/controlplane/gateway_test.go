@@ -96,6 +96,23 @@ func TestCheckJudgesGatewaysAndRoutes(t *testing.T) {
 	}
 }
 
+// The control plane holds a route even if Envoy is sent nothing for it.
+func TestCheckEstimatesTheMemoryOfRoutes(t *testing.T) {
+	estimate := func(routes int) check.Sizing {
+		var manifests strings.Builder
+		manifests.WriteString(sharedEdge + gatewayClass("other", "example.com/other") + gatewayOf("theirs", "other", plainListener))
+		for n := range routes {
+			manifests.WriteString(routeOf(fmt.Sprint("r", n), "theirs", "web"))
+		}
+		return decoded[check.Report](t, piped(t, manifests.String(), []string{"check", "-o", "json"}, exitFine)).Sizing
+	}
+	want := estimate(0)
+	want.ControlPlaneMiB += 3
+	if d := cmp.Diff(want, estimate(256)); d != "" {
+		t.Error(d)
+	}
+}
+
 func TestExplainNamesRoutesAndListeners(t *testing.T) {
 	explains := func(manifests, args string, texts ...string) {
 		t.Helper()

@@ -16,6 +16,8 @@ type Load struct {
 	TableBytes, RegexBytes int
 	// ChangeBytes is how much of the tables Envoy reads again, on average, when one host's routes change.
 	ChangeBytes int
+	// GatewayObjects are the Gateways, ListenerSets and routes. The control plane holds each with its status.
+	GatewayObjects int
 }
 
 // Plus is the sum of two loads.
@@ -26,7 +28,7 @@ func (l Load) Plus(m Load) Load {
 		Certificates: l.Certificates + m.Certificates, CertificateBytes: l.CertificateBytes + m.CertificateBytes,
 		Chains: l.Chains + m.Chains, ChainBytes: l.ChainBytes + m.ChainBytes, ManagerBytes: l.ManagerBytes + m.ManagerBytes,
 		TableBytes: l.TableBytes + m.TableBytes, RegexBytes: l.RegexBytes + m.RegexBytes,
-		ChangeBytes: l.ChangeBytes + m.ChangeBytes,
+		ChangeBytes: l.ChangeBytes + m.ChangeBytes, GatewayObjects: l.GatewayObjects + m.GatewayObjects,
 	}
 }
 
@@ -49,7 +51,7 @@ func (l Load) Envoy() Bytes {
 // ControlPlane is the peak resident memory of one replica, if it watches no other objects than it serves.
 func (l Load) ControlPlane() Bytes {
 	return Bytes(80<<20 +
-		l.Hosts*(8<<10) + l.Routes*(2<<10) + l.CertificateBytes*4 +
+		l.Hosts*(8<<10) + l.Routes*(2<<10) + l.GatewayObjects*(12<<10) + l.CertificateBytes*4 +
 		l.Backends*(8<<10) + l.Endpoints*512 +
 		l.ChainBytes*8 + l.TableBytes*4)
 }

@@ -11,6 +11,7 @@ import (
 // Only the loop's own goroutine may call it.
 func (l *Loop) sizeProblems() []problem.Problem {
 	load := l.renderer.Load()
+	load.GatewayObjects = l.engine.CountGatewayObjects()
 	l.load.Store(&load)
 	return slices.Concat(l.renderer.Problems(), load.ControlPlaneProblems(l.input.Memory))
 }

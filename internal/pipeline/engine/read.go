@@ -66,6 +66,11 @@ func served(ing *translator.Ingress) *Served {
 // Status is nil for an object of Gateway API that is not ours, and for any other object.
 func (e *Engine) Status(ref object.Ref) *gatewayapi.Status { return e.statuses.Peek(ref).value }
 
+// CountGatewayObjects counts the Gateways, ListenerSets and routes, whoever serves them.
+func (e *Engine) CountGatewayObjects() int {
+	return e.gateways.Len() + e.listenerSets.Len() + e.routes.Len()
+}
+
 // Object is nil for one that the engine was not given.
 func (e *Engine) Object(ref object.Ref) object.Object { return e.store[ref] }
 

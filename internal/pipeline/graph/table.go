@@ -63,6 +63,9 @@ func (t *Table[K, V]) Peek(key K) (value V) {
 	return value
 }
 
+// Len is how many keys the table holds now.
+func (t *Table[K, V]) Len() int { return len(t.cells) }
+
 // All yields what the table holds now, in no order.
 func (t *Table[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {

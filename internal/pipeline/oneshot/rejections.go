@@ -24,6 +24,7 @@ func (t *Translation) Render() (sizing.Load, []problem.Problem, error) {
 		t.Settle(nil)
 	}
 	load, faults := envoy.Measure(t.Flags.Layout, t.Model())
+	load.GatewayObjects = t.CountGatewayObjects()
 	if len(faults) == 0 {
 		return load, nil, nil
 	}
