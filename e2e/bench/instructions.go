@@ -20,26 +20,45 @@ const (
 )
 
 // countedRequest is a kind of request whose instructions are counted.
-type countedRequest struct{ name, url, host string }
+type countedRequest struct{ name, url, host, forwardedFor string }
 
-var countedKinds = []countedRequest{
-	{"HTTPS, with a Host equal to the SNI", "https://" + requestHost, requestHost},
-	{"HTTPS, with a port in the Host", "https://" + requestHost, requestHost + ":443"},
-	{"HTTP", "http://" + requestHost, requestHost},
-}
+var plainHTTP = countedRequest{name: "HTTP", url: "http://" + requestHost, host: requestHost}
 
-// benchInstructions compares a request with the same one under the released commit.
+// benchInstructions compares requests with the same ones under the released commit.
 func benchInstructions(t testenv.TB) {
-	now, before := countInstructions(t, h.Binary()), countInstructions(t, testenv.Released(t).Binary)
+	kinds := []countedRequest{
+		plainHTTP,
+		{name: "HTTPS, with a Host equal to the SNI", url: "https://" + requestHost, host: requestHost},
+		{name: "HTTPS, with a port in the Host", url: "https://" + requestHost, host: requestHost + ":443"},
+	}
+	now, before := countInstructions(t, h.Binary(), kinds), countInstructions(t, testenv.Released(t).Binary, kinds)
 	var rows [][]string
-	for i, kind := range countedKinds {
+	for i, kind := range kinds {
 		rows = append(rows, []string{kind.name, figure(now[i]), figure(before[i]), figure(now[i] / before[i])})
 	}
 	printTable("Instructions for a request", []string{"Request", "Now", "Release 0.1.0", "Ratio"}, rows)
+	benchForwarded(t, now[0])
 }
 
-// countInstructions returns a figure for each of countedKinds.
-func countInstructions(t testenv.TB, binary string) (each []float64) {
+// benchForwarded compares requests from a trusted proxy with the instructions of a direct one.
+func benchForwarded(t testenv.TB, direct float64) {
+	var kinds []countedRequest
+	for _, entries := range []string{
+		"192.0.2.1", "192.0.2.1:5000", "[2001:db8::1]:5000", "192.0.2.1, [2001:db8::1]:5000",
+	} {
+		kind := plainHTTP
+		kind.forwardedFor = entries
+		kinds = append(kinds, kind)
+	}
+	var rows [][]string
+	for i, count := range countInstructions(t, h.Binary(), kinds, "--trusted-proxies", "127.0.0.0/8") {
+		rows = append(rows, []string{kinds[i].forwardedFor, figure(count), figure(count / direct)})
+	}
+	printTable("Instructions behind a trusted proxy", []string{"X-Forwarded-For", "Now", "Times a direct request"}, rows)
+}
+
+// countInstructions returns a figure for each kind. The flags go to serve.
+func countInstructions(t testenv.TB, binary string, kinds []countedRequest, flags ...string) (each []float64) {
 	profile := callgrind{out: filepath.Join(testenv.Dir(t), "callgrind")}
 	stack := h.New(t, h.Options{Files: true, Binary: binary, EnvoyUnder: profile.command(t)})
 	app := stack.App(t)
@@ -49,12 +68,12 @@ func countInstructions(t testenv.TB, binary string) (each []float64) {
 		app.TLSSecret(name, testenv.SelfSigned(name, host))
 		app.Ingress(name).Nginx().TLS(name, host).Prefix(host, "/", "web").Annotate("ssl-redirect", "false").Apply()
 	}
-	envoy := stack.Start().Proxies[0]
+	envoy := stack.Start(flags...).Proxies[0]
 	defer envoy.Kill()
 	profile.pid = envoy.PID()
 	profile.tell(t, "instrumentation", "on")
 
-	for _, kind := range countedKinds {
+	for _, kind := range kinds {
 		conn, err := stack.Dial(h.Get(kind.url))
 		testenv.Must(t, err)
 		testenv.Must(t, conn.SetDeadline(time.Now().Add(5*testenv.Patience)))
@@ -63,7 +82,7 @@ func countInstructions(t testenv.TB, binary string) (each []float64) {
 			if n == warmRequests {
 				profile.tell(t, "zero")
 			}
-			testenv.Must(t, ask(conn, reader, kind.host))
+			testenv.Must(t, ask(conn, reader, kind.host, kind.forwardedFor))
 		}
 		each = append(each, profile.busiestThread(t)/countedRequests)
 		conn.Close()

@@ -91,7 +91,7 @@ func (g *target) drive(t testenv.TB, duration time.Duration) {
 		testenv.Must(t, conn.SetDeadline(began.Add(duration+testenv.Patience)))
 		clients.Go(func() error {
 			for reader := bufio.NewReader(conn); time.Since(began) < duration; answered.Add(1) {
-				if err := ask(conn, reader, g.host); err != nil {
+				if err := ask(conn, reader, g.host, ""); err != nil {
 					return fmt.Errorf("%s: %w", g.name, err)
 				}
 			}
@@ -105,8 +105,12 @@ func (g *target) drive(t testenv.TB, duration time.Duration) {
 }
 
 // ask and answer do the least that HTTP allows, so that the proxy is what limits the rate.
-func ask(conn net.Conn, reader *bufio.Reader, host string) error {
-	if _, err := io.WriteString(conn, "GET "+lastPath+"/page HTTP/1.1\r\nHost: "+host+"\r\nUser-Agent: bench\r\n\r\n"); err != nil {
+func ask(conn net.Conn, reader *bufio.Reader, host, forwardedFor string) error {
+	head := "GET " + lastPath + "/page HTTP/1.1\r\nHost: " + host + "\r\nUser-Agent: bench\r\n"
+	if forwardedFor != "" {
+		head += "X-Forwarded-For: " + forwardedFor + "\r\n"
+	}
+	if _, err := io.WriteString(conn, head+"\r\n"); err != nil {
 		return err
 	}
 	status, err := reader.ReadSlice('\n')
