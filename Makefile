@@ -46,8 +46,8 @@ conformance: build servers ## Run Gateway API's conformance suite, and keep its 
 		-organization=lintel-ingress -project=lintel -version=$(VERSION) \
 		-url=https://github.com/lintel-ingress/lintel -contact=https://github.com/lintel-ingress/lintel/issues \
 		-report-output=$(CURDIR)/bin/conformance/report.yaml $(ARGS)
-	@# The kept report is that of a whole run, and changes only with more than its date.
-	@test -n "$(ARGS)" || diff -qI '^date:' bin/conformance/report.yaml e2e/conformance/report.yaml >/dev/null 2>&1 || \
+	@# The kept report is that of a whole run, and changes only with more than its date and the order of its profiles.
+	@test -n "$(ARGS)" || diff -qI '^date:' <(sort bin/conformance/report.yaml) <(sort e2e/conformance/report.yaml) >/dev/null 2>&1 || \
 		cp bin/conformance/report.yaml e2e/conformance/report.yaml
 
 bench: servers ## Measure Lintel beside Traefik and a static Envoy; ARGS=-h lists the options
