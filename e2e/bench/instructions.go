@@ -20,16 +20,17 @@ const (
 )
 
 // countedRequest is a kind of request whose instructions are counted.
-type countedRequest struct{ name, url, host, forwardedFor string }
-
-var plainHTTP = countedRequest{name: "HTTP", url: "http://" + requestHost, host: requestHost}
+type countedRequest struct {
+	name, url string
+	request   []byte
+}
 
 // benchInstructions compares requests with the same ones under the released commit.
 func benchInstructions(t testenv.TB) {
 	kinds := []countedRequest{
-		plainHTTP,
-		{name: "HTTPS, with a Host equal to the SNI", url: "https://" + requestHost, host: requestHost},
-		{name: "HTTPS, with a port in the Host", url: "https://" + requestHost, host: requestHost + ":443"},
+		{"HTTP", "http://" + requestHost, pageRequest(requestHost)},
+		{"HTTPS, with a Host equal to the SNI", "https://" + requestHost, pageRequest(requestHost)},
+		{"HTTPS, with a port in the Host", "https://" + requestHost, pageRequest(requestHost + ":443")},
 	}
 	now, before := countInstructions(t, h.Binary(), kinds), countInstructions(t, testenv.Released(t).Binary, kinds)
 	var rows [][]string
@@ -46,13 +47,12 @@ func benchForwarded(t testenv.TB, direct float64) {
 	for _, entries := range []string{
 		"192.0.2.1", "192.0.2.1:5000", "[2001:db8::1]:5000", "192.0.2.1, [2001:db8::1]:5000",
 	} {
-		kind := plainHTTP
-		kind.forwardedFor = entries
-		kinds = append(kinds, kind)
+		request := pageRequest(requestHost, "X-Forwarded-For: "+entries)
+		kinds = append(kinds, countedRequest{entries, "http://" + requestHost, request})
 	}
 	var rows [][]string
 	for i, count := range countInstructions(t, h.Binary(), kinds, "--trusted-proxies", "127.0.0.0/8") {
-		rows = append(rows, []string{kinds[i].forwardedFor, figure(count), figure(count / direct)})
+		rows = append(rows, []string{kinds[i].name, figure(count), figure(count / direct)})
 	}
 	printTable("Instructions behind a trusted proxy", []string{"X-Forwarded-For", "Now", "Times a direct request"}, rows)
 }
@@ -82,7 +82,7 @@ func countInstructions(t testenv.TB, binary string, kinds []countedRequest, flag
 			if n == warmRequests {
 				profile.tell(t, "zero")
 			}
-			testenv.Must(t, ask(conn, reader, kind.host, kind.forwardedFor))
+			testenv.Must(t, ask(conn, reader, kind.request))
 		}
 		each = append(each, profile.busiestThread(t)/countedRequests)
 		conn.Close()

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"slices"
@@ -86,12 +85,13 @@ func (g *target) connect(t testenv.TB) {
 func (g *target) drive(t testenv.TB, duration time.Duration) {
 	var answered atomic.Int64
 	var clients errgroup.Group
+	request := pageRequest(g.host)
 	before, began := g.process.CPU(), time.Now()
 	for _, conn := range g.conns {
 		testenv.Must(t, conn.SetDeadline(began.Add(duration+testenv.Patience)))
 		clients.Go(func() error {
 			for reader := bufio.NewReader(conn); time.Since(began) < duration; answered.Add(1) {
-				if err := ask(conn, reader, g.host, ""); err != nil {
+				if err := ask(conn, reader, request); err != nil {
 					return fmt.Errorf("%s: %w", g.name, err)
 				}
 			}
@@ -104,13 +104,18 @@ func (g *target) drive(t testenv.TB, duration time.Duration) {
 	g.cpuMicro = append(g.cpuMicro, float64((g.process.CPU()-before).Microseconds())/n)
 }
 
-// ask and answer do the least that HTTP allows, so that the proxy is what limits the rate.
-func ask(conn net.Conn, reader *bufio.Reader, host, forwardedFor string) error {
-	head := "GET " + lastPath + "/page HTTP/1.1\r\nHost: " + host + "\r\nUser-Agent: bench\r\n"
-	if forwardedFor != "" {
-		head += "X-Forwarded-For: " + forwardedFor + "\r\n"
+// pageRequest is the GET that every subject answers. Each header is a whole line without its end.
+func pageRequest(host string, headers ...string) []byte {
+	request := fmt.Appendf(nil, "GET %s/page HTTP/1.1\r\nHost: %s\r\nUser-Agent: bench\r\n", lastPath, host)
+	for _, header := range headers {
+		request = append(request, header+"\r\n"...)
 	}
-	if _, err := io.WriteString(conn, head+"\r\n"); err != nil {
+	return append(request, "\r\n"...)
+}
+
+// ask and answer do the least that HTTP allows, so that the proxy is what limits the rate.
+func ask(conn net.Conn, reader *bufio.Reader, request []byte) error {
+	if _, err := conn.Write(request); err != nil {
 		return err
 	}
 	status, err := reader.ReadSlice('\n')
